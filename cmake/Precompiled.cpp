@@ -1,0 +1,1 @@
+// The source from which CMake builds the precompiled header.

@@ -1,0 +1,65 @@
+// The compiler as a library. This header needs neither MLIR nor LLVM.
+
+#ifndef PIPEC_DRIVER_COMPILER_H
+#define PIPEC_DRIVER_COMPILER_H
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pipec {
+
+struct CompileOptions {
+  bool optimize = true;
+  /// The budget of a cache that the compiler may place itself. Zero places none.
+  int64_t autoCacheBytes = 0;
+};
+
+/// A form of the program on its way to an artifact.
+enum class CompileStage { Pipe, Optimized, Plan, Llvm };
+
+struct PipelineSignature {
+  std::string name;
+  std::string parameters;  ///< As in `root: string, batch_size: i64 = 64`.
+  std::string elementType; ///< As in `{image: f32[?, 3, 224, 224], label: i64[?]}`.
+};
+
+/// One program being compiled. Errors and warnings go to stderr, and a step that fails returns
+/// nothing or false. At most one of `emit`, `explain` and `build` may be called.
+class Compilation {
+public:
+  /// Parses and type-checks the file and its imports. Null if the program is faulty.
+  static std::unique_ptr<Compilation> open(const std::string &path, const CompileOptions &options);
+  ~Compilation();
+
+  std::vector<PipelineSignature> pipelines() const;
+
+  /// Drops all other pipelines. `name` is one of `pipelines()`.
+  void select(const std::string &name);
+
+  /// Runs the optimisations, and with them their warnings, unless they have run.
+  [[nodiscard]] bool optimize();
+
+  /// A hash of all that decides the artifact: the program, the options, the compiler and the CPU.
+  std::string fingerprint() const;
+
+  std::optional<std::string> emit(CompileStage stage);
+
+  /// The plan, and each rewrite or refusal against its source line.
+  std::optional<std::string> explain();
+
+  /// Writes the artifact, replacing `path` atomically.
+  [[nodiscard]] bool build(const std::string &path);
+
+private:
+  struct State;
+  explicit Compilation(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state;
+};
+
+} // namespace pipec
+
+#endif // PIPEC_DRIVER_COMPILER_H

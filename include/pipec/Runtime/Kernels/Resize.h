@@ -1,0 +1,29 @@
+// Antialiased resampling of HWC images.
+
+#ifndef PIPEC_RUNTIME_KERNELS_RESIZE_H
+#define PIPEC_RUNTIME_KERNELS_RESIZE_H
+
+#include <cstdint>
+
+namespace pipec::runtime {
+
+enum class ResizeFilter { Bilinear, Bicubic };
+
+/// Every extent is positive. The target is contiguous.
+struct ResizeShape {
+  int64_t channels = 0;
+  int64_t height = 0;
+  int64_t width = 0;
+  int64_t rowStride = 0; ///< Elements from one source row to the next.
+  int64_t targetHeight = 0;
+  int64_t targetWidth = 0;
+};
+
+/// Touches no byte outside the two images, and gives the same bits on every instruction set.
+void resize(const uint8_t *source, uint8_t *target, const ResizeShape &shape, ResizeFilter filter);
+void resize(const float *source, float *target, const ResizeShape &shape, ResizeFilter filter);
+void resize(const double *source, double *target, const ResizeShape &shape, ResizeFilter filter);
+
+} // namespace pipec::runtime
+
+#endif // PIPEC_RUNTIME_KERNELS_RESIZE_H

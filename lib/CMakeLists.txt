@@ -1,0 +1,2 @@
+add_subdirectory(Dialect/Pipe/IR)
+add_subdirectory(Frontend)

@@ -1,0 +1,2 @@
+add_subdirectory(Codecs)
+add_subdirectory(Kernels)
