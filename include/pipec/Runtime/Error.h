@@ -1,0 +1,37 @@
+// The one exception that the runtime throws.
+
+#ifndef PIPEC_RUNTIME_ERROR_H
+#define PIPEC_RUNTIME_ERROR_H
+
+#include <stdexcept>
+#include <string>
+
+namespace pipec {
+
+enum class ErrorKind {
+  Usage,     ///< A wrong call, such as an unknown or ill-typed parameter. Exit status 2.
+  Data,      ///< Faulty data, program or artifact, or a budget that is too small. Exit status 1.
+  Cancelled, ///< Loader::cancel was called.
+};
+
+/// `what()` is a whole diagnostic: "file:line:column: error: message", or "error: message" where
+/// no line of the program is at fault.
+class Error : public std::runtime_error {
+public:
+  Error(ErrorKind kind, const std::string &message, const std::string &location = {});
+
+  ErrorKind kind() const noexcept { return errorKind; }
+  /// The cause, with the file or record at fault.
+  std::string message() const { return what() + messageStart; }
+  /// "file:line:column" in the program, or empty.
+  std::string location() const { return {what(), locationSize}; }
+
+private:
+  ErrorKind errorKind;
+  size_t locationSize;
+  size_t messageStart;
+};
+
+} // namespace pipec
+
+#endif // PIPEC_RUNTIME_ERROR_H

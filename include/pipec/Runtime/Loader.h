@@ -1,0 +1,128 @@
+// Runs one pipeline of an artifact, epoch after epoch.
+
+#ifndef PIPEC_RUNTIME_LOADER_H
+#define PIPEC_RUNTIME_LOADER_H
+
+#include "pipec/Runtime/Artifact.h"
+#include "pipec/Runtime/Batch.h"
+#include "pipec/Runtime/Value.h"
+
+#include <cstdint>
+#include <functional>
+#include <iterator>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pipec {
+
+struct LoaderOptions {
+  /// Needed where the artifact has several.
+  std::string pipeline;
+  std::map<std::string, Value> params;
+  uint64_t seed = 0;
+  /// Threads that compute. By default the cores available, shared among the local ranks.
+  std::optional<int> threads;
+  /// Bytes for buffers. By default a quarter of the available memory, shared among the local ranks.
+  std::optional<int64_t> memory;
+  /// Bytes for `cache()`. By default half of the available memory, shared among the local ranks.
+  std::optional<int64_t> cacheMemory;
+  /// An image whose header claims more pixels is refused.
+  int64_t maxPixels = int64_t{1} << 28;
+  /// By default RANK and WORLD_SIZE from the environment, else 0 and 1.
+  std::optional<int> rank;
+  std::optional<int> world;
+  /// How many epochs will be read, so that nothing is prepared past the last.
+  std::optional<int64_t> epochs;
+  /// Gets whole diagnostics, "file:line:column: warning: message", one at a time and on any thread.
+  /// By default they go to stderr.
+  std::function<void(const std::string &)> onWarning;
+};
+
+/// Totals since the Loader was made. They include work that was done ahead.
+struct LoaderStats {
+  int64_t outputs = 0; ///< Delivered.
+  int64_t samples = 0; ///< Delivered.
+  int64_t decodes = 0;
+  int64_t decodedPixels = 0;
+  int64_t filesRead = 0;
+  int64_t bytesRead = 0;
+  int64_t cacheHits = 0;
+  int64_t cacheMisses = 0;
+  int64_t cacheBytes = 0;
+  int64_t tasks = 0;
+  int64_t bufferAllocations = 0; ///< Buffers that came from the system, not from the pool.
+  int64_t peakBufferBytes = 0;   ///< The most that drew on `memory` at one time.
+  double consumerWaitSeconds = 0;
+};
+
+/// One thread at a time may use a Loader, but any may call `cancel` and `stats`.
+class Loader {
+public:
+  class Iterator;
+
+  /// Binds the parameters and opens the sources. Throws Error. Work starts with the first `next`.
+  explicit Loader(const Artifact &artifact, LoaderOptions options = {});
+  Loader(Loader &&) noexcept;
+  Loader &operator=(Loader &&) noexcept;
+  ~Loader();
+
+  /// The next output, or nothing at the end of an epoch; the call after that starts the next
+  /// epoch. Throws Error, and then the same again until `setEpoch`.
+  std::optional<Batch> next();
+
+  /// Each pass is the next epoch. One that was left early is not continued.
+  Iterator begin();
+  std::default_sentinel_t end() const { return {}; }
+
+  /// The epoch that `next` draws from, counted from 0.
+  int64_t epoch() const;
+  /// Moves to the start of an epoch.
+  void setEpoch(int64_t epoch);
+
+  /// The outputs in one epoch, where that is known without reading the data.
+  std::optional<int64_t> length() const;
+  /// The classes of the first `image_folder`, in the order of their labels; else empty.
+  const std::vector<std::string> &classes() const;
+  const PipelineInfo &pipeline() const;
+  int threads() const;
+
+  /// Stops all work for good. A `next` that is waiting throws at once, as do later ones. It takes
+  /// locks, so call it from a thread and not from a signal handler.
+  void cancel();
+
+  LoaderStats stats() const;
+
+private:
+  class Impl;
+  std::unique_ptr<Impl> impl;
+};
+
+class Loader::Iterator {
+public:
+  using value_type = Batch;
+  using difference_type = std::ptrdiff_t;
+
+  explicit Iterator(Loader &loader) : loader(&loader), current(loader.next()) {}
+
+  const Batch &operator*() const { return *current; }
+  const Batch *operator->() const { return &*current; }
+  bool operator==(std::default_sentinel_t) const { return !current; }
+
+  Iterator &operator++() {
+    current.reset(); // Frees its memory for the batches being prepared.
+    current = loader->next();
+    return *this;
+  }
+  void operator++(int) { ++*this; }
+
+private:
+  Loader *loader;
+  std::optional<Batch> current;
+};
+
+} // namespace pipec
+
+#endif // PIPEC_RUNTIME_LOADER_H
