@@ -1,0 +1,62 @@
+#!/bin/bash
+# Installs whichever Debian 12 packages pipec needs and the machine lacks.
+#
+# Usage: tools/setup.sh [--linters]
+#   --linters  also install what tools/lint.sh needs
+set -euo pipefail
+source "$(dirname "$0")/support/common.sh"
+
+toolchain=(cmake ninja-build ccache g++ clang-22)
+compiler=(libmlir-22-dev mlir-22-tools llvm-22-dev liblld-22-dev libzstd-dev zlib1g-dev)
+runtime=(libtbb-dev libjpeg62-turbo-dev libspng-dev libhwy-dev libisal-dev libxxhash-dev
+  libfmt-dev nlohmann-json3-dev libcli11-dev)
+tests=(llvm-22-tools libgtest-dev libgmock-dev libpng-dev python3-numpy python3-pil python3-pytest
+  dataset-fashion-mnist)
+linters=(clang-format-22 clang-tidy-22 python3-venv git)
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  else
+    sudo "$@"
+  fi
+}
+
+install_missing() {
+  command -v apt-get >/dev/null ||
+    die "this is not Debian. Install the equivalents of these packages, then run tools/build.sh: $*"
+  local package missing=()
+  for package in "$@"; do
+    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || command -v sudo >/dev/null ||
+    die "sudo is absent. As root, run: apt-get update && apt-get install ${missing[*]}"
+
+  say "Installing ${missing[*]}"
+  # One unreachable source of packages need not stop an install from the others.
+  as_root apt-get update -qq || say "apt-get update failed; trying the lists at hand"
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" ||
+    die "apt-get failed. On Debian 12, LLVM 22 comes from the bookworm-security suite."
+}
+
+install_python_linters() {
+  [[ -e $linter_venv/complete ]] && return
+  say "Installing ${python_linters[*]} into $linter_venv"
+  "$python" -m venv --clear "$linter_venv"
+  "$linter_venv/bin/pip" install --quiet "${python_linters[@]}"
+  touch "$linter_venv/complete"
+}
+
+packages=("${toolchain[@]}" "${compiler[@]}" "${runtime[@]}" "${tests[@]}")
+case ${1-} in
+  '') install_missing "${packages[@]}" ;;
+  --linters)
+    install_missing "${packages[@]}" "${linters[@]}"
+    install_python_linters
+    ;;
+  -h | --help) usage ;;
+  *) usage >&2 && exit 2 ;;
+esac
