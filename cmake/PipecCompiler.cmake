@@ -16,11 +16,11 @@ function(pipec_tablegen input output)
   list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
   add_custom_command(
     OUTPUT ${path}
-    COMMAND ${PIPEC_TABLEGEN} ${ARGN} -I${PROJECT_SOURCE_DIR}/include ${includes} ${input}
+    COMMAND ${PIPEC_TABLEGEN} ${ARGN} -I${PROJECT_SOURCE_DIR}/include ${includes}
+            ${CMAKE_CURRENT_SOURCE_DIR}/${input}
             --write-if-changed -o ${path} -d ${path}.d
     DEPENDS ${input}
     DEPFILE ${path}.d
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     COMMENT "Generating ${output}")
   string(MAKE_C_IDENTIFIER generate_${output} target)
   add_custom_target(${target} DEPENDS ${path})

@@ -1,0 +1,71 @@
+// The questions that passes ask of ops. An op that does not answer blocks a rewrite.
+
+#ifndef PIPEC_DIALECT_PIPE_IR_PIPEINTERFACES_TD
+#define PIPEC_DIALECT_PIPE_IR_PIPEINTERFACES_TD
+
+include "mlir/IR/OpBase.td"
+
+def StageOpInterface : OpInterface<"StageOpInterface"> {
+  let cppNamespace = "::pipec";
+  let description = [{
+    An op that yields a dataset. Its dataset operands are its inputs, and its other operands are
+    its arguments. The fields of its inputs, one input after another, are its *input fields*.
+  }];
+  let methods = [
+    InterfaceMethod<"Whether elements leave in the order in which they came, in every epoch.",
+      "bool", "keepsOrder">,
+    InterfaceMethod<"Whether each output is one input element, with the same identity.",
+      "bool", "isOneToOne">,
+    InterfaceMethod<"Whether it waits for files or callbacks.",
+      "bool", "isBlocking", (ins), "", "return false;">,
+    InterfaceMethod<"Whether it copies its input's data, rather than passing on references.",
+      "bool", "touchesData", (ins), "", "return false;">,
+    InterfaceMethod<[{
+        The function that it applies to each element, or null. The block takes a key and the
+        input fields. A stage with inputs and no body makes field `i` from input field `i`.
+      }], "::mlir::Block *", "getElementBody", (ins), "", "return nullptr;">,
+    InterfaceMethod<"Lets it work on several elements at once. False if it cannot.",
+      "bool", "markParallel", (ins), "", "return false;">,
+    InterfaceMethod<"The name of each argument, in the order of the operands.",
+      "::llvm::SmallVector<::llvm::StringRef>", "getArgumentNames", (ins), "", "return {};">,
+  ];
+  let extraSharedClassDeclaration = [{
+    ::mlir::Value getDataset() { return $_op->getResult(0); }
+    ::pipec::DatasetType getDatasetType() {
+      return ::mlir::cast<::pipec::DatasetType>(getDataset().getType());
+    }
+    ::llvm::SmallVector<::mlir::Value> getInputDatasets() {
+      return ::llvm::filter_to_vector(::mlir::ValueRange($_op->getOperands()), [](auto operand) {
+        return ::mlir::isa<::pipec::DatasetType>(operand.getType());
+      });
+    }
+  }];
+}
+
+def CostOpInterface : OpInterface<"CostOpInterface"> {
+  let cppNamespace = "::pipec";
+  let description = [{
+    An op inside a body that says what it costs. For a pure upstream op the types tell.
+  }];
+  let methods = [
+    InterfaceMethod<"The order of its work for one element.", "::pipec::CostClass", "getCostClass">,
+  ];
+}
+
+def WindowOpInterface : OpInterface<"WindowOpInterface"> {
+  let cppNamespace = "::pipec";
+  let description = [{
+    An op that yields an HWC image, and that can compute a window of it for less than the whole,
+    with the same values.
+  }];
+  let methods = [
+    InterfaceMethod<"Whether it still computes the whole image.", "bool", "isWholeImage">,
+    InterfaceMethod<"Builds the height and the width without computing the image.",
+      "::llvm::SmallVector<::mlir::Value>", "buildImageSize", (ins "::mlir::OpBuilder &":$builder)>,
+    InterfaceMethod<"Builds the op that computes the window y, x, height, width alone.",
+      "::mlir::Value", "buildWindow",
+      (ins "::mlir::OpBuilder &":$builder, "::mlir::ValueRange":$window)>,
+  ];
+}
+
+#endif // PIPEC_DIALECT_PIPE_IR_PIPEINTERFACES_TD
