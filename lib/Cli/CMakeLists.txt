@@ -1,0 +1,21 @@
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+find_library(PIPEC_XXHASH xxhash REQUIRED)
+
+# All of the command line that needs no compiler.
+add_library(pipec_cli STATIC
+  CompileCache.cpp
+  Console.cpp
+  Digest.cpp
+  Interrupt.cpp
+  Json.cpp
+  Progress.cpp
+  Report.cpp
+  Run.cpp
+  Units.cpp)
+target_link_libraries(pipec_cli PUBLIC pipec_rt PRIVATE fmt::fmt Threads::Threads ${PIPEC_XXHASH})
+
+if(PIPEC_BUILD_COMPILER)
+  add_library(pipec_commands STATIC Commands.cpp)
+  target_link_libraries(pipec_commands PUBLIC pipec_cli PRIVATE pipec_driver fmt::fmt)
+endif()

@@ -74,7 +74,7 @@ def write_database(folder: Path, units: list[Unit], *, with_shortcuts: bool) -> 
 
 def scan_headers(database: Path, jobs: int) -> dict[Path, list[str]]:
     """Maps each source to the files that it reads. One that cannot be scanned is left out."""
-    command = [LLVM / "clang-scan-deps", "-format=experimental-full", f"-j={jobs}"]
+    command = [str(LLVM / "clang-scan-deps"), "-format=experimental-full", f"-j={jobs}"]
     scan = subprocess.run(
         [*command, f"-compilation-database={database}"], capture_output=True, check=False
     )

@@ -1,0 +1,1 @@
+pipec_add_unit_test(CliTest CompileCacheTest.cpp FormatTest.cpp LINK pipec_cli)

@@ -1,0 +1,39 @@
+// The commands of pipec. This is the one part of the command line that needs the compiler.
+
+#ifndef PIPEC_CLI_COMMANDS_H
+#define PIPEC_CLI_COMMANDS_H
+
+#include "pipec/Cli/Run.h"
+#include "pipec/Driver/Compiler.h"
+
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace pipec::cli {
+
+enum ExitStatus { kSuccess = 0, kFaulty = 1, kWrongCall = 2 };
+
+/// What the command line asks for.
+struct Invocation {
+  std::string file;
+  /// Empty for all pipelines, or for the only one.
+  std::string pipeline;
+  CompileOptions compile;
+  std::string output;
+  std::optional<CompileStage> emit;
+  RunOptions run;
+};
+
+/// Calls `body` with signals handled, and turns what it throws into a message and an exit status.
+int runMain(const std::function<void()> &body);
+
+// Each of these is to be called inside runMain.
+void check(const Invocation &invocation);
+void build(const Invocation &invocation);
+void run(const Invocation &invocation);
+void explain(const Invocation &invocation);
+
+} // namespace pipec::cli
+
+#endif // PIPEC_CLI_COMMANDS_H

@@ -1,0 +1,32 @@
+// Ends the command at once on Ctrl-C, and leaves no half-written file behind.
+
+#ifndef PIPEC_CLI_INTERRUPT_H
+#define PIPEC_CLI_INTERRUPT_H
+
+#include <filesystem>
+
+namespace pipec::cli {
+
+/// From now on, SIGINT and SIGTERM remove every StagingFolder and exit with 128 plus their number.
+/// Call it before any thread starts.
+void exitOnInterrupt();
+
+/// A private folder in which a file is made before it is renamed into place. It is removed with
+/// its contents on destruction or interruption.
+class StagingFolder {
+public:
+  /// Throws filesystem_error if `parent` cannot be written.
+  explicit StagingFolder(const std::filesystem::path &parent);
+  StagingFolder(const StagingFolder &) = delete;
+  StagingFolder &operator=(const StagingFolder &) = delete;
+  ~StagingFolder();
+
+  const std::filesystem::path &path() const { return folder; }
+
+private:
+  std::filesystem::path folder;
+};
+
+} // namespace pipec::cli
+
+#endif // PIPEC_CLI_INTERRUPT_H

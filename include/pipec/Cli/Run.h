@@ -1,0 +1,32 @@
+// Runs a pipeline of an artifact, and reports on it.
+
+#ifndef PIPEC_CLI_RUN_H
+#define PIPEC_CLI_RUN_H
+
+#include "pipec/Runtime/Artifact.h"
+#include "pipec/Runtime/Loader.h"
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+
+namespace pipec::cli {
+
+struct RunOptions {
+  LoaderOptions loader;
+  int64_t epochs = 1;
+  /// The most outputs to take, over all epochs.
+  std::optional<int64_t> take;
+  /// How long to sleep after each output, in place of a training step.
+  std::chrono::nanoseconds stepTime{0};
+  bool print = false;
+  bool digest = false;
+  bool json = false;
+};
+
+/// Throws Error or OutputClosed. Outputs that came before a failure are printed.
+void runArtifact(const Artifact &artifact, const RunOptions &options);
+
+} // namespace pipec::cli
+
+#endif // PIPEC_CLI_RUN_H

@@ -1,0 +1,75 @@
+// Ends the command at once on Ctrl-C, and leaves no half-written file behind.
+
+#include "pipec/Cli/Interrupt.h"
+
+#include "pipec/Cli/Console.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <mutex>
+#include <set>
+#include <thread>
+
+namespace fs = std::filesystem;
+
+namespace pipec::cli {
+namespace {
+
+struct LiveFolders {
+  std::mutex mutex;
+  std::set<fs::path> paths;
+};
+
+/// Never destroyed, since a signal may come while the process exits.
+LiveFolders &liveFolders() {
+  static auto *folders = new LiveFolders;
+  return *folders;
+}
+
+void removeFolder(const fs::path &folder) {
+  // Another thread may still be adding or renaming files.
+  std::error_code error;
+  for (int attempt = 0; attempt < 8 && fs::exists(folder, error); ++attempt)
+    fs::remove_all(folder, error);
+}
+
+} // namespace
+
+void exitOnInterrupt() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  // Every later thread inherits the mask, so only the one below gets the signals. Unlike a handler
+  // it may take locks, and unlike the main thread it is never inside the compiler or a long kernel.
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::thread([signals] {
+    int signal = SIGINT;
+    sigwait(&signals, &signal);
+    freezeConsole();
+    std::lock_guard lock(liveFolders().mutex);
+    for (const fs::path &folder : liveFolders().paths)
+      removeFolder(folder);
+    _exit(128 + signal);
+  }).detach();
+}
+
+StagingFolder::StagingFolder(const fs::path &parent) {
+  std::string name = parent / ".pipec-XXXXXX";
+  std::lock_guard lock(liveFolders().mutex);
+  if (!mkdtemp(name.data()))
+    throw fs::filesystem_error("cannot make a folder", parent, {errno, std::generic_category()});
+  folder = name;
+  liveFolders().paths.insert(folder);
+}
+
+StagingFolder::~StagingFolder() {
+  std::lock_guard lock(liveFolders().mutex);
+  removeFolder(folder);
+  liveFolders().paths.erase(folder);
+}
+
+} // namespace pipec::cli

@@ -1,0 +1,179 @@
+// Writes outputs as JSON, for --print.
+
+#include "pipec/Cli/Json.h"
+
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+namespace pipec::cli {
+namespace {
+
+struct CodePoint {
+  uint32_t value;
+  size_t length;
+};
+
+/// The character that starts `bytes`, or the surrogate that stands for its first byte.
+CodePoint decodeUtf8(std::string_view bytes) {
+  auto lead = static_cast<uint8_t>(bytes[0]);
+  if (lead < 0x80)
+    return {lead, 1};
+  CodePoint escaped = {0xDC00U + lead, 1};
+  size_t length = std::countl_one(lead);
+  if (length < 2 || length > 4 || length > bytes.size())
+    return escaped;
+
+  uint32_t value = lead & (0x7FU >> length);
+  for (char byte : bytes.substr(1, length - 1)) {
+    if ((byte & 0xC0) != 0x80)
+      return escaped;
+    value = value << 6 | (byte & 0x3F);
+  }
+  constexpr uint32_t kSmallest[] = {0x80, 0x800, 0x10000};
+  bool valid = value >= kSmallest[length - 2] && value <= 0x10FFFF && (value >> 11) != 0x1B;
+  return valid ? CodePoint{value, length} : escaped;
+}
+
+/// Controls, surrogates and Unicode's line and paragraph separators.
+bool isUnprintable(uint32_t value) {
+  return value < 0x20 || (value >= 0x7F && value < 0xA0) || (value >= 0xD800 && value < 0xE000) ||
+         value == 0x2028 || value == 0x2029;
+}
+
+void appendInteger(std::string &out, int64_t value) {
+  char text[24];
+  out.append(text, std::to_chars(text, std::end(text), value).ptr - text);
+}
+
+void appendFloat(std::string &out, double value) {
+  if (!std::isfinite(value)) {
+    out += std::isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity";
+    return;
+  }
+  char buffer[32];
+  std::string_view text(buffer, std::to_chars(buffer, std::end(buffer), value).ptr);
+  out += text;
+  if (text.find_first_of(".e") == std::string_view::npos)
+    out += ".0";
+}
+
+double widenF16(uint16_t bits) {
+  int exponent = bits >> 10 & 0x1F;
+  int fraction = bits & 0x3FF;
+  if (exponent == 0x1F && fraction != 0)
+    return std::numeric_limits<double>::quiet_NaN();
+  double magnitude = exponent == 0x1F ? std::numeric_limits<double>::infinity()
+                     : exponent == 0  ? std::ldexp(fraction, -24)
+                                      : std::ldexp(fraction | 0x400, exponent - 25);
+  return bits >> 15 ? -magnitude : magnitude;
+}
+
+double widenBF16(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
+
+/// Writes the brackets and commas of `shape`, and calls `appendNext` for each value.
+template <typename AppendNext>
+void appendNested(std::string &out, std::span<const int64_t> shape, const AppendNext &appendNext) {
+  if (shape.empty())
+    return appendNext();
+  out += '[';
+  for (int64_t i = 0; i < shape[0]; ++i) {
+    if (i > 0)
+      out += ',';
+    if (shape.size() == 1)
+      appendNext();
+    else
+      appendNested(out, shape.subspan(1), appendNext);
+  }
+  out += ']';
+}
+
+template <typename T, typename Append>
+void appendValues(std::string &out, const Tensor &tensor, Append append) {
+  const auto *next = static_cast<const T *>(tensor.data());
+  appendNested(out, tensor.shape(), [&] { append(out, *next++); });
+}
+
+void appendStructure(std::string &out, const Structure &structure, const Batch &batch) {
+  if (structure.kind == Structure::Kind::Field)
+    return appendJson(out, batch[structure.field]);
+  bool isRecord = structure.kind == Structure::Kind::Record;
+  out += isRecord ? '{' : '[';
+  for (size_t i = 0; i < structure.members.size(); ++i) {
+    if (i > 0)
+      out += ',';
+    if (isRecord) {
+      appendJsonString(out, structure.names[i]);
+      out += ':';
+    }
+    appendStructure(out, structure.members[i], batch);
+  }
+  out += isRecord ? '}' : ']';
+}
+
+} // namespace
+
+void appendJson(std::string &out, const Batch &batch) {
+  appendStructure(out, batch.structure(), batch);
+}
+
+void appendJson(std::string &out, const Tensor &tensor) {
+  switch (tensor.type()) {
+  case ScalarType::Bool:
+    return appendValues<uint8_t>(
+        out, tensor, [](std::string &out, uint8_t value) { out += value ? "true" : "false"; });
+  case ScalarType::U8:
+    return appendValues<uint8_t>(out, tensor, appendInteger);
+  case ScalarType::U16:
+    return appendValues<uint16_t>(out, tensor, appendInteger);
+  case ScalarType::U32:
+    return appendValues<uint32_t>(out, tensor, appendInteger);
+  case ScalarType::I8:
+    return appendValues<int8_t>(out, tensor, appendInteger);
+  case ScalarType::I16:
+    return appendValues<int16_t>(out, tensor, appendInteger);
+  case ScalarType::I32:
+    return appendValues<int32_t>(out, tensor, appendInteger);
+  case ScalarType::I64:
+    return appendValues<int64_t>(out, tensor, appendInteger);
+  case ScalarType::F16:
+    return appendValues<uint16_t>(
+        out, tensor, [](std::string &out, uint16_t bits) { appendFloat(out, widenF16(bits)); });
+  case ScalarType::BF16:
+    return appendValues<uint16_t>(
+        out, tensor, [](std::string &out, uint16_t bits) { appendFloat(out, widenBF16(bits)); });
+  case ScalarType::F32:
+    return appendValues<float>(out, tensor, appendFloat);
+  case ScalarType::F64:
+    return appendValues<double>(out, tensor, appendFloat);
+  case ScalarType::String: {
+    int64_t next = 0;
+    return appendNested(out, tensor.shape(), [&] { appendJsonString(out, tensor.string(next++)); });
+  }
+  }
+}
+
+void appendJsonString(std::string &out, std::string_view bytes) {
+  out += '"';
+  while (!bytes.empty()) {
+    auto [value, length] = decodeUtf8(bytes);
+    if (value == '"' || value == '\\') {
+      out += {'\\', bytes[0]};
+    } else if (value == '\n') {
+      out += "\\n";
+    } else if (value == '\t') {
+      out += "\\t";
+    } else if (isUnprintable(value)) {
+      out += "\\u";
+      for (int shift = 12; shift >= 0; shift -= 4)
+        out += "0123456789abcdef"[value >> shift & 0xF];
+    } else {
+      out += bytes.substr(0, length);
+    }
+    bytes.remove_prefix(length);
+  }
+  out += '"';
+}
+
+} // namespace pipec::cli

@@ -1,0 +1,157 @@
+// Runs a pipeline of an artifact, and reports on it.
+
+#include "pipec/Cli/Run.h"
+
+#include "pipec/Cli/Console.h"
+#include "pipec/Cli/Digest.h"
+#include "pipec/Cli/Json.h"
+#include "pipec/Cli/Progress.h"
+#include "pipec/Cli/Report.h"
+#include "pipec/Runtime/Error.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <limits>
+#include <thread>
+
+namespace pipec::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
+
+double secondsBetween(Clock::time_point from, Clock::time_point to) {
+  return std::chrono::duration<double>(to - from).count();
+}
+
+/// Writes outputs as whole lines: in blocks when they come fast, and at once when they come slowly.
+class Printer {
+public:
+  void print(const Batch &batch) {
+    appendJson(pending, batch);
+    pending += '\n';
+    if (pending.size() >= kBlockBytes || Clock::now() >= deadline)
+      flush();
+  }
+
+  void flush() {
+    std::string lines;
+    lines.swap(pending); // So that nothing is written twice after a failure.
+    writeOutput(lines);
+    lines.clear();
+    lines.swap(pending);
+    deadline = Clock::now() + kPatience;
+  }
+
+private:
+  static constexpr size_t kBlockBytes = 64 << 10;
+  static constexpr std::chrono::milliseconds kPatience{20};
+
+  std::string pending;
+  Clock::time_point deadline;
+};
+
+LoaderOptions loaderOptions(const RunOptions &options) {
+  LoaderOptions result = options.loader;
+  result.epochs = options.epochs;
+  result.onWarning = [](const std::string &warning) { writeMessage(warning); };
+  return result;
+}
+
+/// The consumer of one run. Its clocks start before the sources are opened.
+class Runner {
+public:
+  Runner(const Artifact &artifact, const RunOptions &options)
+      : options(options), loader(artifact, loaderOptions(options)),
+        remaining(options.take.value_or(kUnlimited)) {}
+
+  RunReport run();
+
+private:
+  std::optional<int64_t> totalOutputs() const;
+  Clock::time_point runEpoch();
+
+  const RunOptions &options;
+  Clock::time_point start = Clock::now();
+  double startCpuSeconds = processCpuSeconds();
+  Loader loader;
+  int64_t remaining;
+  Printer printer;
+  Digest digest;
+};
+
+std::optional<int64_t> Runner::totalOutputs() const {
+  std::optional<int64_t> length = loader.length();
+  if (!length || *length > kUnlimited / options.epochs)
+    return options.take;
+  return std::min(*length * options.epochs, remaining);
+}
+
+/// Returns the time of the epoch's last delivery, or of its end if it has none.
+Clock::time_point Runner::runEpoch() {
+  // A pipeline can deliver in little more time than it takes to read the clock, so only outputs
+  // that may be the last are timed.
+  int64_t firstTimed = options.json ? std::min(loader.length().value_or(0), remaining) : kUnlimited;
+  std::optional<Clock::time_point> lastDelivery;
+  for (int64_t count = 1; remaining > 0; ++count, --remaining) {
+    std::optional<Batch> batch = loader.next();
+    if (!batch)
+      break;
+    if (count >= firstTimed)
+      lastDelivery = Clock::now();
+    if (options.print)
+      printer.print(*batch);
+    if (options.digest)
+      digest.add(*batch);
+    if (options.stepTime.count() > 0)
+      std::this_thread::sleep_for(options.stepTime);
+  }
+  return lastDelivery ? *lastDelivery : Clock::now();
+}
+
+RunReport Runner::run() {
+  std::optional<Progress> progress;
+  if (isatty(STDERR_FILENO) && !(options.print && isatty(STDOUT_FILENO)))
+    progress.emplace(loader, totalOutputs());
+
+  RunReport report;
+  try {
+    Clock::time_point epochStart = start;
+    for (int64_t epoch = 0; epoch < options.epochs && remaining > 0; ++epoch) {
+      Clock::time_point epochEnd = runEpoch();
+      if (options.json)
+        report.epochSeconds.push_back(secondsBetween(epochStart, epochEnd));
+      epochStart = epochEnd;
+    }
+  } catch (const Error &) {
+    printer.flush();
+    throw;
+  }
+  printer.flush();
+
+  report.seconds = secondsBetween(start, Clock::now());
+  report.cpuSeconds = processCpuSeconds() - startCpuSeconds;
+  report.peakRssBytes = processPeakRssBytes();
+  report.stats = loader.stats();
+  report.threads = loader.threads();
+  if (options.digest)
+    report.digest = digest.text();
+  return report;
+}
+
+} // namespace
+
+void runArtifact(const Artifact &artifact, const RunOptions &options) {
+  RunReport report = Runner(artifact, options).run();
+  // The summary comes first, so that the last line is the one asked for where the streams are
+  // merged.
+  writeMessage(report.summary());
+  if (report.digest)
+    writeOutput(*report.digest + '\n');
+  if (options.json)
+    writeOutput(report.json() + '\n');
+}
+
+} // namespace pipec::cli

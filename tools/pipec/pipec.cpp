@@ -1,0 +1,216 @@
+// The pipec command: turns its arguments into an Invocation, which lib/Cli carries out.
+
+#include "pipec/Cli/Commands.h"
+#include "pipec/Cli/Console.h"
+#include "pipec/Cli/Units.h"
+#include "pipec/Runtime/Error.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <fmt/format.h>
+
+#include <limits>
+
+using namespace pipec;
+using namespace pipec::cli;
+
+namespace {
+
+constexpr uint64_t kMaxCount = std::numeric_limits<int64_t>::max();
+constexpr uint64_t kMaxThreads = 1024;
+constexpr uint64_t kMaxWorld = std::numeric_limits<int>::max();
+
+[[noreturn]] void wrongCall(const std::string &message) { throw Error(ErrorKind::Usage, message); }
+
+/// Adds options to one section of a command's help. A section with no heading is hidden.
+class Section {
+public:
+  Section(CLI::App &command, std::string heading) : command(command), heading(std::move(heading)) {}
+
+  void flag(const std::string &name, bool &target, const std::string &help) {
+    command.add_flag(name, target, help)->group(heading);
+  }
+
+  /// `store` gets each occurrence, in order, so a later one overrides an earlier one.
+  void text(const std::string &name, const std::string &placeholder, const std::string &help,
+            const std::function<void(const std::string &)> &store) {
+    CLI::callback_t storeAll = [store](const CLI::results_t &values) {
+      std::ranges::for_each(values, store);
+      return true;
+    };
+    command.add_option(name, storeAll, help)->take_all()->option_text(placeholder)->group(heading);
+  }
+
+  template <typename Target>
+  void count(const std::string &name, Target &target, uint64_t minimum, uint64_t maximum,
+             const std::string &help) {
+    text(name, "N", help, [=, &target](const std::string &value) {
+      target = parseCount(name, value, minimum, maximum);
+    });
+  }
+
+  template <typename Target>
+  void size(const std::string &name, Target &target, const std::string &help) {
+    text(name, "SIZE", help,
+         [=, &target](const std::string &value) { target = parseSize(name, value); });
+  }
+
+  template <typename Target, typename Choice>
+  void choice(const std::string &name, const std::string &placeholder, Target &target,
+              const std::vector<std::pair<std::string, Choice>> &choices, const std::string &help) {
+    text(name, placeholder, help, [=, &target](const std::string &value) {
+      std::vector<std::string> spellings;
+      for (const auto &[spelling, meaning] : choices) {
+        if (spelling == value) {
+          target = meaning;
+          return;
+        }
+        spellings.push_back(spelling);
+      }
+      wrongCall(
+          fmt::format("{} needs one of {}, but got '{}'", name, fmt::join(spellings, ", "), value));
+    });
+  }
+
+private:
+  CLI::App &command;
+  std::string heading;
+};
+
+void addCompileOptions(Section section, CompileOptions &options) {
+  section.choice<bool, bool>("-O", "LEVEL", options.optimize, {{"0", false}, {"2", true}},
+                             "-O0 runs the program as written; -O2, the default, optimises");
+  section.size("--auto-cache", options.autoCacheBytes,
+               "Let the compiler place a cache of this size, as in 512M");
+}
+
+void addBuildOptions(Section section, Invocation &invocation) {
+  section.text("-o,--output", "FILE", "The file to write",
+               [&](const std::string &path) { invocation.output = path; });
+  section.choice<std::optional<CompileStage>, CompileStage>(
+      "--emit", "STAGE", invocation.emit,
+      {{"pipe", CompileStage::Pipe},
+       {"opt", CompileStage::Optimized},
+       {"plan", CompileStage::Plan},
+       {"llvm", CompileStage::Llvm}},
+      "Print a stage in place of the artifact: pipe, opt, plan or llvm");
+}
+
+void addParameterOption(Section section, LoaderOptions &options) {
+  section.text("-p,--param", "NAME=VALUE", "Set a parameter of the pipeline",
+               [&](const std::string &binding) {
+                 size_t equals = binding.find('=');
+                 if (equals == 0 || equals == std::string::npos)
+                   wrongCall(fmt::format("-p needs NAME=VALUE, but got '{}'", binding));
+                 options.params[binding.substr(0, equals)] =
+                     Value::fromText(binding.substr(equals + 1));
+               });
+}
+
+void addRunOptions(CLI::App &command, RunOptions &options, bool shown) {
+  LoaderOptions &loader = options.loader;
+
+  Section running(command, shown ? "Running" : "");
+  addParameterOption(running, loader);
+  running.count("--epochs", options.epochs, 1, kMaxCount, "Passes over the pipeline (default: 1)");
+  running.count("--seed", loader.seed, 0, UINT64_MAX, "Seed of shuffles and draws (default: 0)");
+  running.count("--take", options.take, 0, kMaxCount, "Stop after N outputs, over all epochs");
+  running.count("--rank", loader.rank, 0, kMaxWorld - 1, "This process's rank (default: $RANK)");
+  running.count("--world", loader.world, 1, kMaxWorld, "All ranks (default: $WORLD_SIZE)");
+  running.text(
+      "--step-time", "TIME", "Sleep after each output, as in 10ms, as if to train",
+      [&](const std::string &time) { options.stepTime = parseDuration("--step-time", time); });
+
+  Section output(command, shown ? "Output" : "");
+  output.flag("--print", options.print, "Print each output as a line of JSON");
+  output.flag("--digest", options.digest, "End with a hash of all outputs");
+  output.flag("--json", options.json, "End with the run's counts and times as JSON");
+
+  Section limits(command, shown ? "Limits" : "");
+  limits.count("--threads", loader.threads, 1, kMaxThreads,
+               "Threads that compute (default: the cores available)");
+  limits.size("--memory", loader.memory, "Budget for buffers (default: a quarter of free memory)");
+  limits.size("--cache-memory", loader.cacheMemory,
+              "Budget for cache() (default: half of free memory)");
+  limits.count("--max-pixels", loader.maxPixels, 1, kMaxCount,
+               fmt::format("Refuse larger images (default: {})", loader.maxPixels));
+}
+
+/// Says what was not understood, and what would have been.
+std::string describe(const CLI::App &app, const CLI::ParseError &error) {
+  std::vector<std::string> choices;
+  if (app.get_subcommands().empty()) {
+    for (const CLI::App *command : app.get_subcommands({}))
+      choices.push_back(command->get_name());
+    std::vector<std::string> extras = app.remaining();
+    return fmt::format("{}; the commands are: {}. See 'pipec --help'",
+                       extras.empty() ? "no command is given"
+                                      : fmt::format("'{}' is not a command", extras.front()),
+                       fmt::join(choices, ", "));
+  }
+
+  const CLI::App &command = *app.get_subcommands().front();
+  std::vector<std::string> extras = app.remaining(/*recurse=*/true);
+  if (extras.empty())
+    return fmt::format("{}. See 'pipec {} --help'", error.what(), command.get_name());
+  for (const CLI::Option *option : command.get_options())
+    if (option->nonpositional() && !option->get_group().empty())
+      choices.push_back(option->get_name());
+  return fmt::format("unexpected argument '{}'; 'pipec {}' takes one FILE and the options: {}",
+                     extras.front(), command.get_name(), fmt::join(choices, ", "));
+}
+
+void parseAndRun(int argc, char **argv) {
+  CLI::App app("pipec compiles and runs the input pipelines of training jobs.", "pipec");
+  app.set_version_flag("--version", "pipec " PIPEC_VERSION, "Print the version and exit");
+  app.footer("'pipec COMMAND --help' lists the options of a command.\n"
+             "Exit status: 0 on success, 1 for a faulty program or data, 2 for a wrong call.");
+  app.require_subcommand(1);
+
+  Invocation invocation;
+  auto addCommand = [&](const char *name, const char *help, void (*action)(const Invocation &)) {
+    CLI::App *command = app.add_subcommand(name, help)->group("Commands")->footer("");
+    command->add_option("FILE", invocation.file, "The program")->option_text(" ")->required();
+    command
+        ->add_option("--pipeline", invocation.pipeline, "Which pipeline, where there are several")
+        ->option_text("NAME")
+        ->take_last();
+    command->callback([&invocation, action] { action(invocation); });
+    return command;
+  };
+
+  // check and explain accept the options of run, so that only the command's name need be changed.
+  CLI::App *command = addCommand("check", "Type-check, and print each pipeline's type", check);
+  addCompileOptions({*command, ""}, invocation.compile);
+  addRunOptions(*command, invocation.run, /*shown=*/false);
+
+  command = addCommand("build", "Compile to an artifact, a shared object", build);
+  addBuildOptions({*command, "Options"}, invocation);
+  addCompileOptions({*command, "Compiling"}, invocation.compile);
+  addParameterOption({*command, ""}, invocation.run.loader);
+
+  command = addCommand("run", "Run a program or an artifact", run);
+  addCompileOptions({*command, "Compiling"}, invocation.compile);
+  addRunOptions(*command, invocation.run, /*shown=*/true);
+
+  command = addCommand("explain", "Print the plan, and each rewrite made or refused", explain);
+  addCompileOptions({*command, "Compiling"}, invocation.compile);
+  addRunOptions(*command, invocation.run, /*shown=*/false);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForVersion &version) {
+    writeOutput(fmt::format("{}\n", version.what()));
+  } catch (const CLI::CallForHelp &) {
+    writeOutput(app.help());
+  } catch (const CLI::ParseError &error) {
+    wrongCall(describe(app, error));
+  }
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  return runMain([&] { parseAndRun(argc, argv); });
+}
