@@ -93,7 +93,7 @@ int main(int argc, char **argv) try {
   std::mt19937 random(files.size());
   DecodeOptions options{.exif = false};
   for (int round = 0; round < kRounds; ++round) {
-    // One pass over all files for each step, so that no step finds its file in the cache.
+    // Each step passes over all files, so that none finds its file in the CPU's caches.
     for (size_t step = 0; step < std::size(names); ++step) {
       random.seed(round);
       for (const std::string &data : files) {

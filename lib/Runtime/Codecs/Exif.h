@@ -17,7 +17,8 @@ struct Orientation {
 /// What opens EXIF data in a JPEG, and in some PNGs.
 constexpr std::string_view kExifPrefix{"Exif\0\0", 6};
 
-/// Reads EXIF data, with or without its prefix. A missing, damaged or invalid tag means "as stored".
+/// Reads EXIF data, with or without its prefix. A missing, damaged or invalid tag means "as
+/// stored".
 Orientation readOrientation(std::string_view exif);
 
 } // namespace pipec::runtime
