@@ -82,7 +82,8 @@ class Pipec:
     def measure(self, workload: Workload, params: dict[str, str], epochs: int) -> Measurement:
         tools = self.build / "bin"
         artifact = self.scratch / f"{workload.name}.so"
-        run([tools / "pipec", "build", BENCH / "pipelines" / workload.program, "-o", artifact])
+        program = BENCH / "pipelines" / workload.program
+        run([tools / "pipec", "build", program, "--pipeline", workload.pipeline, "-o", artifact])
         timer = tools / "pipec-time-loader"
         return run_timed([timer, artifact, workload.pipeline, str(epochs)], params, "defaults")
 

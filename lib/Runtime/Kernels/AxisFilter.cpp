@@ -56,8 +56,10 @@ void AxisFilter<Weight>::compute(int64_t sourceSize, int64_t targetSize, ResizeF
 
   for (int64_t target = 0; target < targetSize; ++target) {
     double center = (static_cast<double>(target) + 0.5) * step;
-    int64_t first = std::max(static_cast<int64_t>(center - radius + 0.5), int64_t{0});
-    int64_t count = std::min(static_cast<int64_t>(center + radius + 0.5), sourceSize) - first;
+    // Truncated, these bound the pixels whose centres lie within the radius.
+    double begin = center - radius + 0.5, end = center + radius + 0.5;
+    int64_t first = std::max(static_cast<int64_t>(begin), int64_t{0});
+    int64_t count = std::min(static_cast<int64_t>(end), sourceSize) - first;
     runs[target] = {first, count};
 
     double sum = 0;

@@ -7,7 +7,9 @@
 namespace pipec::runtime::test {
 namespace {
 
-const std::string kExifPrefix("Exif\0\0", 6);
+std::string exifSegment(int orientation, bool bigEndian) {
+  return std::string("Exif\0\0", 6) + makeExif(orientation, bigEndian);
+}
 
 JpegStyle drawStyle(std::mt19937 &random) {
   constexpr int kSamplings[][2] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}, {4, 2}, {3, 2}};
@@ -86,7 +88,7 @@ TEST(Jpeg, OrientationIsAppliedBeforeTheWindow) {
     std::mt19937 random(orientation);
     Picture shown = orient(stored, orientation);
     for (bool bigEndian : {false, true}) {
-      std::string data = withSegment(plain, 0xE1, kExifPrefix + makeExif(orientation, bigEndian));
+      std::string data = withSegment(plain, 0xE1, exifSegment(orientation, bigEndian));
       data = withSegment(data, 0xE1, "XMP comes in the same kind of segment");
       EXPECT_EQ(decode(data), shown);
       EXPECT_EQ(decode(data, {.exif = false}), stored);
@@ -100,7 +102,7 @@ TEST(Jpeg, OrientationIsAppliedBeforeTheWindow) {
 
 TEST(Jpeg, ExifThatIsCutShortMeansAsStored) {
   std::string plain = encodeJpeg(makePicture(5, 9, 3));
-  std::string exif = kExifPrefix + makeExif(6, true);
+  std::string exif = exifSegment(6, true);
   for (size_t size = 0; size < exif.size() - 6; ++size)
     EXPECT_EQ(readImageSize(withSegment(plain, 0xE1, exif.substr(0, size)), {}).width, 9) << size;
 }

@@ -97,9 +97,9 @@ std::vector<double> exactPass(const std::vector<double> &samples, Axis axis, Res
   double step = static_cast<double>(axis.size) / axis.targetSize;
   std::vector<double> result(axis.outer * axis.targetSize * axis.inner);
   for (int64_t target = 0; target < axis.targetSize; ++target) {
-    std::vector<double> weights;
+    std::vector<double> weights(axis.size);
     for (int64_t i = 0; i < axis.size; ++i)
-      weights.push_back(kernel((i + 0.5 - (target + 0.5) * step) / std::max(step, 1.0), filter));
+      weights[i] = kernel((i + 0.5 - (target + 0.5) * step) / std::max(step, 1.0), filter);
     double total = std::accumulate(weights.begin(), weights.end(), 0.0);
     for (int64_t i = 0; i < axis.size; ++i)
       for (int64_t outer = 0; weights[i] != 0 && outer < axis.outer; ++outer)
