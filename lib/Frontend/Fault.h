@@ -1,0 +1,72 @@
+// How the front end reports a faulty program, and the limits that it puts on one.
+
+#ifndef PIPEC_FRONTEND_FAULT_H
+#define PIPEC_FRONTEND_FAULT_H
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/raw_ostream.h"
+
+#include <string>
+#include <vector>
+
+namespace pipec::frontend {
+
+constexpr size_t kMaxFileBytes = size_t{1} << 24;
+constexpr size_t kMaxImportDepth = 64;
+constexpr int kMaxNesting = 200;       ///< Of brackets, blocks and operands.
+constexpr int kMaxChain = 2000;        ///< Of operators, calls and subscripts in one expression.
+constexpr int kMaxCallDepth = 100;     ///< Of functions and constants that use one another.
+constexpr int kMaxEvaluationDepth = 5000;
+constexpr int64_t kMaxWork = 2000000;  ///< Expressions and ops, with every call inlined.
+constexpr int64_t kMaxMembers = 65536; ///< Of a list, tuple or record, at all levels.
+constexpr int kMaxStructureDepth = 32;
+constexpr size_t kMaxTextBytes = size_t{1} << 20;
+constexpr size_t kMaxRank = 8;
+constexpr int64_t kMaxElements = int64_t{1} << 40;
+constexpr int kMaxStages = 1000;
+
+struct Position {
+  llvm::StringRef file;
+  unsigned line = 0;
+  unsigned column = 0;
+};
+
+/// The first error ends the import. It is thrown, and so must never be raised in a callback that
+/// MLIR's compiled code calls: MLIR is built without exceptions.
+struct Fault {
+  struct Note {
+    Position position;
+    std::string message;
+  };
+  Position position;
+  std::string message;
+  std::vector<Note> notes;
+};
+
+template <typename... Parts>
+std::string phrase(const Parts &...parts) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  (out << ... << parts);
+  return text;
+}
+
+template <typename... Parts>
+[[noreturn]] void fail(Position position, const Parts &...parts) {
+  throw Fault{position, phrase(parts...), {}};
+}
+
+/// "1 axis", "2 axes". Without `many`, the plural ends in s.
+std::string countOf(size_t count, llvm::StringRef one, llvm::StringRef many = {});
+
+/// "; did you mean 'x'?" for the nearest of `known`, or nothing if none is near.
+std::string suggest(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> known);
+
+/// A suggestion, or else "; the <what> are a, b".
+std::string suggestOrList(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> known,
+                          llvm::StringRef what);
+
+} // namespace pipec::frontend
+
+#endif // PIPEC_FRONTEND_FAULT_H

@@ -1,0 +1,67 @@
+// Runs the front end, tidies its IR and reports its fault.
+
+#include "pipec/Frontend/Frontend.h"
+
+#include "Semantics/Evaluator.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/IR/Verifier.h"
+#include "llvm/Support/SourceMgr.h"
+#include "llvm/Support/thread.h"
+
+using namespace mlir;
+using namespace pipec;
+using namespace pipec::frontend;
+
+/// Erases what folding left behind, and the functions that were only checked.
+static void eraseUnused(ModuleOp module) {
+  llvm::StringSet<> called;
+  // A function is built before its callers.
+  for (Operation &item : llvm::make_early_inc_range(llvm::reverse(*module.getBody()))) {
+    if (auto function = dyn_cast<func::FuncOp>(item); function && !called.contains(function.getName())) {
+      function.erase();
+      continue;
+    }
+    item.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+      if (auto call = dyn_cast<func::CallOp>(op))
+        called.insert(call.getCallee());
+      // A signed division is not pure, but the front end has guarded it.
+      bool isScalarWork = isa<arith::ArithDialect>(op->getDialect());
+      if (op->getNumRegions() == 0 && op->getNumResults() > 0 && op->use_empty() && (isScalarWork || isPure(op)))
+        op->erase();
+    });
+  }
+}
+
+static void report(const Fault &fault, MLIRContext &context) {
+  Emitter emitter(context);
+  InFlightDiagnostic error = emitError(emitter.locate(fault.position), fault.message);
+  for (const Fault::Note &note : fault.notes)
+    error.attachNote(emitter.locate(note.position)) << note.message;
+}
+
+OwningOpRef<ModuleOp> pipec::importProgram(llvm::SourceMgr &sources, MLIRContext &context) {
+  context.loadDialect<PipeDialect, arith::ArithDialect, func::FuncDialect, linalg::LinalgDialect,
+                      math::MathDialect, scf::SCFDialect, tensor::TensorDialect>();
+  StringRef file = sources.getMemoryBuffer(sources.getMainFileID())->getBufferIdentifier();
+  OwningOpRef<ModuleOp> module = ModuleOp::create(FileLineColLoc::get(&context, file, 1, 1));
+
+  // The limits on nesting are sized for this stack, whatever stack the caller has.
+  constexpr unsigned kStackBytes = 256U << 20;
+  bool isValid = false;
+  llvm::thread(std::optional(kStackBytes), [&] {
+    try {
+      Program program;
+      program.load(sources);
+      Evaluator(program, *module).run();
+      eraseUnused(*module);
+      isValid = succeeded(verify(*module));
+    } catch (const Fault &fault) {
+      report(fault, context);
+    }
+  }).join();
+  return isValid ? std::move(module) : nullptr;
+}

@@ -1,0 +1,227 @@
+// Evaluates names, plain expressions and statements.
+
+#include "Semantics/Evaluator.h"
+
+#include "Builtins/Builtin.h"
+#include "Semantics/Arithmetic.h"
+#include "Semantics/Conversions.h"
+#include "Syntax/Parser.h"
+
+namespace pipec::frontend {
+
+using llvm::SaveAndRestore;
+using Kind = Object::Kind;
+
+Activation::Activation(Emitter &e, llvm::SetVector<const ast::Item *> &active, const ast::Item &item) : active(active) {
+  if (active.size() > kMaxCallDepth)
+    e.fail("functions and constants use one another more than ", kMaxCallDepth, " levels deep");
+  if (!active.insert(&item))
+    e.fail("'", item.name.text, "' uses itself, but the language has no recursion");
+}
+
+Object Evaluator::evaluate(const ast::Expr *expr) {
+  SaveAndRestore at(e.position, expr->position);
+  SaveAndRestore deeper(depth, depth + 1);
+  if (depth > kMaxEvaluationDepth)
+    e.fail("expressions and calls are nested more than ", kMaxEvaluationDepth, " levels deep");
+  Object result = std::visit([&](const auto &node) { return visit(node); }, expr->node);
+
+  if (result.getSize() > kMaxMembers)
+    e.fail("this has more than ", kMaxMembers, " members");
+  if (result.getDepth() > kMaxStructureDepth)
+    e.fail("lists, tuples and records are nested more than ", kMaxStructureDepth, " levels deep");
+  e.work += 1 + result.getSize() / 16;
+  if (e.work > kMaxWork)
+    e.fail("the program is too large: with its calls inlined, it has more than ", kMaxWork, " operations");
+  return result;
+}
+
+Type Evaluator::evaluateType(const ast::Expr *expr, StringRef what) {
+  SaveAndRestore at(e.position, expr->position);
+  return toType(e, evaluate(expr), what);
+}
+
+Binding *Evaluator::findBinding(StringRef name) {
+  Binding *binding = scope;
+  int64_t passed = 0;
+  for (; binding && binding->name != name; binding = binding->outer)
+    ++passed;
+  e.work += passed / 256;
+  return binding;
+}
+
+void Evaluator::bind(StringRef name, const Object &value, bool isVariable) {
+  scope = &bindings.emplace_back(Binding{name, value, scope, isVariable ? currentCall : 0});
+}
+
+void Evaluator::failUnknownName(StringRef name) {
+  if (findBuiltin(name, /*isMethod=*/true))
+    e.fail("'", name, "' is a method of datasets; write dataset.", name, "(...)");
+  SmallVector<StringRef> known;
+  for (Binding *binding = scope; binding; binding = binding->outer)
+    known.push_back(binding->name);
+  for (const ast::Item &item : program.getItems())
+    known.push_back(item.name.text);
+  llvm::append_range(known, getTypeNames());
+  llvm::append_range(known, getBuiltinNames(/*isMethod=*/false));
+  known.append({"true", "false"});
+  e.fail("unknown name '", name, "'", suggest(name, known));
+}
+
+Object Evaluator::visit(const ast::Reference &node) {
+  if (Binding *binding = findBinding(node.name)) {
+    if (binding->variableOf != 0 && binding->variableOf != currentCall)
+      e.fail("a lambda cannot use the 'var' '", node.name, "'; copy it with 'let' first");
+    return binding->value;
+  }
+  if (const ast::Item *item = program.find(node.name))
+    return item->kind == ast::Item::Kind::Const ? evaluateConstant(*item) : Object::ofFunction({.item = item});
+  if (isTypeName(node.name))
+    return Object::ofType(e.getType(node.name));
+  const Builtin *builtin = findBuiltin(node.name, /*isMethod=*/false);
+  if (!builtin)
+    failUnknownName(node.name);
+  checkAvailable(e, *builtin);
+  return Object::ofFunction({.builtin = builtin});
+}
+
+/// A constant that has IR is built anew wherever it is used.
+Object Evaluator::evaluateConstant(const ast::Item &item) {
+  if (auto known = constants.find(&item); known != constants.end())
+    return known->second;
+  Activation activation(e, active, item);
+  SaveAndRestore global(scope, static_cast<Binding *>(nullptr));
+  SaveAndRestore noKey(e.draws.key, Value());
+  SaveAndRestore at(e.position, item.body->position);
+  Object value = evaluate(item.body);
+  if (item.type)
+    value = coerce(e, value, evaluateType(item.type, "the type of a constant"), phrase("'", item.name.text, "'"));
+  if (value.isStatic())
+    constants[&item] = value;
+  return value;
+}
+
+Object Evaluator::evaluateMembers(Kind kind, ArrayRef<const ast::Expr *> items) {
+  std::vector<Object> members;
+  for (const ast::Expr *item : items)
+    members.push_back(evaluate(item));
+  return Object::ofMembers(kind, std::move(members));
+}
+
+Object Evaluator::visit(const ast::Record &node) {
+  std::vector<Object> members;
+  std::vector<std::string> names;
+  for (const ast::Field &field : node.fields) {
+    names.push_back(field.name.text);
+    Object &member = members.emplace_back(evaluate(field.value));
+    if (!field.fallback)
+      continue;
+    SaveAndRestore at(e.position, field.fallback->position);
+    if (!member.is(Kind::Type))
+      e.fail("only a field of a schema has a default, but '", field.name.text, "' is ", describe(member), " and not a type");
+    Object fallback = evaluate(field.fallback);
+    coerce(e, fallback, member.getType(), phrase("the default of '", field.name.text, "'"));
+    member = Object::ofType(member.getType(), member.getItems(), &fallback);
+  }
+  return Object::ofMembers(Kind::Record, std::move(members), std::move(names));
+}
+
+Object Evaluator::visit(const ast::Unary &node) { return applyUnary(e, node.op, evaluate(node.operand)); }
+
+Object Evaluator::visit(const ast::Binary &node) {
+  Object lhs = evaluate(node.lhs);
+  return applyBinary(e, node.op, lhs, evaluate(node.rhs));
+}
+
+Object Evaluator::visit(const ast::Member &node) {
+  Object base = evaluate(node.base);
+  if (base.is(Kind::Dataset) && findBuiltin(node.name, /*isMethod=*/true))
+    e.fail("'", node.name, "' is a method; call it as .", node.name, "(...)");
+  return base.getItems()[findMember(e, base, node.name)];
+}
+
+SmallVector<Subscript> Evaluator::evaluateSubscripts(const ast::Index &index) {
+  auto part = [&](const ast::Expr *expr) { return expr ? std::optional(evaluate(expr)) : std::nullopt; };
+  SmallVector<Subscript> subscripts;
+  for (const ast::Subscript &subscript : index.subscripts)
+    subscripts.push_back({subscript.isSlice, part(subscript.start), part(subscript.stop), part(subscript.step)});
+  return subscripts;
+}
+
+Object Evaluator::visit(const ast::Index &node) {
+  Object base = evaluate(node.base);
+  return readSubscripts(e, base, evaluateSubscripts(node));
+}
+
+Object Evaluator::visit(const ast::Block &node) {
+  SaveAndRestore inner(scope);
+  Object last;
+  for (const ast::Expr *statement : node.statements) {
+    last = evaluate(statement);
+    if (statement == node.statements.back() || last.isUnit())
+      continue;
+    // A call may be made for its effects, but nothing else that is dropped was meant to be.
+    bool mayAct = (statement->as<ast::Call>() || statement->as<ast::If>()) && last.isData();
+    if (!mayAct && warned.insert(statement).second)
+      mlir::emitWarning(e.locate(statement->position), "this value is not used");
+  }
+  return last;
+}
+
+void Evaluator::bindPattern(const ast::Pattern &pattern, const Object &value, bool isVariable) {
+  SaveAndRestore at(e.position, pattern.name.position);
+  StringRef name = pattern.name.text;
+  if (!name.empty()) {
+    bool needsType = isVariable && !value.is(Kind::Dataset);
+    return bind(name, needsType ? materialize(e, value, phrase("the 'var' '", name, "'")) : value, isVariable);
+  }
+  if (!value.is(Kind::Tuple) && !value.is(Kind::List) && !value.isTensor())
+    e.fail("only a tuple, a list or a tensor can be taken apart, but this is ", describe(value));
+  SmallVector<Object> rows = getRows(e, value, "the value that is taken apart", pattern.members.size());
+  for (auto [member, row] : llvm::zip(pattern.members, rows))
+    bindPattern(member, row, isVariable);
+}
+
+Object Evaluator::visit(const ast::Let &node) {
+  Object value = evaluate(node.value);
+  if (node.type) {
+    SaveAndRestore at(e.position, node.value->position);
+    value = coerce(e, value, evaluateType(node.type, "what follows ':'"), "the value");
+  }
+  bindPattern(node.pattern, value, node.isVariable);
+  return {};
+}
+
+/// The value that `read` gives, with the part at `path` updated.
+Object Evaluator::assignPath(function_ref<Object()> read, ArrayRef<const ast::Expr *> path, Update update) {
+  if (path.empty())
+    return update(read);
+  Object base = read();
+  SaveAndRestore at(e.position, path.front()->position);
+  auto updatePart = [&](function_ref<Object()> readPart) { return assignPath(readPart, path.drop_front(), update); };
+  if (const auto *member = path.front()->as<ast::Member>())
+    return updateMember(e, base, findMember(e, base, member->name), updatePart);
+  return updateSubscripts(e, base, evaluateSubscripts(*path.front()->as<ast::Index>()), updatePart);
+}
+
+Object Evaluator::visit(const ast::Assign &node) {
+  StringRef name = node.variable->as<ast::Reference>()->name;
+  Object value = evaluate(node.value);
+  Object old = evaluate(node.variable);
+  Binding *binding = findBinding(name);
+  if (!binding || binding->variableOf == 0)
+    fail(node.variable->position, "cannot assign to '", name, "'; only a 'var' can change");
+
+  Object updated = assignPath([&] { return old; }, node.path, [&](function_ref<Object()> read) {
+    return node.op ? applyBinary(e, *node.op, read(), value) : value;
+  });
+  std::string what = phrase("the new value of '", name, "'");
+  if (!old.is(Kind::Dataset))
+    updated = coerce(e, updated, getTypeOf(e, old), what);
+  else if (!updated.is(Kind::Dataset))
+    e.fail(what, " must be a dataset, but is ", describe(updated));
+  binding->value = updated;
+  return {};
+}
+
+} // namespace pipec::frontend

@@ -1,0 +1,32 @@
+// Splits a program into tokens.
+
+#ifndef PIPEC_FRONTEND_SYNTAX_LEXER_H
+#define PIPEC_FRONTEND_SYNTAX_LEXER_H
+
+#include "Fault.h"
+
+namespace pipec::frontend {
+
+struct Token {
+  enum class Kind { Name, Keyword, Symbol, Integer, Float, String, End };
+
+  Kind kind = Kind::End;
+  llvm::StringRef text; ///< As written: a string keeps its quotes and escapes.
+  Position position;
+  bool startsLine = false;
+
+  /// Whether it is this keyword or symbol.
+  bool is(llvm::StringRef spelling) const {
+    return (kind == Kind::Keyword || kind == Kind::Symbol) && text == spelling;
+  }
+};
+
+/// The last token is `End`.
+std::vector<Token> tokenize(llvm::StringRef file, llvm::StringRef text);
+
+/// The bytes that a string token stands for.
+std::string unescape(const Token &token);
+
+} // namespace pipec::frontend
+
+#endif // PIPEC_FRONTEND_SYNTAX_LEXER_H

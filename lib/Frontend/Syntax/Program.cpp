@@ -1,0 +1,71 @@
+// Follows imports, and collects items.
+
+#include "Syntax/Program.h"
+
+#include "Syntax/Parser.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/SourceMgr.h"
+
+namespace pipec::frontend {
+
+using llvm::StringRef;
+namespace fs = llvm::sys::fs;
+
+/// One name for all the paths that lead to a file.
+static std::string identify(StringRef path) {
+  llvm::SmallString<128> real;
+  return fs::real_path(path, real) ? path.str() : real.str().str();
+}
+
+void Program::load(llvm::SourceMgr &sources) {
+  mainFile = sources.getMemoryBuffer(sources.getMainFileID())->getBufferIdentifier();
+  loadBuffer(sources, sources.getMainFileID());
+}
+
+void Program::loadBuffer(llvm::SourceMgr &sources, unsigned buffer) {
+  StringRef file = sources.getMemoryBuffer(buffer)->getBufferIdentifier();
+  StringRef text = sources.getMemoryBuffer(buffer)->getBuffer();
+  if (text.size() > kMaxFileBytes)
+    fail({file, 1, 1}, "the file is larger than ", kMaxFileBytes, " bytes");
+  loaded.insert(loading.emplace_back(identify(file)));
+  for (ast::Item &parsed : Parser(file, text, arena).parseFile()) {
+    if (parsed.kind == ast::Item::Kind::Import) {
+      loadImport(sources, parsed.name);
+      continue;
+    }
+    const ast::Item &item = items.emplace_back(std::move(parsed));
+    if (auto [entry, isNew] = byName.try_emplace(item.name.text, &item); !isNew)
+      throw Fault{item.name.position, phrase("'", item.name.text, "' is defined twice"),
+                  {{entry->second->name.position, "the first definition is here"}}};
+  }
+  loading.pop_back();
+}
+
+void Program::loadImport(llvm::SourceMgr &sources, const ast::Name &path) {
+  llvm::SmallString<128> file;
+  if (llvm::sys::path::is_relative(path.text))
+    file = llvm::sys::path::parent_path(path.position.file);
+  llvm::sys::path::append(file, path.text);
+
+  std::string identity = identify(file);
+  if (llvm::is_contained(loading, identity))
+    fail(path.position, "the imports form a cycle: '", file, "' leads back to itself");
+  if (loaded.contains(identity))
+    return;
+  if (loading.size() > kMaxImportDepth)
+    fail(path.position, "imports are nested more than ", kMaxImportDepth, " deep");
+
+  fs::file_status status;
+  if (std::error_code error = fs::status(file, status))
+    fail(path.position, "cannot import '", file, "': ", error.message());
+  if (!fs::is_regular_file(status) || status.getSize() > kMaxFileBytes)
+    fail(path.position, "cannot import '", file, "': it is not a file of at most ", kMaxFileBytes, " bytes");
+  auto contents = llvm::MemoryBuffer::getFile(file);
+  if (!contents)
+    fail(path.position, "cannot import '", file, "': ", contents.getError().message());
+  loadBuffer(sources, sources.AddNewSourceBuffer(std::move(*contents), llvm::SMLoc()));
+}
+
+} // namespace pipec::frontend
