@@ -1,2 +1,71 @@
 add_subdirectory(Codecs)
 add_subdirectory(Kernels)
+
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(TBB REQUIRED)
+find_package(Threads REQUIRED)
+find_library(PIPEC_ISAL_LIBRARY isal REQUIRED)
+find_library(PIPEC_XXHASH_LIBRARY xxhash REQUIRED)
+
+add_library(pipec_rt_objects OBJECT
+  Api/Artifact.cpp
+  Api/Batch.cpp
+  Api/Loader.cpp
+  Core/BufferPool.cpp
+  Core/Chunk.cpp
+  Core/Context.cpp
+  Core/CropBox.cpp
+  Core/KernelCall.cpp
+  Core/KernelLauncher.cpp
+  Core/Keys.cpp
+  Core/Machine.cpp
+  Core/Messages.cpp
+  Core/Parameters.cpp
+  Core/Plan.cpp
+  Core/Program.cpp
+  Core/Results.cpp
+  Core/Scheduler.cpp
+  Core/Type.cpp
+  Core/Values.cpp
+  Sources/File.cpp
+  Sources/FixedRecords.cpp
+  Sources/ImageFolder.cpp
+  Sources/ImageListing.cpp
+  Sources/InputStream.cpp
+  Sources/Paths.cpp
+  Sources/Range.cpp
+  Stages/Batch.cpp
+  Stages/BatchSlots.cpp
+  Stages/BufferShuffle.cpp
+  Stages/Cache.cpp
+  Stages/CacheStore.cpp
+  Stages/Chain.cpp
+  Stages/IndexShuffle.cpp
+  Stages/Map.cpp
+  Stages/Pipeline.cpp
+  Stages/Prefetch.cpp
+  Stages/Read.cpp
+  Stages/Rows.cpp
+  Stages/Zip.cpp)
+target_include_directories(pipec_rt_objects PRIVATE .)
+target_compile_options(pipec_rt_objects PRIVATE -fno-semantic-interposition)
+target_link_libraries(pipec_rt_objects
+  PUBLIC fmt::fmt TBB::tbb Threads::Threads ${PIPEC_ISAL_LIBRARY} ${PIPEC_XXHASH_LIBRARY}
+         ${CMAKE_DL_LIBS}
+  PRIVATE nlohmann_json::nlohmann_json)
+# The plan is parsed once, and optimising the JSON library is slow.
+set_source_files_properties(Core/Plan.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+
+add_library(pipec_rt SHARED)
+add_library(pipec_rt_static STATIC)
+foreach(library pipec_rt pipec_rt_static)
+  target_link_libraries(${library} PRIVATE pipec_rt_objects pipec_codecs pipec_kernels)
+  target_include_directories(${library} INTERFACE ${PROJECT_SOURCE_DIR}/include)
+  target_compile_features(${library} INTERFACE cxx_std_20)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME pipec_rt)
+endforeach()
+set_target_properties(pipec_rt PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# TBB's workers outlive any loader, so the library is never unloaded.
+target_link_options(pipec_rt PRIVATE LINKER:--no-undefined,-Bsymbolic-functions,-z,nodelete)

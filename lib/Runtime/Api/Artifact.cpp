@@ -1,0 +1,15 @@
+// The public face of a Program.
+
+#include "pipec/Runtime/Artifact.h"
+
+#include "Core/Program.h"
+
+namespace pipec {
+
+Artifact Artifact::load(const std::string &path) { return Artifact(runtime::Program::load(path)); }
+
+Artifact::Artifact(std::shared_ptr<const runtime::Program> program) : program(std::move(program)) {}
+
+const std::vector<PipelineInfo> &Artifact::pipelines() const { return program->pipelines(); }
+
+} // namespace pipec

@@ -1,0 +1,183 @@
+// Delivers the rows of the last stage in order, and raises a failure when it reaches it.
+
+#include "pipec/Runtime/Loader.h"
+
+#include "Api/Delivery.h"
+#include "Core/Machine.h"
+#include "Core/Messages.h"
+#include "Stages/Stages.h"
+
+namespace pipec {
+
+using namespace runtime;
+
+namespace {
+
+/// Only the consumer writes the counter, so it needs no locked instruction.
+template <typename Number>
+void add(std::atomic<Number> &counter, Number amount) {
+  counter.store(counter.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
+}
+
+/// A batch stage writes memory of its own.
+bool mayPointIntoLoader(const PipelinePlan &plan) {
+  const StagePlan *stage = &plan.stages.back();
+  while (stage->op == Op::Prefetch)
+    stage = &plan.stages[stage->inputs[0]];
+  return stage->op != Op::Batch;
+}
+
+} // namespace
+
+class Loader::Impl {
+public:
+  Impl(const std::shared_ptr<const Program> &program, const PipelinePlan &plan,
+       LoaderOptions options)
+      : format(std::make_shared<OutputFormat>(OutputFormat{program, &plan.info})),
+        context(plan, std::move(options)), root(openPipeline(context)) {
+    for (const ColumnSpec &field : root->schema().fields())
+      format->types.push_back(field.type);
+    if (mayPointIntoLoader(plan))
+      format->lasting = context.lasting;
+  }
+
+  /// Jobs refer to the stages, so they end first.
+  ~Impl() {
+    context.scheduler.cancel();
+    context.scheduler.drain();
+  }
+
+  bool isInForkedChild() const { return forkDepth() != createdAtDepth; }
+
+  std::optional<Batch> next() {
+    if (isInForkedChild())
+      throw usageError("a loader cannot be used in the child of a fork");
+    context.scheduler.throwIfCancelled();
+    while (!failure && !current && !hasPulledLast)
+      pull();
+    if (!failure)
+      failure = current ? current->chunk->failure(row) : breakage;
+    if (failure)
+      throw Error(*failure);
+    if (!current) {
+      setEpoch(epoch + 1);
+      return std::nullopt;
+    }
+    // With its last row the chunk is let go, so that dropping the batch frees it.
+    bool isLastRow = row + 1 == current->chunk->rows;
+    Batch batch(isLastRow ? std::exchange(current, nullptr) : current, row++);
+    add(outputs, int64_t{1});
+    add(samples, batch.samples());
+    return batch;
+  }
+
+  void setEpoch(int64_t newEpoch) {
+    epoch = newEpoch;
+    pulledRows = 0;
+    hasPulledLast = false;
+    current = nullptr;
+    failure = breakage = nullptr;
+  }
+
+  bool isMidEpoch() const { return !failure && (pulledRows > 0 || hasPulledLast); }
+
+  const int createdAtDepth = forkDepth();
+  const std::shared_ptr<OutputFormat> format;
+  Context context;
+  const StagePtr root;
+  int64_t epoch = 0;
+  std::atomic<int64_t> outputs = 0, samples = 0;
+  std::atomic<double> waitSeconds = 0;
+
+private:
+  void pull() {
+    auto start = std::chrono::steady_clock::now();
+    try {
+      ChunkPtr chunk = root->pullSome(epoch, pulledRows);
+      context.scheduler.waitUntilReady(*chunk);
+      chunk->leaveBudget();
+      pulledRows += chunk->rows;
+      hasPulledLast = chunk->isLast;
+      breakage = chunk->breakage;
+      row = 0;
+      if (chunk->rows > 0)
+        current = std::make_shared<Delivery>(Delivery{format, std::move(chunk)});
+    } catch (...) {
+      failure = makeFailure(currentError());
+    }
+    add(waitSeconds,
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  }
+
+  std::shared_ptr<const Delivery> current;
+  int64_t row = 0;
+  int64_t pulledRows = 0;
+  bool hasPulledLast = false;
+  Failure breakage; ///< Follows the current chunk.
+  Failure failure;  ///< Has been reached.
+};
+
+Loader::Loader(const Artifact &artifact, LoaderOptions options) {
+  const PipelinePlan &plan = artifact.program->plan(options.pipeline);
+  impl = std::make_unique<Impl>(artifact.program, plan, std::move(options));
+}
+
+Loader::Loader(Loader &&) noexcept = default;
+
+Loader &Loader::operator=(Loader &&other) noexcept {
+  Loader taken(std::move(other));
+  impl.swap(taken.impl);
+  return *this;
+}
+
+Loader::~Loader() {
+  // The child of a fork has no threads to join, and their locks may be held for good.
+  if (impl && impl->isInForkedChild())
+    std::ignore = impl.release();
+}
+
+std::optional<Batch> Loader::next() { return impl->next(); }
+
+Loader::Iterator Loader::begin() {
+  if (impl->isMidEpoch())
+    impl->setEpoch(impl->epoch + 1);
+  return Iterator(*this);
+}
+
+int64_t Loader::epoch() const { return impl->epoch; }
+
+void Loader::setEpoch(int64_t epoch) {
+  constexpr int64_t kLastEpoch = INT64_MAX / 2;
+  if (epoch < 0 || epoch > kLastEpoch)
+    throw usageError("the epoch must be from 0 to {}, but is {}", kLastEpoch, epoch);
+  impl->setEpoch(epoch);
+}
+
+std::optional<int64_t> Loader::length() const { return impl->root->traits().length; }
+const std::vector<std::string> &Loader::classes() const { return impl->context.classes; }
+const PipelineInfo &Loader::pipeline() const { return impl->context.plan.info; }
+int Loader::threads() const { return *impl->context.options.threads; }
+
+void Loader::cancel() {
+  if (!impl->isInForkedChild())
+    impl->context.scheduler.cancel();
+}
+
+LoaderStats Loader::stats() const {
+  const Counters &counters = impl->context.counters;
+  return {.outputs = impl->outputs,
+          .samples = impl->samples,
+          .decodes = counters.decodes,
+          .decodedPixels = counters.decodedPixels,
+          .filesRead = counters.filesRead,
+          .bytesRead = counters.bytesRead,
+          .cacheHits = counters.cacheHits,
+          .cacheMisses = counters.cacheMisses,
+          .cacheBytes = counters.cacheBytes,
+          .tasks = counters.tasks,
+          .bufferAllocations = impl->context.pool->systemAllocations(),
+          .peakBufferBytes = impl->context.pool->peak(),
+          .consumerWaitSeconds = impl->waitSeconds};
+}
+
+} // namespace pipec

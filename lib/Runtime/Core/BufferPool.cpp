@@ -1,0 +1,173 @@
+// Keeps freed blocks by size class, so that a steady pipeline takes no page faults.
+
+#include "Core/BufferPool.h"
+
+#include "Core/Machine.h"
+#include "Core/Messages.h"
+#include "pipec/Abi.h"
+
+#include <algorithm>
+#include <bit>
+#include <sys/mman.h>
+#include <utility>
+
+namespace pipec::runtime {
+namespace {
+
+constexpr int64_t kSmallestMapping = 128 << 10;
+constexpr int64_t kHugePage = 2 << 20;
+
+int64_t roundUp(int64_t value, int64_t step) { return (value + step - 1) / step * step; }
+
+/// Four classes to each doubling. A block of most of a huge page takes whole ones.
+int64_t sizeClass(int64_t bytes) {
+  auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 4);
+  step = std::max<int64_t>(step, bytes > kHugePage * 3 / 4 ? kHugePage : PIPEC_ALIGNMENT);
+  return roundUp(std::max<int64_t>(bytes, 1), step);
+}
+
+std::byte *systemAllocate(int64_t capacity) {
+  if (capacity < kSmallestMapping)
+    return static_cast<std::byte *>(::operator new(capacity, std::align_val_t{PIPEC_ALIGNMENT}));
+  int64_t slack = capacity >= kHugePage ? kHugePage : 0;
+  void *mapping = mmap(nullptr, capacity + slack, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapping == MAP_FAILED)
+    throw dataError("cannot allocate {}: {}", spellBytes(capacity), systemMessage(errno));
+  auto *block = static_cast<std::byte *>(mapping);
+  if (slack == 0)
+    return block;
+  auto head = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(block) % kHugePage);
+  if (head > 0)
+    munmap(block, head);
+  munmap(block + head + capacity, slack - head);
+  madvise(block + head, capacity, MADV_HUGEPAGE);
+  return block + head;
+}
+
+void systemFree(std::byte *block, int64_t capacity) {
+  if (capacity < kSmallestMapping)
+    ::operator delete(block, std::align_val_t{PIPEC_ALIGNMENT});
+  else
+    munmap(block, capacity);
+}
+
+} // namespace
+
+Buffer::~Buffer() {
+  if (!pool)
+    return;
+  leaveBudget();
+  pool->release(block, capacity);
+}
+
+void Buffer::leaveBudget() {
+  if (std::exchange(isCharged, false))
+    pool->charge(-bytes);
+}
+
+// No address space is larger, and sums of sizes cannot then overflow.
+BufferPool::BufferPool(int64_t budget)
+    : budgetBytes(std::min(budget, int64_t{1} << 56)), createdAtDepth(forkDepth()) {}
+
+BufferPool::~BufferPool() { trimIdle(0); }
+
+Buffer BufferPool::allocate(int64_t bytes) {
+  if (bytes < 0 || bytes > budgetBytes)
+    throw dataError("a buffer {}", describeExcess(bytes < 0 ? INT64_MAX : bytes));
+  int64_t capacity = sizeClass(bytes);
+  std::byte *block = nullptr;
+  {
+    std::lock_guard lock(mutex);
+    for (auto it = idle.lower_bound(capacity); it != idle.end() && it->first < 2 * capacity; ++it) {
+      if (it->second.empty())
+        continue;
+      capacity = it->first;
+      block = it->second.back();
+      it->second.pop_back();
+      idleBytes -= capacity;
+      break;
+    }
+    if (!block)
+      trimIdle(budgetBytes - used.load() - bytes);
+  }
+  if (!block) {
+    block = systemAllocate(capacity);
+    ++allocations;
+  }
+  charge(bytes);
+  return {shared_from_this(), block, bytes, capacity};
+}
+
+void BufferPool::charge(int64_t bytes) {
+  int64_t now = used += bytes;
+  for (int64_t peak = peakUsed.load(); now > peak && !peakUsed.compare_exchange_weak(peak, now);) {
+  }
+}
+
+std::string BufferPool::describeExcess(int64_t bytes) const {
+  return fmt::format("needs {}, which is more than the memory budget of {} (--memory)",
+                     spellBytes(bytes), spellBytes(budgetBytes));
+}
+
+void BufferPool::close() {
+  std::lock_guard lock(mutex);
+  isClosed = true;
+  trimIdle(0);
+}
+
+void BufferPool::release(std::byte *block, int64_t capacity) {
+  // After a fork, a thread that no longer exists may hold the lock.
+  if (forkDepth() == createdAtDepth) {
+    std::lock_guard lock(mutex);
+    if (idleBytes + capacity <= idleLimit()) {
+      idle[capacity].push_back(block);
+      idleBytes += capacity;
+      return;
+    }
+  }
+  systemFree(block, capacity);
+}
+
+/// A consumer that drops many batches at once gets most of that memory back.
+int64_t BufferPool::idleLimit() const {
+  constexpr int64_t kAlwaysKept = 32 << 20;
+  return isClosed ? 0 : std::min(budgetBytes - used.load(), 2 * peakUsed.load() + kAlwaysKept);
+}
+
+void BufferPool::trimIdle(int64_t limit) {
+  for (auto it = idle.rbegin(); it != idle.rend() && idleBytes > limit; ++it) {
+    for (; !it->second.empty() && idleBytes > limit; it->second.pop_back()) {
+      systemFree(it->second.back(), it->first);
+      idleBytes -= it->first;
+    }
+  }
+}
+
+std::byte *Arena::allocate(int64_t bytes, int64_t alignment) {
+  int64_t start = (offset + alignment - 1) & -alignment;
+  if (buffers.empty() || bytes < 0 || bytes > buffers.back().size() - start) {
+    int64_t usual = std::min(nextBlock, largestBlock);
+    buffers.push_back(pool->allocate(bytes < 0 ? bytes : std::max(bytes, usual)));
+    nextBlock = 2 * buffers.back().size();
+    start = 0;
+  }
+  offset = start + bytes;
+  total += (bytes + alignment - 1) & -alignment;
+  return buffers.back().data() + start;
+}
+
+void Arena::reset() {
+  if (buffers.size() > 1) {
+    buffers.clear();
+    nextBlock = total;
+  }
+  offset = total = 0;
+}
+
+std::vector<Buffer> Arena::takeBuffers() {
+  offset = total = 0;
+  return std::exchange(buffers, {});
+}
+
+} // namespace pipec::runtime

@@ -1,0 +1,116 @@
+// Reusable, aligned memory that draws on a budget of bytes.
+
+#ifndef PIPEC_RUNTIME_CORE_BUFFER_POOL_H
+#define PIPEC_RUNTIME_CORE_BUFFER_POOL_H
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace pipec::runtime {
+
+class BufferPool;
+
+/// A block that returns to its pool. It may outlive the loader.
+class Buffer {
+public:
+  Buffer(Buffer &&) noexcept = default;
+  Buffer &operator=(Buffer &&) = delete;
+  ~Buffer();
+
+  std::byte *data() const { return block; }
+  int64_t size() const { return bytes; }
+
+  /// From now on the memory is the consumer's concern.
+  void leaveBudget();
+
+private:
+  friend class BufferPool;
+  Buffer(std::shared_ptr<BufferPool> pool, std::byte *block, int64_t bytes, int64_t capacity)
+      : pool(std::move(pool)), block(block), bytes(bytes), capacity(capacity) {}
+
+  std::shared_ptr<BufferPool> pool;
+  std::byte *block;
+  int64_t bytes;
+  int64_t capacity;
+  bool isCharged = true;
+};
+
+/// Allocation never waits, so a job never does. The budget is kept by not starting work for which
+/// there is no room.
+class BufferPool : public std::enable_shared_from_this<BufferPool> {
+public:
+  explicit BufferPool(int64_t budget);
+  ~BufferPool();
+
+  /// Throws Error if `bytes` alone exceeds the budget.
+  Buffer allocate(int64_t bytes);
+
+  /// Counts memory that lies elsewhere. A negative amount gives it back.
+  void charge(int64_t bytes);
+
+  bool hasRoom(int64_t bytes) const { return bytes <= budgetBytes - used.load(); }
+  int64_t budget() const { return budgetBytes; }
+  int64_t peak() const { return peakUsed.load(); }
+  int64_t systemAllocations() const { return allocations.load(); }
+
+  /// Ends a sentence about something that does not fit.
+  std::string describeExcess(int64_t bytes) const;
+
+  /// Frees the idle blocks, and each other one as it returns.
+  void close();
+
+private:
+  friend class Buffer;
+  void release(std::byte *block, int64_t capacity);
+  void trimIdle(int64_t limit);
+  int64_t idleLimit() const;
+
+  const int64_t budgetBytes;
+  const int createdAtDepth;
+  std::atomic<int64_t> used = 0;
+  std::atomic<int64_t> peakUsed = 0;
+  std::atomic<int64_t> allocations = 0;
+
+  std::mutex mutex; ///< Guards what follows.
+  /// By capacity. The last to return is the first to go out, since it may still be in a cache.
+  std::map<int64_t, std::vector<std::byte *>> idle;
+  int64_t idleBytes = 0;
+  bool isClosed = false;
+};
+
+/// Carves many allocations from few buffers. For one thread at a time.
+class Arena {
+public:
+  /// Blocks grow from `firstBlock` to `largestBlock` bytes, unless one allocation needs more.
+  Arena(BufferPool &pool, int64_t firstBlock, int64_t largestBlock)
+      : pool(&pool), nextBlock(firstBlock), largestBlock(largestBlock) {}
+
+  /// Never null. Throws Error.
+  std::byte *allocate(int64_t bytes, int64_t alignment);
+
+  /// Frees every allocation, and keeps a block if that held them all.
+  void reset();
+
+  /// The bytes allocated since the last reset, with their padding.
+  int64_t allocated() const { return total; }
+
+  std::vector<Buffer> takeBuffers();
+
+private:
+  BufferPool *pool;
+  int64_t nextBlock;
+  int64_t largestBlock;
+  std::vector<Buffer> buffers;
+  int64_t offset = 0;
+  int64_t total = 0;
+};
+
+} // namespace pipec::runtime
+
+#endif // PIPEC_RUNTIME_CORE_BUFFER_POOL_H

@@ -1,0 +1,175 @@
+// Ownership, failures and deep copies of chunks.
+
+#include "Core/Chunk.h"
+
+#include "Core/Stage.h"
+
+#include <cstring>
+
+namespace pipec::runtime {
+namespace {
+
+int64_t padded(int64_t bytes) { return (bytes + 7) & -8; }
+
+std::span<const PipecString> stringsOf(const Tensor &value) {
+  size_t count = value.type() == ScalarType::String ? value.size() : 0;
+  return {static_cast<const PipecString *>(value.data()), count};
+}
+
+std::byte *append(std::byte *&memory, const void *data, int64_t bytes) {
+  std::byte *start = memory;
+  if (bytes > 0)
+    std::memcpy(start, data, bytes);
+  memory += padded(bytes);
+  return start;
+}
+
+} // namespace
+
+Schema::Schema(std::vector<ColumnSpec> fields, bool hasIdentity,
+               std::span<const ColumnSpec> origins)
+    : columns(std::move(fields)), fieldCount(columns.size()), hasIdentity(hasIdentity) {
+  if (hasIdentity)
+    columns.push_back(ColumnSpec::identity());
+  columns.insert(columns.end(), origins.begin(), origins.end());
+}
+
+int64_t Schema::rowBytes() const {
+  int64_t bytes = 0;
+  for (const ColumnSpec &column : columns)
+    bytes += column.cellSize;
+  return bytes;
+}
+
+void Payloads::adopt(Buffer buffer) {
+  std::lock_guard lock(mutex);
+  adoptedBytes += buffer.size();
+  buffers.push_back(std::move(buffer));
+}
+
+void Payloads::adopt(Arena &arena) {
+  for (Buffer &buffer : arena.takeBuffers())
+    adopt(std::move(buffer));
+}
+
+void Payloads::borrow(std::shared_ptr<Payloads> other) {
+  if (!other)
+    return;
+  std::lock_guard lock(mutex);
+  if (borrowed.empty() || borrowed.back() != other)
+    borrowed.push_back(std::move(other));
+}
+
+void Payloads::leaveBudget() {
+  for (Buffer &buffer : buffers)
+    buffer.leaveBudget();
+}
+
+Column Column::allocate(BufferPool &pool, const ColumnSpec &spec, int64_t rows) {
+  return {std::make_shared<Buffer>(pool.allocate(saturatingProduct(rows, spec.cellSize))),
+          spec.type.hasPayload() ? std::make_shared<Payloads>() : nullptr};
+}
+
+ChunkPtr Chunk::allocate(BufferPool &pool, const Schema &schema, int64_t rows) {
+  auto chunk = std::make_shared<Chunk>();
+  chunk->rows = rows;
+  chunk->columns.reserve(schema.columns.size());
+  for (const ColumnSpec &spec : schema.columns)
+    chunk->columns.push_back(Column::allocate(pool, spec, rows));
+  return chunk;
+}
+
+ChunkPtr Chunk::like(const Chunk &model) {
+  auto chunk = std::make_shared<Chunk>();
+  chunk->rows = model.rows;
+  chunk->isLast = model.isLast;
+  chunk->breakage = model.breakage;
+  return chunk;
+}
+
+ChunkPtr Chunk::end(Failure breakage) {
+  auto chunk = std::make_shared<Chunk>();
+  chunk->isLast = true;
+  chunk->breakage = std::move(breakage);
+  return chunk;
+}
+
+void Chunk::fail(int64_t row, const Failure &failure) {
+  std::lock_guard lock(failureMutex);
+  failures.resize(rows);
+  if (!failures[row])
+    failures[row] = failure;
+}
+
+void Chunk::failAll(const Failure &failure) {
+  for (int64_t row = 0; row < rows; ++row)
+    fail(row, failure);
+}
+
+void Chunk::inheritFailures(const Chunk &other, int64_t otherRow, int64_t row, int64_t count) {
+  for (int64_t i = 0; other.hasFailures() && i < count; ++i)
+    if (const Failure &failure = other.failures[otherRow + i])
+      fail(row + i, failure);
+}
+
+int64_t Chunk::bytes() const {
+  int64_t total = 0;
+  for (const Column &column : columns)
+    total += column.buffer->size() + (column.payloads ? column.payloads->bytes() : 0);
+  return total;
+}
+
+void Chunk::leaveBudget() {
+  for (Column &column : columns) {
+    column.buffer->leaveBudget();
+    if (column.payloads)
+      column.payloads->leaveBudget();
+  }
+}
+
+std::string describeOrigin(const Schema &schema, const Chunk &chunk, int64_t row) {
+  std::string text;
+  for (size_t column = schema.firstOrigin(); column < schema.columns.size(); ++column) {
+    if (!text.empty())
+      text += " and ";
+    text += schema.columns[column].source->describe(chunk.columns[column].cells<int64_t>()[row]);
+  }
+  return text;
+}
+
+int64_t payloadBytes(const Schema &schema, const Chunk &chunk, int64_t row) {
+  int64_t bytes = 0;
+  for (size_t field = 0; field < schema.fieldCount; ++field) {
+    const Type &type = schema.columns[field].type;
+    if (!type.hasPayload())
+      continue;
+    Tensor value = type.view(chunk.cell(schema, field, row));
+    if (type.isTensor)
+      bytes += padded(type.denseBytes(value.shape()));
+    for (const PipecString &string : stringsOf(value))
+      bytes += padded(string.size);
+  }
+  return bytes;
+}
+
+void copyRowDeeply(const Schema &schema, const Chunk &chunk, int64_t row, Chunk &target,
+                   int64_t targetRow, std::byte *memory) {
+  for (size_t field = 0; field < schema.fieldCount; ++field) {
+    const Type &type = schema.columns[field].type;
+    if (!type.hasPayload())
+      continue;
+    Tensor value = type.view(chunk.cell(schema, field, row));
+    std::byte *copy = target.cell(schema, field, targetRow);
+    if (type.isTensor) {
+      std::byte *elements = append(memory, value.data(), type.denseBytes(value.shape()));
+      type.setCell(copy, elements, value.shape());
+      copy = elements;
+    }
+    auto *strings = reinterpret_cast<PipecString *>(copy);
+    for (PipecString string : stringsOf(value))
+      *strings++ = {reinterpret_cast<char *>(append(memory, string.data, string.size)),
+                    string.size};
+  }
+}
+
+} // namespace pipec::runtime

@@ -1,0 +1,163 @@
+// Rows of elements, stored by column: what stages exchange.
+
+#ifndef PIPEC_RUNTIME_CORE_CHUNK_H
+#define PIPEC_RUNTIME_CORE_CHUNK_H
+
+#include "Core/BufferPool.h"
+#include "Core/Keys.h"
+#include "Core/Type.h"
+#include "pipec/Runtime/Error.h"
+
+namespace pipec::runtime {
+
+class Source;
+struct Job;
+
+/// Takes the place of a row.
+using Failure = std::shared_ptr<const Error>;
+
+inline Failure makeFailure(Error error) { return std::make_shared<Error>(std::move(error)); }
+
+struct ColumnSpec {
+  Type type;
+  size_t cellSize = 0;
+  /// If set, a cell is an i64 by which this source knows an element. Such a field is a reference:
+  /// a string that has not been read yet.
+  const Source *source = nullptr;
+
+  static ColumnSpec of(const Type &type) { return {type, type.cellSize()}; }
+  static ColumnSpec pointingTo(const Source &source) { return {{}, sizeof(int64_t), &source}; }
+  static ColumnSpec identity() { return {{}, sizeof(Identity)}; }
+};
+
+/// The columns of a stage's chunks: the fields, then the marks. Those are the identity, if anyone
+/// downstream needs it, and an origin for each source that a row was made from.
+struct Schema {
+  std::vector<ColumnSpec> columns;
+  size_t fieldCount = 0;
+  bool hasIdentity = false;
+
+  Schema() = default;
+  Schema(std::vector<ColumnSpec> fields, bool hasIdentity, std::span<const ColumnSpec> origins);
+
+  std::span<const ColumnSpec> fields() const { return {columns.data(), fieldCount}; }
+  size_t firstOrigin() const { return fieldCount + hasIdentity; }
+  std::span<const ColumnSpec> origins() const { return std::span(columns).subspan(firstOrigin()); }
+  /// The bytes of one row's cells.
+  int64_t rowBytes() const;
+};
+
+/// Keeps alive what the cells of a column point to.
+class Payloads {
+public:
+  /// Each may be called from several jobs at once.
+  void adopt(Buffer buffer);
+  void adopt(Arena &arena);
+  void borrow(std::shared_ptr<Payloads> other);
+
+  /// The bytes that it has adopted so far.
+  int64_t bytes() const { return adoptedBytes.load(std::memory_order_relaxed); }
+
+  /// Only once the column is ready.
+  bool empty() const { return buffers.empty() && borrowed.empty(); }
+  void leaveBudget();
+
+private:
+  std::mutex mutex;
+  std::vector<Buffer> buffers;
+  std::vector<std::shared_ptr<Payloads>> borrowed;
+  std::atomic<int64_t> adoptedBytes = 0;
+};
+
+struct Column {
+  std::shared_ptr<Buffer> buffer;
+  /// Null if the cells point to nothing, or to memory that lasts as long as the loader.
+  std::shared_ptr<Payloads> payloads;
+
+  static Column allocate(BufferPool &pool, const ColumnSpec &spec, int64_t rows);
+
+  template <typename Cell = std::byte>
+  Cell *cells() const {
+    return reinterpret_cast<Cell *>(buffer->data());
+  }
+};
+
+/// A stage hands out a chunk as soon as it knows which rows are in it. Their number and their marks
+/// can be read at once; their fields and failures only when the chunk is ready.
+class Chunk {
+public:
+  int64_t rows = 0;
+  std::vector<Column> columns;
+  /// No rows follow in this epoch.
+  bool isLast = false;
+  /// Why not, if the stream broke off. Unlike a failed row, this is never shuffled or dropped.
+  Failure breakage;
+
+  /// Room for `rows` rows, with cells that are not yet written.
+  static std::shared_ptr<Chunk> allocate(BufferPool &pool, const Schema &schema, int64_t rows);
+  /// No columns yet, and the extent and ending of `model`.
+  static std::shared_ptr<Chunk> like(const Chunk &model);
+  /// No rows, and the end of the epoch. A chunk with no rows needs no columns.
+  static std::shared_ptr<Chunk> end(Failure breakage = nullptr);
+
+  std::byte *cell(const Schema &schema, size_t column, int64_t row) const {
+    return columns[column].cells() + row * schema.columns[column].cellSize;
+  }
+  Identity *identities(const Schema &schema) const {
+    return columns[schema.fieldCount].cells<Identity>();
+  }
+
+  bool isReady() const { return unfinishedJobs.load(std::memory_order_acquire) == 0; }
+
+  /// A row keeps its first failure. The fields of a failed row hold nothing.
+  void fail(int64_t row, const Failure &failure);
+  void failAll(const Failure &failure);
+  /// Takes on the failures of `count` rows of `other`.
+  void inheritFailures(const Chunk &other, int64_t otherRow, int64_t row, int64_t count);
+  bool hasFailures() const { return !failures.empty(); }
+  Failure failure(int64_t row) const { return failures.empty() ? nullptr : failures[row]; }
+
+  /// Calls `visit(begin, end)` for each run of rows that have not failed.
+  template <typename Visitor>
+  void forEachSoundRun(Visitor visit) const {
+    for (int64_t begin = 0, end = 0; begin < rows; begin = end + 1) {
+      end = failures.empty() ? rows : begin;
+      while (end < rows && !failures[end])
+        ++end;
+      if (begin < end)
+        visit(begin, end);
+    }
+  }
+
+  /// The memory that it holds so far, less what it has borrowed.
+  int64_t bytes() const;
+  void leaveBudget();
+
+private:
+  friend class Scheduler;
+
+  std::mutex failureMutex;
+  std::vector<Failure> failures; ///< Empty, or one for each row.
+
+  // The scheduler's lock guards these.
+  std::atomic<int> unfinishedJobs = 0;
+  std::vector<Job *> dependents;
+  bool isAwaited = false;
+};
+
+using ChunkPtr = std::shared_ptr<Chunk>;
+
+/// The files or records that a row was made from, or nothing.
+std::string describeOrigin(const Schema &schema, const Chunk &chunk, int64_t row);
+
+/// The bytes outside the cells that a sound row's fields point to.
+int64_t payloadBytes(const Schema &schema, const Chunk &chunk, int64_t row);
+
+/// Copies those bytes to `memory`, which is aligned for any scalar, and points the cells of `row`
+/// in `target` there.
+void copyRowDeeply(const Schema &schema, const Chunk &chunk, int64_t row, Chunk &target,
+                   int64_t targetRow, std::byte *memory);
+
+} // namespace pipec::runtime
+
+#endif // PIPEC_RUNTIME_CORE_CHUNK_H

@@ -1,0 +1,81 @@
+// Checks a loader's options, and sizes its chunks.
+
+#include "Core/Context.h"
+
+#include "Core/Machine.h"
+#include "Core/Messages.h"
+
+#include <algorithm>
+
+namespace pipec::runtime {
+namespace {
+
+constexpr int kMostThreads = 1024;
+constexpr int64_t kMostChunkRows = 32768;
+constexpr int64_t kMostChunkBytes = 2 << 20;
+/// A small budget still holds this many chunks.
+constexpr int64_t kChunksPerBudget = 32;
+
+void requireAtLeast(const char *name, int64_t value, int64_t minimum) {
+  if (value < minimum)
+    throw usageError("{} must be at least {}, but is {}", name, minimum, value);
+}
+
+LoaderOptions withDefaults(LoaderOptions options) {
+  if (!options.threads)
+    options.threads = std::min(availableCores(), kMostThreads);
+  if (!options.memory || !options.cacheMemory) {
+    int64_t available = availableMemory();
+    options.memory = options.memory.value_or(available / 4);
+    options.cacheMemory = options.cacheMemory.value_or(available / 2);
+  }
+  if (!options.rank)
+    options.rank = environmentInteger("RANK", 0).value_or(0);
+  if (!options.world)
+    options.world = environmentInteger("WORLD_SIZE", 1).value_or(1);
+  if (!options.onWarning)
+    options.onWarning = [](const std::string &text) { fmt::print(stderr, "{}\n", text); };
+
+  if (*options.threads < 1 || *options.threads > kMostThreads)
+    throw usageError("the number of threads must be from 1 to {}, but is {}", kMostThreads,
+                     *options.threads);
+  requireAtLeast("the memory budget", *options.memory, 1);
+  requireAtLeast("the cache budget", *options.cacheMemory, 0);
+  requireAtLeast("the limit on pixels", options.maxPixels, 1);
+  requireAtLeast("the number of epochs", options.epochs.value_or(0), 0);
+  requireAtLeast("the world size", *options.world, 1);
+  if (*options.rank < 0 || *options.rank >= *options.world)
+    throw usageError("the rank must be from 0 to {} in a world of {}, but is {}",
+                     *options.world - 1, *options.world, *options.rank);
+  return options;
+}
+
+} // namespace
+
+bool Allowance::take(int64_t bytes) {
+  for (int64_t now = left.load(); bytes <= now;)
+    if (left.compare_exchange_weak(now, now - bytes))
+      return true;
+  return false;
+}
+
+Context::Context(const PipelinePlan &plan, LoaderOptions given)
+    : plan(plan), options(withDefaults(std::move(given))),
+      pool(std::make_shared<BufferPool>(*options.memory)), cacheAllowance(*options.cacheMemory),
+      values(plan, options.params), scheduler(*options.threads, *pool),
+      chunkBytes(std::min(kMostChunkBytes, *options.memory / kChunksPerBudget)) {}
+
+Context::~Context() { pool->close(); }
+
+int64_t Context::rowsPerChunk(int64_t rowBytes) const {
+  if (!plan.chunked)
+    return 1;
+  return std::clamp<int64_t>(chunkBytes / std::max<int64_t>(rowBytes, 1), 1, kMostChunkRows);
+}
+
+void Context::warn(const std::string &location, const std::string &message) {
+  std::lock_guard lock(warningMutex);
+  options.onWarning(fmt::format("{}{}warning: {}", location, location.empty() ? "" : ": ", message));
+}
+
+} // namespace pipec::runtime

@@ -1,0 +1,260 @@
+// Implements the runtime's side of Abi.h.
+
+#include "Core/KernelCall.h"
+
+#include "Core/CropBox.h"
+#include "Core/Messages.h"
+#include "pipec/Runtime/Codecs/Image.h"
+#include "pipec/Runtime/Kernels/Resize.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace pipec::runtime {
+namespace {
+
+/// A kernel numbers inputs and results alike, so a column whose rows go to `offset` and on is
+/// passed as if it began that many cells earlier.
+const void *shifted(const void *cells, int64_t offset, size_t cellSize) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the address lies outside the column.
+  return reinterpret_cast<const void *>(reinterpret_cast<uintptr_t>(cells) - offset * cellSize);
+}
+
+std::string substitute(std::string_view message, const int64_t *values) {
+  std::string text;
+  for (size_t at = 0; (at = message.find("{}")) != std::string_view::npos;
+       message.remove_prefix(at + 2))
+    text.append(message.substr(0, at)).append(std::to_string(*values++));
+  return text.append(message);
+}
+
+} // namespace
+
+struct KernelCall::Services {
+  static KernelCall &self(PipecCall *call) { return *static_cast<KernelCall *>(call); }
+
+  /// No exception may unwind through a kernel.
+  template <typename Body>
+  static auto guarded(PipecCall *call, Body body) noexcept -> decltype(body(self(call))) {
+    try {
+      return body(self(call));
+    } catch (...) {
+      self(call).failureReason = currentError().message();
+      return {};
+    }
+  }
+
+  static DecodeOptions decodeOptions(const KernelCall &call, int64_t flags, int64_t channels) {
+    return {static_cast<int>(channels), (flags & PIPEC_DECODE_EXIF) != 0,
+            (flags & PIPEC_DECODE_RAW) != 0, (flags & PIPEC_DECODE_U16) != 0,
+            call.context.options.maxPixels};
+  }
+
+  static void fail(PipecCall *call, const char *location, const char *message,
+                   const int64_t *values) {
+    guarded(call, [&](KernelCall &call) {
+      call.failureLocation = location ? location : "";
+      if (message)
+        call.failureReason = substitute(message, values);
+      return true;
+    });
+  }
+
+  static void *allocate(PipecCall *call, int64_t bytes) {
+    return guarded(call,
+                   [&](KernelCall &call) { return call.scratch.allocate(bytes, PIPEC_ALIGNMENT); });
+  }
+
+  static void *allocateOutput(PipecCall *call, int64_t column, int64_t row,
+                              const int64_t *extents) {
+    return guarded(call, [&](KernelCall &call) {
+      std::span shape(extents, call.kernel.results[column].shape.size());
+      if (std::ranges::any_of(shape, [](int64_t extent) { return extent < 0; }))
+        throw dataError("a result has a negative extent");
+      return call.results.allocate(column, row, shape, call.lasting[column], call.scratch);
+    });
+  }
+
+  static int64_t endRow(PipecCall *call, int64_t row) {
+    return guarded(call, [&](KernelCall &call) {
+      call.keepStrings(row);
+      call.freeScratch();
+      return true;
+    });
+  }
+
+  static int64_t imageSize(PipecCall *call, const char *data, int64_t bytes, int64_t flags,
+                           int64_t *size) {
+    return guarded(call, [&](KernelCall &call) {
+      ImageSize found =
+          readImageSize({data, static_cast<size_t>(bytes)}, decodeOptions(call, flags, 3));
+      size[0] = found.height;
+      size[1] = found.width;
+      return true;
+    });
+  }
+
+  static int64_t decodeImage(PipecCall *call, const char *data, int64_t bytes, int64_t flags,
+                             int64_t channels, int64_t y, int64_t x, int64_t height, int64_t width,
+                             void *pixels) {
+    return guarded(call, [&](KernelCall &call) {
+      runtime::decodeImage({data, static_cast<size_t>(bytes)}, decodeOptions(call, flags, channels),
+                           {y, x, height, width}, pixels);
+      ++call.context.counters.decodes;
+      call.context.counters.decodedPixels += height * width;
+      return true;
+    });
+  }
+
+  static int64_t resize(PipecCall *call, int64_t type, int64_t filter, int64_t channels,
+                        const void *source, int64_t height, int64_t width, int64_t rowStride,
+                        void *target, int64_t targetHeight, int64_t targetWidth) {
+    return guarded(call, [&](KernelCall &) {
+      if (std::min({height, width, targetHeight, targetWidth}) <= 0)
+        throw dataError("cannot resize an image of {} x {} to {} x {}", height, width, targetHeight,
+                        targetWidth);
+      auto resizeAs = [&]<typename Sample>(Sample) {
+        runtime::resize(static_cast<const Sample *>(source), static_cast<Sample *>(target),
+                        {channels, height, width, rowStride, targetHeight, targetWidth},
+                        filter == PIPEC_RESIZE_BICUBIC ? ResizeFilter::Bicubic
+                                                       : ResizeFilter::Bilinear);
+      };
+      if (channels == 0)
+        return true;
+      if (type == PIPEC_RESIZE_U8)
+        resizeAs(uint8_t{});
+      else if (type == PIPEC_RESIZE_F32)
+        resizeAs(float{});
+      else
+        resizeAs(double{});
+      return true;
+    });
+  }
+
+  static int64_t cropBox(PipecCall *call, uint64_t key, int64_t height, int64_t width,
+                         double minScale, double maxScale, double minRatio, double maxRatio,
+                         int64_t *box) {
+    return guarded(call, [&](KernelCall &) {
+      ImageWindow drawn =
+          drawCropBox(key, {height, width}, {minScale, maxScale}, {minRatio, maxRatio});
+      std::ranges::copy(std::array{drawn.y, drawn.x, drawn.height, drawn.width}, box);
+      return true;
+    });
+  }
+
+  static constexpr PipecServices kTable = {.fail = fail,
+                                           .allocate = allocate,
+                                           .allocateOutput = allocateOutput,
+                                           .endRow = endRow,
+                                           .imageSize = imageSize,
+                                           .decodeImage = decodeImage,
+                                           .resize = resize,
+                                           .cropBox = cropBox};
+};
+
+KernelCall::KernelCall(Context &context, const KernelPlan &kernel, Results &results,
+                       int64_t scratchHint)
+    : PipecCall{.services = &Services::kTable, .values = context.values.cells()}, context(context),
+      kernel(kernel), results(results), scratch(context.makeArena(scratchHint)) {
+  lasting.reserve(kernel.results.size());
+  for (size_t result = 0; result < kernel.results.size(); ++result) {
+    lasting.push_back(context.makeArena());
+    if (kernel.results[result].scalar == ScalarType::String)
+      stringResults.push_back(result);
+  }
+}
+
+void KernelCall::run(const Schema &schema, const Chunk &input, int64_t offset, int64_t epoch,
+                     const std::string &location) {
+  std::vector<const void *> inputColumns(schema.fieldCount);
+  for (size_t field : kernel.reads)
+    inputColumns[field] =
+        shifted(input.columns[field].cells(), offset, schema.columns[field].cellSize);
+  std::vector<void *> outputColumns(kernel.results.size());
+  for (size_t result = 0; result < outputColumns.size(); ++result)
+    outputColumns[result] = results.dense(result);
+  std::vector<uint64_t> rowKeys(kernel.draws ? input.rows : 0);
+  for (size_t row = 0; row < rowKeys.size(); ++row)
+    rowKeys[row] = rowKey(context.options.seed, epoch, input.identities(schema)[row]);
+  this->inputs = inputColumns.data();
+  this->outputs = outputColumns.data();
+  this->epoch = epoch;
+  if (kernel.draws)
+    keys = static_cast<const uint64_t *>(shifted(rowKeys.data(), offset, sizeof(uint64_t)));
+
+  for (int64_t row = 0; input.hasFailures() && row < input.rows; ++row)
+    if (Failure failure = input.failure(row))
+      results.fail(offset + row, failure);
+  input.forEachSoundRun([&](int64_t begin, int64_t end) {
+    for (int64_t row = offset + begin; row < offset + end; ++row) {
+      row = kernel.function ? kernel.function(this, row, offset + end)
+                            : copyRows(schema, row, offset + end);
+      freeScratch();
+      if (row == offset + end)
+        break;
+      std::string origin = describeOrigin(schema, input, row - offset);
+      results.fail(row, makeFailure({ErrorKind::Data,
+                                     (origin.empty() ? "" : origin + ": ") + failureReason,
+                                     failureLocation.empty() ? location : failureLocation}));
+      failureLocation.clear();
+    }
+  });
+
+  for (size_t result = 0; result < lasting.size(); ++result) {
+    totalLasting += lasting[result].allocated();
+    if (results.payloads(result))
+      results.payloads(result)->adopt(lasting[result]);
+  }
+}
+
+int64_t KernelCall::copyRows(const Schema &schema, int64_t begin, int64_t end) {
+  auto cell = [&](size_t field, int64_t row) {
+    return static_cast<const std::byte *>(
+        shifted(inputs[field], -row, schema.columns[field].cellSize));
+  };
+  std::vector<size_t> tensors;
+  for (size_t field = 0; field < schema.fieldCount; ++field) {
+    size_t size = schema.columns[field].cellSize;
+    if (kernel.results[field].isTensor)
+      tensors.push_back(field);
+    else
+      std::memcpy(results.dense(field) + begin * size, cell(field, begin), (end - begin) * size);
+  }
+  if (tensors.empty() && stringResults.empty())
+    return end;
+  for (int64_t row = begin; row < end; ++row) {
+    for (size_t field : tensors) {
+      const Type &type = kernel.results[field];
+      Tensor value = type.view(cell(field, row));
+      int64_t bytes = type.denseBytes(value.shape());
+      void *slot = results.dense(field)
+                       ? results.dense(field) + row * bytes
+                       : Services::allocateOutput(this, field, row, value.shape().data());
+      if (!slot)
+        return row;
+      std::memcpy(slot, value.data(), bytes);
+    }
+    if (!Services::endRow(this, row))
+      return row;
+  }
+  return end;
+}
+
+void KernelCall::keepStrings(int64_t row) {
+  for (size_t result : stringResults) {
+    Tensor value = results.value(result, row);
+    auto *strings = static_cast<PipecString *>(const_cast<void *>(value.data()));
+    for (PipecString &string : std::span(strings, value.size())) {
+      auto *copy = reinterpret_cast<char *>(lasting[result].allocate(string.size, 1));
+      std::copy_n(string.data, string.size, copy);
+      string.data = copy;
+    }
+  }
+}
+
+void KernelCall::freeScratch() {
+  mostScratch = std::max(mostScratch, scratch.allocated());
+  scratch.reset();
+}
+
+} // namespace pipec::runtime

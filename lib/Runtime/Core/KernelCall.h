@@ -1,0 +1,47 @@
+// One run of a kernel over some rows, and the services that it calls.
+
+#ifndef PIPEC_RUNTIME_CORE_KERNEL_CALL_H
+#define PIPEC_RUNTIME_CORE_KERNEL_CALL_H
+
+#include "Core/Context.h"
+#include "Core/Results.h"
+
+namespace pipec::runtime {
+
+class KernelCall : public PipecCall {
+public:
+  /// `scratchHint` is how much scratch memory a row is likely to need.
+  KernelCall(Context &context, const KernelPlan &kernel, Results &results, int64_t scratchHint);
+
+  /// Computes the rows of `input` into the results from `offset` on, or fails them. A kernel with
+  /// no function copies each field. A failure with no place of its own is put at `location`.
+  void run(const Schema &schema, const Chunk &input, int64_t offset, int64_t epoch,
+           const std::string &location);
+
+  /// The most scratch memory that a row took.
+  int64_t scratchBytes() const { return mostScratch; }
+  /// What the rows took for strings and `?` extents.
+  int64_t lastingBytes() const { return totalLasting; }
+
+private:
+  struct Services;
+
+  int64_t copyRows(const Schema &schema, int64_t begin, int64_t end);
+  void keepStrings(int64_t row);
+  void freeScratch();
+
+  Context &context;
+  const KernelPlan &kernel;
+  Results &results;
+  Arena scratch;
+  std::vector<Arena> lasting; ///< One for each result.
+  std::vector<size_t> stringResults;
+  int64_t mostScratch = 0;
+  int64_t totalLasting = 0;
+  std::string failureLocation;
+  std::string failureReason;
+};
+
+} // namespace pipec::runtime
+
+#endif // PIPEC_RUNTIME_CORE_KERNEL_CALL_H

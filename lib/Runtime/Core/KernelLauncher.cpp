@@ -1,0 +1,107 @@
+// Chooses where and on how many rows a kernel runs. Neither changes what it computes.
+
+#include "Core/KernelLauncher.h"
+
+#include "Core/KernelCall.h"
+#include "Core/Messages.h"
+
+#include <algorithm>
+#include <chrono>
+
+namespace pipec::runtime {
+namespace {
+
+constexpr double kJobNanoseconds = 500e3;
+/// A job this short takes less time than waking a worker does.
+constexpr double kInlineNanoseconds = 25e3;
+/// The weight of one job in the estimate of time.
+constexpr double kSmoothing = 0.25;
+
+double guessNanoseconds(Cost cost) {
+  return cost == Cost::Heavy ? 1e6 : cost == Cost::Tensor ? 20e3 : 50;
+}
+
+/// Rises at once and falls slowly.
+void trackPeak(std::atomic<int64_t> &estimate, int64_t bytes) {
+  int64_t previous = estimate.load();
+  estimate = std::max(bytes, previous - previous / 64);
+}
+
+bool hasUnknownSize(const Type &type) {
+  return !type.isStatic() || type.scalar == ScalarType::String;
+}
+
+} // namespace
+
+KernelLauncher::KernelLauncher(Context &context, const StagePlan &stage, KernelPlan kernel,
+                               Schema schema)
+    : context(context), stage(stage), kernel(std::move(kernel)), schema(std::move(schema)),
+      fixedRowBytes(Results::rowBytes(this->kernel.results)),
+      rowNanoseconds(guessNanoseconds(this->kernel.cost)) {
+  if (fixedRowBytes > context.pool->budget())
+    throw dataError("one element {}", context.pool->describeExcess(fixedRowBytes));
+}
+
+int64_t KernelLauncher::grain() const {
+  // Each tensor has a cell beside its elements.
+  constexpr int64_t kCellBytes = 32;
+  int64_t rows = context.rowsPerChunk(fixedRowBytes + lastingRowBytes + kCellBytes);
+  if (std::ranges::any_of(kernel.results, hasUnknownSize))
+    rows = std::min(rows, 1 + measuredRows.load());
+  return static_cast<int64_t>(
+      std::clamp(kJobNanoseconds / rowNanoseconds, 1.0, static_cast<double>(rows)));
+}
+
+Lane KernelLauncher::chooseLane(const Chunk &input) const {
+  bool isShort = rowNanoseconds * static_cast<double>(input.rows) < kInlineNanoseconds;
+  return !stage.parallel || (isShort && input.isReady()) ? Lane::Caller
+                                                                        : Lane::Compute;
+}
+
+void KernelLauncher::launch(const ChunkPtr &input, std::shared_ptr<Results> results, int64_t offset,
+                            int64_t epoch, const ChunkPtr &output) {
+  context.scheduler.submit(
+      chooseLane(*input), {&input, 1}, output,
+      [this, input, results = std::move(results), offset, epoch] {
+        run(*input, *results, offset, epoch);
+      },
+      scratchBytes + lastingRowBytes * input->rows);
+}
+
+void KernelLauncher::run(const Chunk &input, Results &results, int64_t offset, int64_t epoch) {
+  auto start = std::chrono::steady_clock::now();
+  KernelCall call(context, kernel, results, scratchBytes);
+  call.run(schema, input, offset, epoch, stage.location);
+  std::chrono::duration<double, std::nano> elapsed = std::chrono::steady_clock::now() - start;
+
+  double sample = std::max(elapsed.count(), 1.0) / static_cast<double>(input.rows);
+  double previous = rowNanoseconds;
+  // A job that lost its core for a while must not shrink the next ones to nothing.
+  rowNanoseconds =
+      measuredRows == 0 ? sample : previous + kSmoothing * (std::min(sample, 4 * previous) - previous);
+  trackPeak(scratchBytes, call.scratchBytes());
+  trackPeak(lastingRowBytes, call.lastingBytes() / input.rows);
+  measuredRows += input.rows;
+  ++context.counters.tasks;
+}
+
+void runSetup(Context &context) {
+  if (!context.plan.setup)
+    return;
+  const KernelPlan &kernel = *context.plan.setup;
+  Schema schema({}, /*hasIdentity=*/true, {});
+  ChunkPtr input = Chunk::allocate(*context.pool, schema, 1);
+  *input->identities(schema) = {};
+  ChunkPtr output = Chunk::like(*input);
+  ChunkResults results(*context.pool, kernel.results, *output);
+  KernelCall(context, kernel, results, 0).run(schema, *input, 0, 0, context.plan.location);
+  if (Failure failure = output->failure(0))
+    throw Error(*failure);
+  for (size_t result = 0; result < kernel.results.size(); ++result) {
+    output->columns.push_back(results.column(result));
+    context.values.append(kernel.results[result], output->columns.back().cells());
+  }
+  context.lasting.push_back(output);
+}
+
+} // namespace pipec::runtime

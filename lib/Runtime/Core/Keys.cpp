@@ -1,0 +1,105 @@
+// Derives keys with XXH3, and draws from them with Philox.
+
+#include "Core/Keys.h"
+
+#include "pipec/Abi.h"
+
+#include <bit>
+#include <numeric>
+#include <xxhash.h>
+
+namespace pipec::runtime {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "keys hash little-endian words");
+
+/// Up to this length a permutation is a table, since a Feistel network on a few bits is biased.
+constexpr int64_t kLongestTable = 4096;
+
+/// The finaliser of SplitMix64.
+uint64_t mix(uint64_t x) {
+  x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9;
+  x = (x ^ (x >> 27)) * 0x94D049BB133111EB;
+  return x ^ (x >> 31);
+}
+
+} // namespace
+
+Identity groupIdentity(Grouping grouping, std::span<const Identity> members) {
+  XXH128_hash_t hash =
+      XXH3_128bits_withSeed(members.data(), members.size_bytes(), static_cast<uint64_t>(grouping));
+  return {hash.low64, hash.high64};
+}
+
+uint64_t rowKey(uint64_t seed, int64_t epoch, Identity identity, uint64_t rounds) {
+  const uint64_t words[] = {seed, static_cast<uint64_t>(epoch), identity.low, identity.high};
+  return XXH3_64bits(words, sizeof words) + rounds;
+}
+
+uint64_t streamKey(uint64_t seed, int64_t epoch, uint64_t site, uint64_t rounds) {
+  return rowKey(seed, epoch, {UINT64_MAX, UINT64_MAX}, rounds) + site * PIPEC_SITE_STRIDE;
+}
+
+std::array<uint32_t, 4> philox(std::array<uint32_t, 4> counter, uint64_t key) {
+  auto low = static_cast<uint32_t>(key);
+  auto high = static_cast<uint32_t>(key >> 32);
+  for (int round = 0; round < 10; ++round, low += 0x9E3779B9, high += 0xBB67AE85) {
+    uint64_t first = uint64_t{0xD2511F53} * counter[0];
+    uint64_t second = uint64_t{0xCD9E8D57} * counter[2];
+    counter = {static_cast<uint32_t>(second >> 32) ^ counter[1] ^ low,
+               static_cast<uint32_t>(second),
+               static_cast<uint32_t>(first >> 32) ^ counter[3] ^ high,
+               static_cast<uint32_t>(first)};
+  }
+  return counter;
+}
+
+uint64_t Draws::next() {
+  uint64_t index = drawn / 2;
+  size_t half = drawn++ % 2;
+  if (half == 0)
+    block = philox({static_cast<uint32_t>(index), static_cast<uint32_t>(index >> 32), 0, 0}, key);
+  return block[2 * half] | uint64_t{block[2 * half + 1]} << 32;
+}
+
+int64_t Draws::below(int64_t bound) {
+  return static_cast<int64_t>((static_cast<__uint128_t>(next()) * bound) >> 64);
+}
+
+double Draws::uniform(double low, double high) {
+  return low + (high - low) * (static_cast<double>(next() >> 11) * 0x1p-53);
+}
+
+Permutation::Permutation(int64_t length, uint64_t key) : length(length) {
+  Draws draws(key);
+  if (length > kLongestTable) {
+    for (uint64_t &roundKey : roundKeys)
+      roundKey = draws.next();
+    return;
+  }
+  table.resize(length);
+  std::iota(table.begin(), table.end(), 0);
+  for (int64_t i = 0; i + 1 < length; ++i)
+    std::swap(table[i], table[i + draws.below(length - i)]);
+}
+
+int64_t Permutation::compute(int64_t position) const {
+  auto bits = static_cast<unsigned>(std::bit_width(length - 1));
+  unsigned lowBits = bits / 2;
+  uint64_t lowMask = (uint64_t{1} << lowBits) - 1;
+  uint64_t highMask = (uint64_t{1} << (bits - lowBits)) - 1;
+  // The network permutes a power of two. Following its cycle leads back into the range.
+  uint64_t value = position;
+  do {
+    uint64_t low = value & lowMask;
+    uint64_t high = value >> lowBits;
+    for (size_t round = 0; round < roundKeys.size(); round += 2) {
+      high ^= mix(low + roundKeys[round]) & highMask;
+      low ^= mix(high + roundKeys[round + 1]) & lowMask;
+    }
+    value = high << lowBits | low;
+  } while (value >= length);
+  return static_cast<int64_t>(value);
+}
+
+} // namespace pipec::runtime

@@ -1,0 +1,102 @@
+// Reads the limits of the process from Linux.
+
+#include "Core/Machine.h"
+
+#include "Core/Messages.h"
+#include "Core/Type.h"
+
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <fstream>
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
+namespace pipec::runtime {
+namespace {
+
+/// Empty where the file is missing or says "max" or -1.
+std::optional<int64_t> readLimit(const std::string &path, int position = 0) {
+  std::ifstream file(path);
+  int64_t value = 0;
+  for (int i = 0; i <= position; ++i)
+    file >> value;
+  return file && value > 0 ? std::optional(value) : std::nullopt;
+}
+
+void tighten(std::optional<int64_t> &limit, std::optional<int64_t> other) {
+  if (other && (!limit || *other < *limit))
+    limit = other;
+}
+
+void applyGroup(GroupLimits &limits, const std::string &folder) {
+  auto applyQuota = [&](std::optional<int64_t> quota, std::optional<int64_t> period) {
+    if (quota && period)
+      tighten(limits.cores, ceilDivide(*quota, *period));
+  };
+  applyQuota(readLimit(folder + "/cpu.max"), readLimit(folder + "/cpu.max", 1));
+  applyQuota(readLimit(folder + "/cpu.cfs_quota_us"), readLimit(folder + "/cpu.cfs_period_us"));
+  tighten(limits.memory, readLimit(folder + "/memory.max"));
+  tighten(limits.memory, readLimit(folder + "/memory.limit_in_bytes"));
+}
+
+int localRanks() { return environmentInteger("LOCAL_WORLD_SIZE", 1).value_or(1); }
+
+} // namespace
+
+std::optional<int> environmentInteger(const char *name, int minimum) {
+  const char *variable = std::getenv(name);
+  if (!variable || !*variable)
+    return std::nullopt;
+  std::string_view text = variable;
+  int value = 0;
+  auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || end != text.end() || value < minimum)
+    throw usageError("the environment variable {} must be a whole number from {} up, but is '{}'",
+                     name, minimum, text);
+  return value;
+}
+
+GroupLimits readGroupLimits(const std::string &membership, const std::string &mount) {
+  GroupLimits limits;
+  std::ifstream file(membership);
+  // Each line is "id:controllers:path". Version 2 names no controllers.
+  for (std::string id, controllers, path;
+       std::getline(file, id, ':') && std::getline(file, controllers, ':') &&
+       std::getline(file, path);) {
+    for (path += '/'; path.find('/') != std::string::npos;) {
+      path.erase(path.rfind('/'));
+      applyGroup(limits, fmt::format("{}/{}{}", mount, controllers, path));
+    }
+  }
+  return limits;
+}
+
+int availableCores() {
+  cpu_set_t mask;
+  std::optional<int64_t> cores = sched_getaffinity(0, sizeof mask, &mask) == 0
+                                     ? CPU_COUNT(&mask)
+                                     : sysconf(_SC_NPROCESSORS_ONLN);
+  tighten(cores, readGroupLimits().cores);
+  return std::max<int>(1, *cores / localRanks());
+}
+
+int64_t availableMemory() {
+  std::optional<int64_t> bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  std::ifstream file("/proc/meminfo");
+  int64_t kibibytes = 0;
+  for (std::string word; file >> word;)
+    if (word == "MemAvailable:" && file >> kibibytes)
+      tighten(bytes, kibibytes * 1024);
+  tighten(bytes, readGroupLimits().memory);
+  return *bytes / localRanks();
+}
+
+int forkDepth() {
+  static std::atomic<int> depth = 0;
+  [[maybe_unused]] static int registered = pthread_atfork(nullptr, nullptr, [] { ++depth; });
+  return depth.load(std::memory_order_relaxed);
+}
+
+} // namespace pipec::runtime

@@ -1,0 +1,61 @@
+// Defines Error, and the helpers that word it.
+
+#include "Core/Messages.h"
+
+#include <system_error>
+
+namespace pipec {
+
+Error::Error(ErrorKind kind, const std::string &message, const std::string &location)
+    : std::runtime_error((location.empty() ? "error: " : location + ": error: ") + message),
+      errorKind(kind), locationSize(location.size()),
+      messageStart(std::string_view(location.empty() ? "error: " : ": error: ").size() +
+                   location.size()) {}
+
+namespace runtime {
+
+Error located(const Error &error, const std::string &location) {
+  return error.location().empty() ? Error(error.kind(), error.message(), location) : error;
+}
+
+Error currentError() {
+  try {
+    throw;
+  } catch (const Error &error) {
+    return error;
+  } catch (const std::bad_alloc &) {
+    return dataError("the system is out of memory");
+  } catch (const std::exception &error) {
+    return {ErrorKind::Data, error.what()};
+  } catch (...) {
+    return dataError("an exception of an unknown type was thrown");
+  }
+}
+
+std::string quotedList(const std::vector<std::string> &names) {
+  constexpr size_t kMostNames = 12;
+  std::string text = names.empty() ? "none" : "";
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (i == kMostNames)
+      return fmt::format("{} and {} more", text, names.size() - i);
+    if (i > 0)
+      text += i + 1 == names.size() ? " and " : ", ";
+    text += fmt::format("'{}'", names[i]);
+  }
+  return text;
+}
+
+std::string spellBytes(int64_t bytes) {
+  if (bytes < 1024)
+    return fmt::format("{} byte{}", bytes, bytes == 1 ? "" : "s");
+  double amount = static_cast<double>(bytes) / 1024;
+  const char *unit = "KMGTPE";
+  for (; amount >= 1024; ++unit)
+    amount /= 1024;
+  return fmt::format("{:.1f} {}iB", amount, *unit);
+}
+
+std::string systemMessage(int code) { return std::generic_category().message(code); }
+
+} // namespace runtime
+} // namespace pipec

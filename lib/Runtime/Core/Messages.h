@@ -1,0 +1,42 @@
+// Helps to word errors.
+
+#ifndef PIPEC_RUNTIME_CORE_MESSAGES_H
+#define PIPEC_RUNTIME_CORE_MESSAGES_H
+
+#include "pipec/Runtime/Error.h"
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <vector>
+
+namespace pipec::runtime {
+
+template <typename... Args>
+Error dataError(fmt::format_string<Args...> format, Args &&...args) {
+  return {ErrorKind::Data, fmt::format(format, std::forward<Args>(args)...)};
+}
+
+template <typename... Args>
+Error usageError(fmt::format_string<Args...> format, Args &&...args) {
+  return {ErrorKind::Usage, fmt::format(format, std::forward<Args>(args)...)};
+}
+
+/// The same error at `location`, unless it has one.
+Error located(const Error &error, const std::string &location);
+
+/// The exception being handled, whatever its type.
+Error currentError();
+
+/// As in "'a', 'b' and 'c'", or "none". A long list is cut.
+std::string quotedList(const std::vector<std::string> &names);
+
+/// As in "512 bytes" or "1.5 MiB".
+std::string spellBytes(int64_t bytes);
+
+/// The text for an `errno`.
+std::string systemMessage(int code);
+
+} // namespace pipec::runtime
+
+#endif // PIPEC_RUNTIME_CORE_MESSAGES_H

@@ -1,0 +1,76 @@
+// Lays out a kernel's results as Abi.h says.
+
+#include "Core/Results.h"
+
+namespace pipec::runtime {
+
+Results::Results(BufferPool &pool, const std::vector<Type> &types, int64_t rows)
+    : pool(pool), types(types), rows(rows) {
+  storage.reserve(types.size());
+  for (const Type &type : types) {
+    Storage &result = storage.emplace_back();
+    if (type.isStatic())
+      result.denseRowBytes = type.denseBytes(type.shape);
+    if (type.isTensor && type.isStatic()) {
+      Buffer buffer = pool.allocate(saturatingProduct(rows, result.denseRowBytes));
+      result.dense = buffer.data();
+      result.column.payloads = std::make_shared<Payloads>();
+      result.column.payloads->adopt(std::move(buffer));
+      continue;
+    }
+    result.column = Column::allocate(pool, ColumnSpec::of(type), rows);
+    if (!type.isTensor)
+      result.dense = result.column.cells();
+  }
+}
+
+int64_t Results::rowBytes(const std::vector<Type> &types) {
+  int64_t total = 0;
+  for (const Type &type : types) {
+    int64_t bytes = type.isStatic() ? type.denseBytes(type.shape) : type.cellSize();
+    total += std::min(bytes, INT64_MAX - total);
+  }
+  return total;
+}
+
+std::byte *Results::dense(size_t result) const { return storage[result].dense; }
+
+std::byte *Results::allocate(size_t result, int64_t row, std::span<const int64_t> extents,
+                             Arena &lasting, Arena &scratch) {
+  std::byte *memory = place(result, row, extents, lasting, scratch);
+  const Type &type = types[result];
+  type.setCell(storage[result].column.cells() + row * type.cellSize(), memory, extents);
+  return memory;
+}
+
+std::byte *Results::place(size_t result, int64_t row, std::span<const int64_t> extents,
+                          Arena &lasting, Arena &scratch) {
+  return lasting.allocate(types[result].denseBytes(extents), PIPEC_ALIGNMENT);
+}
+
+Tensor Results::value(size_t result, int64_t row) const {
+  const Type &type = types[result];
+  const Storage &stored = storage[result];
+  if (stored.dense)
+    return {type.scalar, type.shape, stored.dense + row * stored.denseRowBytes};
+  return type.view(stored.column.cells() + row * type.cellSize());
+}
+
+const std::shared_ptr<Payloads> &Results::payloads(size_t result) const {
+  return storage[result].column.payloads;
+}
+
+Column Results::column(size_t result) const {
+  const Storage &stored = storage[result];
+  if (stored.column.buffer)
+    return stored.column;
+  const Type &type = types[result];
+  Column column{std::make_shared<Buffer>(pool.allocate(rows * type.cellSize())),
+                stored.column.payloads};
+  for (int64_t row = 0; row < rows; ++row)
+    type.setCell(column.cells() + row * type.cellSize(), stored.dense + row * stored.denseRowBytes,
+                 type.shape);
+  return column;
+}
+
+} // namespace pipec::runtime

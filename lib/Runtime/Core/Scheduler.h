@@ -1,0 +1,87 @@
+// Runs the jobs that fill chunks, oldest first, with computing and waiting kept apart.
+
+#ifndef PIPEC_RUNTIME_CORE_SCHEDULER_H
+#define PIPEC_RUNTIME_CORE_SCHEDULER_H
+
+#include "Core/Chunk.h"
+
+#include <condition_variable>
+#include <functional>
+#include <queue>
+#include <stop_token>
+#include <thread>
+
+namespace pipec::runtime {
+
+enum class Lane {
+  Caller,    ///< The submitting thread waits for the inputs, and runs the job.
+  Immediate, ///< A short job, run by whichever thread makes its inputs ready.
+  Compute,   ///< A TBB worker.
+  Read,      ///< A thread that may block.
+};
+
+/// A job never waits: it starts only once its inputs are ready, and they were submitted before it.
+/// So all that is submitted finishes, and a thread that waits for a job or for room cannot deadlock.
+class Scheduler {
+public:
+  Scheduler(int threads, BufferPool &pool);
+  ~Scheduler();
+
+  /// `output` is ready when all its jobs are done. If `work` throws, all its rows fail. Waits while
+  /// enough is in flight, or the `bytes` that the job is likely to allocate do not fit.
+  void submit(Lane lane, std::span<const ChunkPtr> inputs, const ChunkPtr &output,
+              std::function<void()> work, int64_t bytes = 0);
+
+  /// Waits until `bytes` fit the budget, or no job is left that could free any.
+  void makeRoom(int64_t bytes);
+
+  void waitUntilReady(Chunk &chunk);
+
+  /// Jobs that have not started fail. The three functions above throw from now on.
+  void cancel();
+  void throwIfCancelled() const;
+  std::stop_token cancellation() const { return stop.get_token(); }
+
+  /// Waits for the jobs in flight.
+  void drain();
+
+private:
+  class Workers;
+  struct Younger {
+    bool operator()(const Job *a, const Job *b) const;
+  };
+  using JobQueue = std::priority_queue<Job *, std::vector<Job *>, Younger>;
+  using Lock = std::unique_lock<std::mutex>;
+
+  void admit(Lock &lock, int64_t bytes);
+  int64_t flightLimit() const;
+  void attempt(const std::function<void()> &work, Chunk &output) const;
+  void run(Lock &lock, Job *job);
+  void enqueue(Job *job);
+  void wakeThreads(Lock &lock);
+  void compute();
+  void read();
+
+  const int threads;
+  BufferPool &pool;
+  std::stop_source stop;
+  const Failure cancelled;
+  std::unique_ptr<Workers> workers;
+
+  std::mutex mutex; ///< Guards what follows.
+  std::condition_variable chunkReady, roomMade, readWanted, allDone;
+  JobQueue computeQueue, readQueue;
+  int64_t submitted = 0, finished = 0;
+  int64_t reservedBytes = 0;
+  int waitingForSlots = 0, waitingForBytes = 0;
+  int activeWorkers = 0;
+  std::vector<std::thread> readers;
+  int activeReaders = 0; ///< Counts those that have been called but have not yet woken.
+  int calledReaders = 0;
+  int readWidth;
+  bool isClosing = false;
+};
+
+} // namespace pipec::runtime
+
+#endif // PIPEC_RUNTIME_CORE_SCHEDULER_H

@@ -1,0 +1,102 @@
+// The interfaces of sources and operators.
+
+#ifndef PIPEC_RUNTIME_CORE_STAGE_H
+#define PIPEC_RUNTIME_CORE_STAGE_H
+
+#include "Core/Chunk.h"
+
+#include <algorithm>
+
+namespace pipec::runtime {
+
+/// Asks for `count` rows of an epoch: those from `start` on, or those at the positions `picks`.
+///
+/// Only a stage that can be addressed gets picks. The others are asked for their rows in order, and
+/// a request that starts at 0 begins the epoch anew.
+struct Request {
+  int64_t epoch = 0;
+  int64_t start = 0;
+  int64_t count = 0;
+  const int64_t *picks = nullptr;
+
+  int64_t position(int64_t row) const { return picks ? picks[row] : start + row; }
+  /// How many of the rows a stream of this length has.
+  int64_t rowsWithin(int64_t length) const {
+    return picks ? count : std::clamp<int64_t>(length - start, 0, count);
+  }
+};
+
+struct Traits {
+  std::optional<int64_t> length;
+  bool isAddressable = false; ///< Implies a length.
+  bool blocks = false;        ///< `pull` reads, computes or waits.
+  bool defers = false;        ///< Its chunks may not be ready yet.
+};
+
+/// The state of one stage of a plan. One thread at a time pulls from it, never a TBB worker.
+class Stage {
+public:
+  virtual ~Stage() = default;
+
+  /// Gives all the rows asked for, or else fewer in a chunk that is the last. Throws Error if the
+  /// loader is cancelled, or for a fault that belongs to no position.
+  virtual ChunkPtr pull(const Request &request) = 0;
+
+  /// Gives as many rows from `start` on as suits the stage. They may be the last.
+  virtual ChunkPtr pullSome(int64_t epoch, int64_t start) { return pull({epoch, start, grain()}); }
+
+  /// The most rows that are worth asking for at once, to keep jobs short and chunks small.
+  virtual int64_t grain() const = 0;
+
+  const Schema &schema() const { return outputSchema; }
+  const Traits &traits() const { return outputTraits; }
+
+protected:
+  Schema outputSchema;
+  Traits outputTraits;
+};
+
+using StagePtr = std::unique_ptr<Stage>;
+
+/// Work on each row by itself, which a cache can therefore apply to its misses alone.
+class Transform {
+public:
+  virtual ~Transform() = default;
+
+  /// The input has rows.
+  virtual ChunkPtr apply(const ChunkPtr &input, int64_t epoch) = 0;
+  virtual int64_t grain() const = 0;
+  /// The traits of a stage whose chunks go through it.
+  virtual Traits adjust(Traits traits) const = 0;
+
+  const Schema &schema() const { return outputSchema; }
+
+protected:
+  Schema outputSchema;
+};
+
+/// Where a source writes what it reads.
+struct ReadTarget {
+  Chunk &chunk;
+  PipecString *cells;
+  Arena &arena;
+};
+
+/// Where elements come from. It knows each by a handle, and any thread may ask about one.
+class Source {
+public:
+  virtual ~Source() = default;
+
+  /// As in "'cat.jpg'" or "record 7 of 'labels.gz'".
+  virtual std::string describe(int64_t handle) const = 0;
+
+  /// For a source that yields references: reads rows [begin, end), or fails them. May block.
+  virtual void read(const int64_t *handles, int64_t begin, int64_t end,
+                    const ReadTarget &target) const {}
+  /// The most rows that one thread should read in one go.
+  virtual int64_t readGrain() const { return 1; }
+};
+
+} // namespace pipec::runtime
+
+#endif // PIPEC_RUNTIME_CORE_STAGE_H

@@ -1,0 +1,233 @@
+// The source `fixed_records`: addressed where the files are plain and whole, else streamed.
+
+#include "Core/Messages.h"
+#include "Sources/InputStream.h"
+#include "Sources/Paths.h"
+#include "Sources/Sources.h"
+
+#include <cstring>
+
+namespace pipec::runtime {
+namespace {
+
+/// A handle holds the number of a file above that of a record in it.
+constexpr int kRecordBits = 40;
+constexpr size_t kMostOpenFiles = 64;
+
+int64_t makeHandle(size_t file, int64_t record) { return (file << kRecordBits) | record; }
+size_t fileOf(int64_t handle) { return static_cast<uint64_t>(handle) >> kRecordBits; }
+int64_t recordOf(int64_t handle) { return handle & ((int64_t{1} << kRecordBits) - 1); }
+
+struct RecordFiles {
+  std::vector<std::string> paths;
+  int64_t size = 0;
+  int64_t header = 0;
+  int64_t stride = 0;
+  bool dropRemainder = false;
+
+  int64_t offsetOf(int64_t record) const { return header + record * stride; }
+
+  /// The records in a file of this size, unless it is cut short.
+  std::optional<int64_t> countRecords(int64_t bytes) const {
+    if (bytes < header)
+      return std::nullopt;
+    bytes -= header;
+    int64_t count = bytes < size ? 0 : (bytes - size) / stride + 1;
+    int64_t rest = count == 0 ? bytes : bytes - (count - 1) * stride - std::max(size, stride);
+    return rest <= 0 || dropRemainder ? std::optional(count) : std::nullopt;
+  }
+};
+
+class FixedRecords : public SourceStage {
+public:
+  std::string describe(int64_t handle) const override {
+    return fmt::format("record {} of '{}'", recordOf(handle), files.paths[fileOf(handle)]);
+  }
+
+protected:
+  FixedRecords(Context &context, const StagePlan &plan, RecordFiles files)
+      : SourceStage(context), plan(plan), files(std::move(files)) {}
+
+  const StagePlan &plan;
+  const RecordFiles files;
+};
+
+class AddressedRecords final : public FixedRecords {
+public:
+  /// `starts` has the position of each file's first record, and then the length.
+  AddressedRecords(Context &context, const StagePlan &plan, bool needsIdentity, RecordFiles files,
+                   std::vector<int64_t> starts)
+      : FixedRecords(context, plan, std::move(files)), starts(std::move(starts)),
+        wasRead(this->files.paths.size()) {
+    for (size_t i = 0; i < std::min(this->files.paths.size(), kMostOpenFiles); ++i)
+      openFiles.emplace_back(this->files.paths[i]);
+    setFields({plan.fields.size(), ColumnSpec::pointingTo(*this)}, needsIdentity);
+    outputTraits = {.length = this->starts.back(), .isAddressable = true};
+  }
+
+  ChunkPtr pull(const Request &request) override {
+    int64_t rows = request.rowsWithin(starts.back());
+    Column handles = allocateHandles(rows);
+    for (int64_t row = 0; row < rows; ++row) {
+      int64_t position = request.position(row);
+      size_t file = std::ranges::upper_bound(starts, position) - starts.begin() - 1;
+      handles.cells<int64_t>()[row] = makeHandle(file, position - starts[file]);
+    }
+    return makeChunk(request, rows, {schema().fieldCount, handles}, handles);
+  }
+
+  void read(const int64_t *handles, int64_t begin, int64_t end,
+            const ReadTarget &target) const override {
+    auto *data = reinterpret_cast<char *>(target.arena.allocate((end - begin) * files.size, 1));
+    for (int64_t row = begin; row < end; ++row)
+      target.cells[row] = {data + (row - begin) * files.size, files.size};
+    for (int64_t row = begin, run = 1; row < end; row += run, run = 1) {
+      while (files.stride == files.size && row + run < end &&
+             handles[row + run] == handles[row] + run)
+        ++run;
+      int64_t whole = 0;
+      try {
+        whole = readRun(handles[row], run, data + (row - begin) * files.size);
+        if (whole < run)
+          throw dataError("{} is gone: the file has shrunk", describe(handles[row + whole]));
+      } catch (const Error &error) {
+        target.chunk.fail(row + whole, makeFailure(located(error, plan.location)));
+        run = whole + 1;
+      }
+    }
+  }
+
+  int64_t readGrain() const override { return context.rowsPerChunk(files.size); }
+
+private:
+  /// Reads neighbouring records at once, and returns how many there were.
+  int64_t readRun(int64_t handle, int64_t count, char *data) const {
+    size_t index = fileOf(handle);
+    std::optional<File> opened;
+    const File &file =
+        index < openFiles.size() ? openFiles[index] : opened.emplace(files.paths[index]);
+    int64_t bytes = file.read(files.offsetOf(recordOf(handle)), data, count * files.size);
+    if (!wasRead[index].load() && !wasRead[index].exchange(true))
+      ++context.counters.filesRead;
+    context.counters.bytesRead += bytes;
+    return bytes / files.size;
+  }
+
+  const std::vector<int64_t> starts;
+  std::deque<File> openFiles;
+  mutable std::vector<std::atomic<bool>> wasRead;
+};
+
+class StreamedRecords final : public FixedRecords {
+public:
+  StreamedRecords(Context &context, const StagePlan &plan, bool needsIdentity, RecordFiles files)
+      : FixedRecords(context, plan, std::move(files)) {
+    setFields({plan.fields.size(), ColumnSpec::of({ScalarType::String})}, needsIdentity);
+    outputTraits = {.blocks = true};
+  }
+
+  ChunkPtr pull(const Request &request) override {
+    context.scheduler.throwIfCancelled();
+    if (request.start == 0) {
+      stream.reset();
+      file = 0;
+    }
+    Column strings = Column::allocate(*context.pool, ColumnSpec::of({ScalarType::String}),
+                                      request.count);
+    Column handles = allocateHandles(request.count);
+    Arena arena = context.makeArena(saturatingProduct(request.count, files.size));
+    int64_t rows = 0;
+    Failure breakage;
+    try {
+      for (; rows < request.count; ++rows) {
+        auto *data = reinterpret_cast<char *>(arena.allocate(files.size, 1));
+        if (!readNext(data))
+          break;
+        strings.cells<PipecString>()[rows] = {data, files.size};
+        handles.cells<int64_t>()[rows] = makeHandle(file, record++);
+      }
+    } catch (const Error &error) {
+      breakage = makeFailure(located(error, plan.location));
+    }
+    strings.payloads->adopt(arena);
+    ChunkPtr chunk = makeChunk(request, rows, {schema().fieldCount, strings}, handles);
+    chunk->breakage = breakage;
+    return chunk;
+  }
+
+  int64_t grain() const override { return context.rowsPerChunk(files.size + schema().rowBytes()); }
+
+private:
+  bool readNext(char *data) {
+    for (; file < files.paths.size(); ++file, stream.reset()) {
+      if (!stream)
+        openFile();
+      if (readRecord(data))
+        return true;
+    }
+    return false;
+  }
+
+  void openFile() {
+    stream.emplace(files.paths[file], context.counters.bytesRead);
+    ++context.counters.filesRead;
+    record = 0;
+    overlap.clear();
+    if (stream->read(nullptr, files.header) < files.header)
+      throw dataError("'{}' ends at offset {}, inside its header of {} bytes", files.paths[file],
+                      stream->position(), files.header);
+  }
+
+  bool readRecord(char *data) {
+    if (record > 0 && files.stride > files.size)
+      stream->read(nullptr, files.stride - files.size);
+    int64_t known = std::ssize(overlap);
+    std::ranges::copy(overlap, data);
+    int64_t got = stream->read(data + known, files.size - known);
+    if (known + got == files.size) {
+      overlap.assign(data + std::min(files.stride, files.size), data + files.size);
+      return true;
+    }
+    if (got == 0 || files.dropRemainder)
+      return false;
+    throw dataError("{} is partial: at offset {}{} only {} of its {} bytes are left; check `size` "
+                    "and `header`, or set `drop_remainder = true`",
+                    describe(makeHandle(file, record)), files.offsetOf(record),
+                    stream->isCompressed() ? " of the inflated data" : "", known + got, files.size);
+  }
+
+  std::optional<InputStream> stream;
+  size_t file = 0;
+  int64_t record = 0;
+  /// What the next record shares with the last, where the stride is less than the size.
+  std::string overlap;
+};
+
+} // namespace
+
+StagePtr openFixedRecords(Context &context, const StagePlan &plan, bool needsIdentity) {
+  Arguments arguments(context.values, plan);
+  RecordFiles files{.size = arguments.integer("size", 1),
+                    .header = arguments.integer("header", 0),
+                    .stride = arguments.integer("stride", 1),
+                    .dropRemainder = plan.dropRemainder};
+  if (files.size > context.pool->budget())
+    throw dataError("one record {}", context.pool->describeExcess(files.size));
+  files.paths = expandPaths(arguments.strings("path"));
+  if (files.paths.empty())
+    throw arguments.invalid("path", "is an empty list");
+
+  std::vector<int64_t> starts = {0};
+  for (const std::string &path : files.paths) {
+    File file(path);
+    // A file that is cut short is streamed too, so that it fails where its gzip would.
+    if (auto count = file.isGzip() ? std::nullopt : files.countRecords(file.size()))
+      starts.push_back(starts.back() + *count);
+  }
+  if (starts.size() <= files.paths.size())
+    return std::make_unique<StreamedRecords>(context, plan, needsIdentity, std::move(files));
+  return std::make_unique<AddressedRecords>(context, plan, needsIdentity, std::move(files),
+                                            std::move(starts));
+}
+
+} // namespace pipec::runtime

@@ -1,0 +1,101 @@
+// The source `image_folder`.
+
+#include "Core/Messages.h"
+#include "Sources/File.h"
+#include "Sources/ImageListing.h"
+#include "Sources/Sources.h"
+
+namespace pipec::runtime {
+namespace {
+
+/// An element's handle is its index in the listing.
+class ImageFolder final : public SourceStage {
+public:
+  ImageFolder(Context &context, const StagePlan &plan, bool needsIdentity)
+      : SourceStage(context), plan(plan) {
+    Arguments arguments(context.values, plan);
+    std::optional<std::vector<std::string>> classes;
+    if (arguments.has("classes")) {
+      classes = arguments.strings("classes");
+      std::vector<std::string> sorted = *classes;
+      std::ranges::sort(sorted);
+      if (auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end())
+        throw arguments.invalid("classes", fmt::format("names '{}' twice", *twice));
+    }
+    listing = std::make_shared<ImageListing>(listImages(arguments.strings("root").at(0), classes));
+    for (const std::string &warning : listing->warnings)
+      context.warn(plan.location, warning);
+    context.lasting.push_back(listing);
+    if (context.classes.empty())
+      context.classes = listing->classes;
+
+    std::vector<ColumnSpec> fields;
+    for (const FieldPlan &field : plan.fields) {
+      if (field.name != "data" && field.name != "path" && field.name != "label")
+        throw dataError("the plan asks image_folder for a field '{}'", field.name);
+      fields.push_back(field.name == "data" ? ColumnSpec::pointingTo(*this)
+                                            : ColumnSpec::of(field.type));
+    }
+    setFields(std::move(fields), needsIdentity);
+    outputTraits = {.length = std::ssize(listing->images), .isAddressable = true};
+  }
+
+  ChunkPtr pull(const Request &request) override {
+    int64_t rows = request.rowsWithin(*traits().length);
+    Column handles = allocateHandles(rows);
+    for (int64_t row = 0; row < rows; ++row)
+      handles.cells<int64_t>()[row] = request.position(row);
+    std::vector<Column> fields;
+    for (const ColumnSpec &spec : schema().fields()) {
+      if (spec.source) {
+        fields.push_back(handles);
+        continue;
+      }
+      Column &column = fields.emplace_back(Column::allocate(*context.pool, spec, rows));
+      for (int64_t row = 0; row < rows; ++row) {
+        const ImageListing::Image &image = listing->images[request.position(row)];
+        if (spec.type.scalar == ScalarType::String)
+          column.cells<PipecString>()[row] = {image.path.data(), std::ssize(image.path)};
+        else
+          column.cells<int64_t>()[row] = image.label;
+      }
+    }
+    return makeChunk(request, rows, std::move(fields), handles);
+  }
+
+  std::string describe(int64_t handle) const override {
+    return fmt::format("'{}'", listing->images[handle].path);
+  }
+
+  void read(const int64_t *handles, int64_t begin, int64_t end,
+            const ReadTarget &target) const override {
+    for (int64_t row = begin; row < end; ++row) {
+      try {
+        File file(listing->images[handles[row]].path);
+        if (file.size() > context.pool->budget())
+          throw dataError("'{}' {}", file.path(), context.pool->describeExcess(file.size()));
+        auto *data = reinterpret_cast<char *>(target.arena.allocate(file.size(), 1));
+        target.cells[row] = {data, file.read(0, data, file.size())};
+        ++context.counters.filesRead;
+        context.counters.bytesRead += target.cells[row].size;
+      } catch (const Error &error) {
+        target.chunk.fail(row, makeFailure(located(error, plan.location)));
+      }
+    }
+  }
+
+  /// Few, so that slow files are read side by side.
+  int64_t readGrain() const override { return 4; }
+
+private:
+  const StagePlan &plan;
+  std::shared_ptr<const ImageListing> listing;
+};
+
+} // namespace
+
+StagePtr openImageFolder(Context &context, const StagePlan &plan, bool needsIdentity) {
+  return std::make_unique<ImageFolder>(context, plan, needsIdentity);
+}
+
+} // namespace pipec::runtime

@@ -1,0 +1,149 @@
+// Walks a tree of images, through links and past junk.
+
+#include "Sources/ImageListing.h"
+
+#include "Core/Messages.h"
+
+#include <algorithm>
+#include <dirent.h>
+#include <map>
+#include <memory>
+#include <sys/stat.h>
+
+namespace pipec::runtime {
+namespace {
+
+/// Those that torchvision takes. A format that cannot be decoded is named then, not dropped now.
+constexpr std::string_view kSuffixes[] = {".jpg", ".jpeg", ".png",  ".webp", ".bmp",
+                                          ".ppm", ".pgm",  ".tiff", ".tif"};
+
+bool isImageName(std::string_view name) {
+  std::string suffix(name.substr(std::min(name.size(), name.rfind('.'))));
+  for (char &c : suffix)
+    c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return std::ranges::count(kSuffixes, suffix) > 0;
+}
+
+bool isHidden(std::string_view name) {
+  return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir";
+}
+
+std::string join(const std::string &folder, const std::string &name) {
+  return folder + (folder.ends_with('/') ? "" : "/") + name;
+}
+
+using FolderId = std::pair<dev_t, ino_t>;
+
+/// Names are sorted.
+struct Folder {
+  FolderId id;
+  std::vector<std::string> subfolders;
+  std::vector<std::string> images;
+};
+
+Folder readFolder(const std::string &path) {
+  auto closeStream = [](DIR *stream) { closedir(stream); };
+  std::unique_ptr<DIR, decltype(closeStream)> stream(opendir(path.c_str()));
+  struct stat status = {};
+  if (!stream || fstat(dirfd(stream.get()), &status) != 0)
+    throw dataError("cannot open the folder '{}': {}", path, systemMessage(errno));
+  Folder folder{{status.st_dev, status.st_ino}};
+  for (errno = 0; const dirent *entry = readdir(stream.get()); errno = 0) {
+    if (isHidden(entry->d_name))
+      continue;
+    // A broken link counts as a file, so that it fails by name when it is read.
+    bool isFolder = entry->d_type == DT_DIR;
+    if (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN)
+      isFolder =
+          fstatat(dirfd(stream.get()), entry->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
+    if (isFolder)
+      folder.subfolders.emplace_back(entry->d_name);
+    else if (isImageName(entry->d_name))
+      folder.images.emplace_back(entry->d_name);
+  }
+  if (errno != 0)
+    throw dataError("cannot list the folder '{}': {}", path, systemMessage(errno));
+  std::ranges::sort(folder.subfolders);
+  std::ranges::sort(folder.images);
+  return folder;
+}
+
+/// Collects the images of each folder, and follows no link back to a folder that it is in.
+void walk(const std::string &path, std::vector<FolderId> &ancestors,
+          std::map<std::string, std::vector<std::string>> &images) {
+  Folder folder = readFolder(path);
+  if (std::ranges::count(ancestors, folder.id) > 0)
+    return;
+  images[path] = std::move(folder.images);
+  ancestors.push_back(folder.id);
+  for (const std::string &name : folder.subfolders)
+    walk(join(path, name), ancestors, images);
+  ancestors.pop_back();
+}
+
+/// Warns where names such as 0, 1, 10, 2 are not in the order of their numbers.
+std::optional<std::string> checkNumericOrder(const std::vector<std::string> &classes) {
+  if (!std::ranges::all_of(classes, [](const std::string &name) {
+        return name.find_first_not_of("0123456789") == std::string::npos;
+      }))
+    return std::nullopt;
+  auto number = [](std::string_view name) {
+    name.remove_prefix(std::min(name.size(), name.find_first_not_of('0')));
+    return std::pair(name.size(), name);
+  };
+  auto next = std::ranges::is_sorted_until(classes, {}, number);
+  if (next == classes.end())
+    return std::nullopt;
+  return fmt::format("the class folders are numbers but are sorted as text, so '{}' has the label "
+                     "{} and '{}' the label {}; give `classes` to set the order",
+                     next[-1], next - classes.begin() - 1, *next, next - classes.begin());
+}
+
+} // namespace
+
+ImageListing listImages(const std::string &root,
+                        const std::optional<std::vector<std::string>> &classes) {
+  Folder top = readFolder(root);
+  ImageListing listing{classes.value_or(top.subfolders)};
+  std::vector<std::string> emptyClasses;
+  std::vector<FolderId> ancestors = {top.id};
+  for (int64_t label = 0; label < std::ssize(listing.classes); ++label) {
+    const std::string &name = listing.classes[label];
+    std::map<std::string, std::vector<std::string>> found;
+    if (std::ranges::binary_search(top.subfolders, name))
+      walk(join(root, name), ancestors, found);
+    size_t before = listing.images.size();
+    for (const auto &[folder, files] : found)
+      for (const std::string &file : files)
+        listing.images.push_back({join(folder, file), label});
+    if (listing.images.size() == before)
+      emptyClasses.push_back(name);
+  }
+
+  if (listing.images.empty()) {
+    if (classes)
+      throw dataError("the folder '{}' has no images of the classes {}; its subfolders are {}",
+                      root, quotedList(*classes), quotedList(top.subfolders));
+    if (!top.images.empty())
+      throw dataError("the folder '{}' has images, but none in a subfolder; image_folder needs one "
+                      "subfolder for each class",
+                      root);
+    throw dataError("the folder '{}' has no images; image_folder needs one subfolder for each "
+                    "class, with files such as .jpg or .png",
+                    root);
+  }
+
+  std::vector<std::string> &warnings = listing.warnings;
+  if (std::optional<std::string> warning = checkNumericOrder(top.subfolders); warning && !classes)
+    warnings.push_back(*warning);
+  if (!emptyClasses.empty())
+    warnings.push_back(fmt::format("these classes have labels but no images in '{}': {}", root,
+                                   quotedList(emptyClasses)));
+  if (!top.images.empty())
+    warnings.push_back(fmt::format("these images in '{}' are in no class folder, and are left "
+                                   "out: {}",
+                                   root, quotedList(top.images)));
+  return listing;
+}
+
+} // namespace pipec::runtime

@@ -1,0 +1,31 @@
+// Finds the classes and the images in a folder.
+
+#ifndef PIPEC_RUNTIME_SOURCES_IMAGE_LISTING_H
+#define PIPEC_RUNTIME_SOURCES_IMAGE_LISTING_H
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pipec::runtime {
+
+struct ImageListing {
+  struct Image {
+    std::string path;
+    int64_t label = 0;
+  };
+
+  std::vector<std::string> classes;
+  /// By label, then by folder, then by name, as in torchvision.
+  std::vector<Image> images;
+  std::vector<std::string> warnings;
+};
+
+/// The classes are those given, else the sorted subfolders. Throws Error if there is no image.
+ImageListing listImages(const std::string &root,
+                        const std::optional<std::vector<std::string>> &classes);
+
+} // namespace pipec::runtime
+
+#endif // PIPEC_RUNTIME_SOURCES_IMAGE_LISTING_H

@@ -1,0 +1,227 @@
+// The shuffles that hold rows: `shuffle(n)`, and `shuffle()` of an input that only streams.
+
+#include "Core/Messages.h"
+#include "Stages/Rows.h"
+#include "Stages/Stages.h"
+
+namespace pipec::runtime {
+namespace {
+
+/// Takes rows from the input one at a time, into a table that must fit the budget.
+class HoldingShuffle : public Stage {
+public:
+  ~HoldingShuffle() override { context.pool->charge(-chargedBytes); }
+
+  ChunkPtr pull(const Request &request) final {
+    context.scheduler.throwIfCancelled();
+    if (request.start == 0)
+      restart(request.epoch);
+    ChunkPtr output = Chunk::allocate(*context.pool, schema(), request.count);
+    int64_t rows = 0;
+    while (rows < request.count && emit(request.start + rows, *output, rows))
+      ++rows;
+    output->rows = rows;
+    output->isLast = rows < request.count;
+    if (output->isLast) {
+      output->breakage = breakage;
+      table.clear();
+    }
+    int64_t tableBytes = table.size() * slotBytes;
+    context.pool->charge(tableBytes - std::exchange(chargedBytes, tableBytes));
+    return output;
+  }
+
+  int64_t grain() const final {
+    return takenRows == 0 ? 1 : context.rowsPerChunk(slotBytes + takenBytes / takenRows);
+  }
+
+protected:
+  HoldingShuffle(Context &context, const StagePlan &plan, StagePtr rows)
+      : context(context), plan(plan), table(rows->schema()), input(std::move(rows)),
+        slotBytes(table.slotBytes() + sizeof(int64_t)) {
+    outputSchema = input->schema();
+    outputTraits = {.length = input->traits().length,
+                    .blocks = input->traits().blocks || input->traits().defers};
+  }
+
+  /// Begins an epoch whose draws have this key.
+  virtual void start(uint64_t key) = 0;
+  /// Writes the output at `position` to a row of `output`, unless the stream is over.
+  virtual bool emit(int64_t position, Chunk &output, int64_t row) = 0;
+  virtual std::string describeOverflow() const = 0;
+
+  /// Puts the next input row in a released slot, or a new one. False at the end or a breakage.
+  bool take(int64_t slot) {
+    while (!breakage && (!current || currentRow == current->rows)) {
+      if (!pullInput())
+        return false;
+    }
+    if (breakage)
+      return false;
+    int64_t row = currentRow++;
+    int64_t bytes = current->failure(row) ? 0 : payloadBytes(schema(), *current, row);
+    ++takenRows;
+    takenBytes += bytes;
+    // What a cache or a source keeps costs nothing more here.
+    bytes = ownsPayloads ? bytes : 0;
+    heldBytes += slotBytes + bytes;
+    if (heldBytes > context.pool->budget()) {
+      breakage = makeFailure({ErrorKind::Data, describeOverflow(), plan.location});
+      return false;
+    }
+    rowBytes.resize(std::max<size_t>(rowBytes.size(), slot + 1));
+    rowBytes[slot] = bytes;
+    if (bytes > 0 && mustDetach)
+      table.store(slot, *detach(row, bytes), 0);
+    else
+      table.store(slot, *current, row);
+    return true;
+  }
+
+  void give(int64_t slot, Chunk &output, int64_t row) {
+    table.load(slot, output, row);
+    table.release(slot);
+    heldBytes -= slotBytes + rowBytes[slot];
+  }
+
+  void closeGap(int64_t slot) {
+    table.fillFromEnd(slot);
+    rowBytes[slot] = rowBytes[table.size()];
+  }
+
+  Context &context;
+  const StagePlan &plan;
+  RowTable table;
+  Failure breakage;
+
+private:
+  void restart(int64_t newEpoch) {
+    epoch = newEpoch;
+    table.clear();
+    breakage = nullptr;
+    current = nullptr;
+    inputRows = heldBytes = 0;
+    start(streamKey(context.options.seed, epoch, plan.site));
+  }
+
+  bool pullInput() {
+    if (current && current->isLast) {
+      breakage = current->breakage;
+      return false;
+    }
+    current = nullptr;
+    ChunkPtr chunk = input->pullSome(epoch, inputRows);
+    context.scheduler.waitUntilReady(*chunk);
+    current = std::move(chunk);
+    currentRow = 0;
+    inputRows += current->rows;
+    ownsPayloads = std::ranges::any_of(current->columns, [](const Column &column) {
+      return column.payloads && !column.payloads->empty();
+    });
+    // One row keeps the buffers of its whole chunk alive, which a tight budget cannot afford.
+    mustDetach = current->rows > 1 && !context.pool->hasRoom(context.pool->budget() / 2);
+    return true;
+  }
+
+  /// A copy of a row that shares nothing with its neighbours.
+  ChunkPtr detach(int64_t row, int64_t bytes) {
+    ChunkPtr copy = Chunk::allocate(*context.pool, schema(), 1);
+    transferRows(context, schema(), {{current, row, 0, 1}}, copy);
+    Buffer buffer = context.pool->allocate(bytes);
+    copyRowDeeply(schema(), *current, row, *copy, 0, buffer.data());
+    auto payloads = std::make_shared<Payloads>();
+    payloads->adopt(std::move(buffer));
+    for (Column &column : copy->columns)
+      column.payloads = payloads;
+    return copy;
+  }
+
+  const StagePtr input;
+  const int64_t slotBytes;
+  int64_t epoch = 0;
+  int64_t inputRows = 0;
+  ChunkPtr current;
+  int64_t currentRow = 0;
+  bool ownsPayloads = false;
+  bool mustDetach = false;
+  std::vector<int64_t> rowBytes; ///< The payload of each slot.
+  int64_t heldBytes = 0;
+  int64_t chargedBytes = 0;
+  int64_t takenRows = 0;
+  int64_t takenBytes = 0;
+};
+
+/// Each output is a random slot of a full buffer, which the next input row then takes.
+class BufferShuffle final : public HoldingShuffle {
+public:
+  BufferShuffle(Context &context, const StagePlan &plan, StagePtr input)
+      : HoldingShuffle(context, plan, std::move(input)),
+        capacity(Arguments(context.values, plan).integer("buffer_size", 1)) {}
+
+private:
+  void start(uint64_t key) override { draws = Draws(key); }
+
+  bool emit(int64_t position, Chunk &output, int64_t row) override {
+    if (position == 0) {
+      while (table.size() < capacity && take(table.size())) {
+      }
+    } else if (!take(gap)) {
+      closeGap(gap);
+    }
+    if (breakage || table.size() == 0)
+      return false;
+    gap = draws.below(table.size());
+    give(gap, output, row);
+    return true;
+  }
+
+  std::string describeOverflow() const override {
+    return fmt::format("the {} elements of this shuffle's buffer do not fit the memory budget of "
+                       "{}; shuffle fewer or smaller elements, or raise --memory",
+                       capacity, spellBytes(context.pool->budget()));
+  }
+
+  const int64_t capacity;
+  Draws draws;
+  int64_t gap = 0;
+};
+
+/// Gives the order that the same rows would have if they could be addressed.
+class WholeShuffle final : public HoldingShuffle {
+public:
+  WholeShuffle(Context &context, const StagePlan &plan, StagePtr input)
+      : HoldingShuffle(context, plan, std::move(input)) {}
+
+private:
+  void start(uint64_t key) override {
+    while (take(table.size())) {
+    }
+    order = {table.size(), key};
+  }
+
+  bool emit(int64_t position, Chunk &output, int64_t row) override {
+    if (breakage || position == table.size())
+      return false;
+    give(order[position], output, row);
+    return true;
+  }
+
+  std::string describeOverflow() const override {
+    return fmt::format("shuffle() must hold its whole input, which can only be read in order, and "
+                       "that does not fit the memory budget of {}; use shuffle(n) for a buffer of "
+                       "n elements, or raise --memory",
+                       spellBytes(context.pool->budget()));
+  }
+
+  Permutation order;
+};
+
+} // namespace
+
+StagePtr makeBufferShuffle(Context &context, const StagePlan &plan, StagePtr input) {
+  if (plan.arguments.contains("buffer_size"))
+    return std::make_unique<BufferShuffle>(context, plan, std::move(input));
+  return std::make_unique<WholeShuffle>(context, plan, std::move(input));
+}
+
+} // namespace pipec::runtime

@@ -1,0 +1,69 @@
+// The operator `map`: each field is a result of a kernel, or an input column that is shared.
+
+#include "Core/KernelLauncher.h"
+#include "Stages/Stages.h"
+
+namespace pipec::runtime {
+namespace {
+
+class Map final : public Transform {
+public:
+  Map(Context &context, const StagePlan &plan, const Schema &input)
+      : context(context), plan(plan), inputFields(input.fieldCount) {
+    std::vector<ColumnSpec> fields;
+    fields.reserve(plan.sources.size());
+    for (FieldSource source : plan.sources)
+      fields.push_back(source.isResult ? ColumnSpec::of(plan.kernel->results[source.index])
+                                       : input.columns[source.index]);
+    outputSchema = {std::move(fields), input.hasIdentity, input.origins()};
+    if (plan.kernel)
+      launcher.emplace(context, plan, *plan.kernel, input);
+  }
+
+  ChunkPtr apply(const ChunkPtr &input, int64_t epoch) override {
+    ChunkPtr output = Chunk::like(*input);
+    std::shared_ptr<Results> results;
+    if (launcher) {
+      const std::vector<Type> &types = launcher->resultTypes();
+      context.scheduler.makeRoom(Results::rowBytes(types) * input->rows);
+      results = std::make_shared<ChunkResults>(*context.pool, types, *output);
+    }
+    output->columns.reserve(schema().columns.size());
+    for (FieldSource source : plan.sources)
+      output->columns.push_back(source.isResult ? results->column(source.index)
+                                                : input->columns[source.index]);
+    output->columns.insert(output->columns.end(), input->columns.begin() + inputFields,
+                           input->columns.end());
+    if (launcher)
+      launcher->launch(input, std::move(results), 0, epoch, output);
+    else
+      context.scheduler.submit(Lane::Immediate, {&input, 1}, output, [input, &chunk = *output] {
+        chunk.inheritFailures(*input, 0, 0, input->rows);
+      });
+    return output;
+  }
+
+  int64_t grain() const override { return launcher ? launcher->grain() : INT64_MAX; }
+
+  Traits adjust(Traits traits) const override {
+    if (launcher) {
+      traits.defers = plan.parallel;
+      traits.blocks |= !plan.parallel;
+    }
+    return traits;
+  }
+
+private:
+  Context &context;
+  const StagePlan &plan;
+  const size_t inputFields;
+  std::optional<KernelLauncher> launcher;
+};
+
+} // namespace
+
+std::unique_ptr<Transform> makeMap(Context &context, const StagePlan &plan, const Schema &input) {
+  return std::make_unique<Map>(context, plan, input);
+}
+
+} // namespace pipec::runtime

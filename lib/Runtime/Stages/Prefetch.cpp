@@ -1,0 +1,235 @@
+// The operator `prefetch`: a thread that pulls ahead, across the end of an epoch too.
+//
+// Pulling only launches jobs, so the queue holds chunks that are not ready yet. It is the window
+// within which all the work upstream runs in parallel.
+
+#include "Core/Messages.h"
+#include "Stages/Rows.h"
+#include "Stages/Stages.h"
+
+#include <deque>
+
+namespace pipec::runtime {
+namespace {
+
+/// One that the consumer waits for, one to start on meanwhile, and one against uneven costs.
+constexpr int64_t kFewestChunks = 3;
+/// Small chunks are queued up to both of these, for each thread.
+constexpr int64_t kChunksPerThread = 16;
+constexpr int64_t kBytesPerThread = 8 << 20;
+
+struct Position {
+  int64_t epoch = 0;
+  int64_t row = 0;
+
+  bool operator==(const Position &) const = default;
+};
+
+class Prefetch final : public Stage {
+public:
+  Prefetch(Context &context, StagePtr rows, PrefetchOptions options)
+      : context(context), input(std::move(rows)), options(options), inputGrain(input->grain()),
+        onCancel(context.scheduler.cancellation(), [this] { stop(); }) {
+    outputSchema = input->schema();
+    outputTraits = input->traits();
+  }
+
+  ~Prefetch() override {
+    stop();
+    if (producer.joinable())
+      producer.join();
+  }
+
+  ChunkPtr pull(const Request &request) override {
+    // Picks cannot be foreseen, and whoever makes them runs ahead instead.
+    if (request.picks)
+      return input->pull(request);
+    Lock lock(mutex);
+    seek({request.epoch, request.start});
+    std::vector<Transfer> transfers;
+    ChunkPtr ending;
+    int64_t rows = 0;
+    while (rows < request.count && !ending) {
+      ChunkPtr chunk = awaitFront(lock);
+      int64_t count = std::min(request.count - rows, chunk->rows - frontRow);
+      if (count > 0)
+        transfers.push_back({chunk, frontRow, rows, count});
+      rows += count;
+      frontRow += count;
+      consumed.row += count;
+      if (chunk->isLast && rows < request.count)
+        ending = chunk;
+      if (ending || (frontRow == chunk->rows && !chunk->isLast))
+        pop();
+    }
+    lock.unlock();
+
+    if (transfers.size() == 1 && transfers[0].from->rows == rows &&
+        transfers[0].from->isLast == (ending != nullptr))
+      return transfers[0].from;
+    ChunkPtr output = Chunk::allocate(*context.pool, schema(), rows);
+    output->isLast = ending != nullptr;
+    output->breakage = ending ? ending->breakage : nullptr;
+    transferRows(context, schema(), std::move(transfers), output);
+    return output;
+  }
+
+  ChunkPtr pullSome(int64_t epoch, int64_t start) override {
+    Lock lock(mutex);
+    seek({epoch, start});
+    ChunkPtr chunk = awaitFront(lock);
+    if (options.delivers) {
+      lock.unlock();
+      context.scheduler.waitUntilReady(*chunk);
+      chunk->leaveBudget();
+      lock.lock();
+    }
+    consumed.row += chunk->rows;
+    pop();
+    return chunk;
+  }
+
+  int64_t grain() const override {
+    return producer.joinable() ? inputGrain.load() : input->grain();
+  }
+
+private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  struct Entry {
+    int64_t epoch = 0;
+    ChunkPtr chunk;
+  };
+
+  void stop() {
+    Lock lock(mutex);
+    isStopped = true;
+    wanted.notify_one();
+    pushed.notify_one();
+  }
+
+  /// Keeps what was prepared for the position, and discards the rest.
+  void seek(Position position) {
+    if (position != consumed) {
+      bool isPrepared = position.epoch > consumed.epoch && position.epoch <= produced.epoch;
+      while (!queue.empty() && !(isPrepared && queue.front().epoch == position.epoch))
+        queue.pop_front();
+      if (!isPrepared || queue.empty()) {
+        produced = position;
+        isBroken = false;
+        ++generation;
+      }
+      consumed = position;
+      frontRow = 0;
+      wanted.notify_one();
+    }
+    if (std::exchange(askedEpoch, position.epoch) != position.epoch)
+      wanted.notify_one();
+    if (!producer.joinable())
+      producer = std::thread([this] { produce(); });
+  }
+
+  ChunkPtr awaitFront(Lock &lock) {
+    pushed.wait(lock, [&] { return !queue.empty() || isStopped; });
+    context.scheduler.throwIfCancelled();
+    return queue.front().chunk;
+  }
+
+  void pop() {
+    const Chunk &chunk = *queue.front().chunk;
+    // After a breakage no position follows, so that any request starts the input anew.
+    if (chunk.isLast)
+      consumed = chunk.breakage ? Position{INT64_MAX, -1} : Position{consumed.epoch + 1, 0};
+    queue.pop_front();
+    frontRow = 0;
+    if (std::ssize(queue) <= resumeSize)
+      wanted.notify_one();
+  }
+
+  bool mayPrepare(int64_t epoch) const {
+    return epoch <= askedEpoch || (options.crossesEpochs && epoch - 1 == askedEpoch &&
+                                   epoch < context.options.epochs.value_or(INT64_MAX));
+  }
+
+  bool hasRoom() const {
+    int64_t chunks = 0, rows = 0, bytes = 0, largest = 0;
+    for (const Entry &entry : queue) {
+      int64_t size = entry.chunk->bytes();
+      chunks += entry.chunk->rows > 0;
+      rows += entry.chunk->rows;
+      bytes += size;
+      largest = std::max(largest, size);
+    }
+    if (chunks == 0)
+      return true;
+    // The next chunk is likely to be as large, and its jobs need room too.
+    if (!context.pool->hasRoom(2 * largest))
+      return false;
+    int threads = *context.options.threads;
+    return chunks < kFewestChunks || rows < options.depth ||
+           (chunks < kChunksPerThread * threads && bytes < kBytesPerThread * threads);
+  }
+
+  void produce() {
+    Lock lock(mutex);
+    while (!isStopped) {
+      if (isBroken || !mayPrepare(produced.epoch) || !hasRoom()) {
+        // Sleeps until there is room for several chunks, unless few are queued.
+        int64_t size = std::ssize(queue);
+        resumeSize = options.depth > 0 ? size : std::max(size / 2, kFewestChunks - 1);
+        wanted.wait(lock);
+        continue;
+      }
+      Position position = produced;
+      int64_t startedIn = generation;
+      lock.unlock();
+      ChunkPtr chunk = pullInput(position);
+      lock.lock();
+      if (generation != startedIn)
+        continue;
+      isBroken = chunk->breakage != nullptr;
+      produced.row += chunk->rows;
+      if (chunk->isLast && !isBroken)
+        produced = {position.epoch + 1, 0};
+      queue.push_back({position.epoch, std::move(chunk)});
+      pushed.notify_one();
+    }
+  }
+
+  ChunkPtr pullInput(Position position) {
+    try {
+      ChunkPtr chunk = input->pullSome(position.epoch, position.row);
+      inputGrain = input->grain();
+      return chunk;
+    } catch (...) {
+      return Chunk::end(makeFailure(currentError()));
+    }
+  }
+
+  Context &context;
+  const StagePtr input;
+  const PrefetchOptions options;
+  std::atomic<int64_t> inputGrain;
+  std::thread producer;
+
+  std::mutex mutex; ///< Guards what follows.
+  std::condition_variable pushed, wanted;
+  std::deque<Entry> queue;
+  int64_t frontRow = 0; ///< How much of the first chunk has been given.
+  Position consumed, produced;
+  int64_t askedEpoch = 0;
+  int64_t generation = 0; ///< Grows when the chunk being pulled is no longer wanted.
+  int64_t resumeSize = 0;
+  bool isBroken = false;
+  bool isStopped = false;
+
+  std::stop_callback<std::function<void()>> onCancel;
+};
+
+} // namespace
+
+StagePtr makePrefetch(Context &context, StagePtr input, PrefetchOptions options) {
+  return std::make_unique<Prefetch>(context, std::move(input), options);
+}
+
+} // namespace pipec::runtime

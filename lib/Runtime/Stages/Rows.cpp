@@ -1,0 +1,138 @@
+// Copies cells, and shares what they point to.
+
+#include "Stages/Rows.h"
+
+#include <cstring>
+
+namespace pipec::runtime {
+namespace {
+
+/// The usual sizes compile to one move.
+void copyCell(std::byte *to, const std::byte *from, size_t size) {
+  if (size == 8)
+    std::memcpy(to, from, 8);
+  else if (size == 16)
+    std::memcpy(to, from, 16);
+  else
+    std::memcpy(to, from, size);
+}
+
+void copyCells(const Schema &schema, size_t column, const Transfer &transfer, Chunk &target) {
+  std::memcpy(target.cell(schema, column, transfer.toRow),
+              transfer.from->cell(schema, column, transfer.fromRow),
+              transfer.count * schema.columns[column].cellSize);
+}
+
+} // namespace
+
+void addTransfer(std::vector<Transfer> &transfers, const ChunkPtr &from, int64_t fromRow,
+                 int64_t toRow) {
+  Transfer *last = transfers.empty() ? nullptr : &transfers.back();
+  if (last && last->from == from && last->fromRow + last->count == fromRow &&
+      last->toRow + last->count == toRow)
+    ++last->count;
+  else
+    transfers.push_back({from, fromRow, toRow, 1});
+}
+
+void transferRows(Context &context, const Schema &schema, std::vector<Transfer> transfers,
+                  const ChunkPtr &target) {
+  if (transfers.empty())
+    return;
+  std::vector<ChunkPtr> inputs;
+  for (const Transfer &transfer : transfers) {
+    for (size_t mark = schema.fieldCount; mark < schema.columns.size(); ++mark)
+      copyCells(schema, mark, transfer, *target);
+    if (inputs.empty() || inputs.back() != transfer.from)
+      inputs.push_back(transfer.from);
+  }
+  auto copyFields = [&schema, transfers = std::move(transfers), &chunk = *target] {
+    for (const Transfer &transfer : transfers) {
+      chunk.inheritFailures(*transfer.from, transfer.fromRow, transfer.toRow, transfer.count);
+      for (size_t field = 0; field < schema.fieldCount; ++field) {
+        copyCells(schema, field, transfer, chunk);
+        if (const auto &payloads = transfer.from->columns[field].payloads;
+            payloads && !payloads->empty())
+          chunk.columns[field].payloads->borrow(payloads);
+      }
+    }
+  };
+  context.scheduler.submit(Lane::Immediate, inputs, target, std::move(copyFields));
+}
+
+RowTable::RowTable(const Schema &schema) : rowBytes(schema.rowBytes()) {
+  for (const ColumnSpec &column : schema.columns) {
+    if (column.type.hasPayload())
+      payloadColumns.push_back(cellSizes.size());
+    cellSizes.push_back(column.cellSize);
+  }
+}
+
+int64_t RowTable::slotBytes() const {
+  return rowBytes + payloadColumns.size() * sizeof(std::shared_ptr<Payloads>);
+}
+
+void RowTable::storeCells(int64_t slot, const Chunk &chunk, int64_t row) {
+  if (slot == rows && ++rows * rowBytes > std::ssize(cells))
+    cells.resize(rows * rowBytes + rows / 2 * rowBytes);
+  std::byte *to = cells.data() + slot * rowBytes;
+  for (size_t column = 0; column < cellSizes.size(); to += cellSizes[column++])
+    copyCell(to, chunk.columns[column].cells() + row * cellSizes[column], cellSizes[column]);
+}
+
+void RowTable::appendCells(const Chunk &chunk, int64_t row) { storeCells(rows, chunk, row); }
+
+void RowTable::store(int64_t slot, const Chunk &chunk, int64_t row) {
+  storeCells(slot, chunk, row);
+  if (Failure failure = chunk.failure(row))
+    failures[slot] = std::move(failure);
+  size_t width = payloadColumns.size();
+  for (size_t i = 0; i < width; ++i) {
+    const std::shared_ptr<Payloads> &payloads = chunk.columns[payloadColumns[i]].payloads;
+    if (!payloads || payloads->empty())
+      continue;
+    owners.resize(std::max(owners.size(), (slot + 1) * width));
+    owners[slot * width + i] = payloads;
+  }
+}
+
+void RowTable::load(int64_t slot, Chunk &chunk, int64_t row) const {
+  const std::byte *from = cells.data() + slot * rowBytes;
+  for (size_t column = 0; column < cellSizes.size(); from += cellSizes[column++])
+    copyCell(chunk.columns[column].cells() + row * cellSizes[column], from, cellSizes[column]);
+  size_t width = payloadColumns.size();
+  for (size_t i = 0; i < width && slot * width < owners.size(); ++i)
+    chunk.columns[payloadColumns[i]].payloads->borrow(owners[slot * width + i]);
+  if (auto failed = failures.find(slot); failed != failures.end())
+    chunk.fail(row, failed->second);
+}
+
+void RowTable::release(int64_t slot) {
+  size_t width = payloadColumns.size();
+  if (slot * width < owners.size())
+    std::fill_n(owners.begin() + slot * width, width, nullptr);
+  if (!failures.empty())
+    failures.erase(slot);
+}
+
+void RowTable::fillFromEnd(int64_t slot) {
+  if (slot == --rows)
+    return;
+  std::copy_n(cells.begin() + rows * rowBytes, rowBytes, cells.begin() + slot * rowBytes);
+  size_t width = payloadColumns.size();
+  if (rows * width < owners.size())
+    std::move(owners.begin() + rows * width, owners.begin() + (rows + 1) * width,
+              owners.begin() + slot * width);
+  if (failures.empty())
+    return;
+  if (auto failed = failures.extract(rows))
+    failures[slot] = std::move(failed.mapped());
+}
+
+void RowTable::clear() {
+  rows = 0;
+  owners.clear();
+  failures.clear();
+}
+
+} // namespace pipec::runtime

@@ -1,0 +1,63 @@
+// Moves rows between chunks, and holds them, without copying their payloads.
+
+#ifndef PIPEC_RUNTIME_STAGES_ROWS_H
+#define PIPEC_RUNTIME_STAGES_ROWS_H
+
+#include "Core/Context.h"
+
+namespace pipec::runtime {
+
+/// A run of rows on its way from one chunk to another.
+struct Transfer {
+  ChunkPtr from;
+  int64_t fromRow = 0;
+  int64_t toRow = 0;
+  int64_t count = 0;
+};
+
+/// Appends one row, and extends the last run where it can.
+void addTransfer(std::vector<Transfer> &transfers, const ChunkPtr &from, int64_t fromRow,
+                 int64_t toRow);
+
+/// Copies the marks now, and the fields and failures when they are ready. `schema` must outlive
+/// the job.
+void transferRows(Context &context, const Schema &schema, std::vector<Transfer> transfers,
+                  const ChunkPtr &target);
+
+/// Ready rows, each with its cells side by side, since they are taken in a random order.
+class RowTable {
+public:
+  explicit RowTable(const Schema &schema);
+
+  int64_t size() const { return rows; }
+  /// What it takes to hold one row, beside its payload.
+  int64_t slotBytes() const;
+
+  /// Overwrites a slot, or adds one if `slot` is the size.
+  void store(int64_t slot, const Chunk &chunk, int64_t row);
+  /// Adds a row whose payload is kept elsewhere, and which did not fail.
+  void appendCells(const Chunk &chunk, int64_t row);
+
+  void load(int64_t slot, Chunk &chunk, int64_t row) const;
+  /// Drops what keeps a slot's payload alive.
+  void release(int64_t slot);
+  /// Moves the last row into a released slot.
+  void fillFromEnd(int64_t slot);
+  void clear();
+
+private:
+  void storeCells(int64_t slot, const Chunk &chunk, int64_t row);
+
+  std::vector<size_t> cellSizes;
+  std::vector<size_t> payloadColumns;
+  const int64_t rowBytes;
+  int64_t rows = 0;
+  std::vector<std::byte> cells;
+  /// For each slot, one for each payload column. Only as long as the last that is not null needs.
+  std::vector<std::shared_ptr<Payloads>> owners;
+  std::map<int64_t, Failure> failures;
+};
+
+} // namespace pipec::runtime
+
+#endif // PIPEC_RUNTIME_STAGES_ROWS_H
