@@ -22,7 +22,8 @@ function(pipec_tablegen input output)
     DEPENDS ${input}
     DEPFILE ${path}.d
     COMMENT "Generating ${output}")
-  string(MAKE_C_IDENTIFIER generate_${output} target)
+  file(RELATIVE_PATH name ${PROJECT_BINARY_DIR} ${path})
+  string(MAKE_C_IDENTIFIER generate_${name} target)
   add_custom_target(${target} DEPENDS ${path})
   add_dependencies(pipec_generated ${target})
 endfunction()

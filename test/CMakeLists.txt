@@ -1,1 +1,6 @@
 add_subdirectory(Unit)
+
+if(PIPEC_BUILD_COMPILER)
+  configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+  add_test(NAME lit COMMAND ${LLVM_TOOLS_BINARY_DIR}/lit -v ${CMAKE_CURRENT_BINARY_DIR})
+endif()

@@ -1,0 +1,2 @@
+add_subdirectory(pipe-opt)
+add_subdirectory(pipec)

@@ -1,1 +1,5 @@
+add_subdirectory(Conversion)
+add_subdirectory(Dialect/Kernel/IR)
+add_subdirectory(Dialect/Kernel/Transforms)
 add_subdirectory(Dialect/Pipe/IR)
+add_subdirectory(Dialect/Pipe/Transforms)

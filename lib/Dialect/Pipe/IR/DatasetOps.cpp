@@ -25,8 +25,8 @@ static SmallVector<Type> getBodyArgumentTypes(Value input) {
 }
 
 static LogicalResult verifyBody(Operation *op, Block &body, Value input, TypeRange results) {
-  if (failed(verifyTypes(op, "body arguments", body.getArgumentTypes(),
-                         getBodyArgumentTypes(input))))
+  if (failed(
+          verifyTypes(op, "body arguments", body.getArgumentTypes(), getBodyArgumentTypes(input))))
     return failure();
   if (body.empty() || !isa<YieldOp>(body.back()))
     return op->emitOpError("expects its body to end with 'pipe.yield'");

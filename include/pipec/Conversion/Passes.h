@@ -1,0 +1,23 @@
+// The passes that lower pipelines to a plan and kernels in the LLVM dialect, and their order.
+
+#ifndef PIPEC_CONVERSION_PASSES_H
+#define PIPEC_CONVERSION_PASSES_H
+
+#include "mlir/Pass/Pass.h"
+
+namespace pipec {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "pipec/Conversion/Passes.h.inc"
+
+/// Adds the passes that take optimised pipelines to the plan and to loops over memory. Without
+/// `optimize`, each tensor op is a scalar loop nest of its own.
+void buildKernelPipeline(mlir::OpPassManager &passes, bool optimize, unsigned vectorBits);
+
+/// Adds the passes that take those loops to the LLVM dialect.
+void buildLlvmPipeline(mlir::OpPassManager &passes);
+
+} // namespace pipec
+
+#endif // PIPEC_CONVERSION_PASSES_H

@@ -1,0 +1,55 @@
+// The passes that lower pipelines to a plan and kernels in the LLVM dialect.
+
+#ifndef PIPEC_CONVERSION_PASSES_TD
+#define PIPEC_CONVERSION_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def OutlineKernelsPass : Pass<"pipe-outline-kernels", "::mlir::ModuleOp"> {
+  let summary = "Replace the pipelines with a plan and a function for each body";
+  let description = [{
+    The plan becomes an attribute of the module. A kernel loops over the rows of its call, and
+    reads and writes their columns. The work outside all bodies becomes the set-up kernel.
+  }];
+  let options = [
+    Option<"chunked", "chunked", "bool", "true", "Let stages exchange many elements at once">
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::bufferization::BufferizationDialect",
+    "::mlir::func::FuncDialect", "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
+    "::pipec::kernel::KernelDialect"];
+}
+
+def LowerElementOpsPass : Pass<"pipe-lower-element-ops", "::mlir::func::FuncOp"> {
+  let summary = "Expand checks, draws and string ops";
+  let description = [{
+    A check becomes an assertion at its place, a draw the arithmetic of Philox. Only constant
+    strings and the ops that fill a tensor are left of the `pipe` dialect.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::bufferization::BufferizationDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
+    "::pipec::kernel::KernelDialect"];
+}
+
+def AssignBuffersPass : Pass<"pipe-assign-buffers", "::mlir::ModuleOp"> {
+  let summary = "Give each tensor its memory, an output its slot";
+  let description = [{
+    Whatever computes an output writes it in place. Decoding and resizing become calls of the
+    runtime, and One-Shot Bufferize does the rest.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::bufferization::BufferizationDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::memref::MemRefDialect",
+    "::pipec::kernel::KernelDialect"];
+}
+
+def ConvertKernelToLlvmPass : Pass<"convert-kernel-to-llvm", "::mlir::ModuleOp"> {
+  let summary = "Lower kernels to the LLVM dialect, and fail if anything else is left";
+  let description = [{
+    This is the one pass that knows the layouts of `pipec/Abi.h`.
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::ub::UBDialect"];
+}
+
+#endif // PIPEC_CONVERSION_PASSES_TD

@@ -1,0 +1,8 @@
+pipec_tablegen(KernelOps.td KernelDialect.h.inc -gen-dialect-decls -dialect=kernel)
+pipec_tablegen(KernelOps.td KernelDialect.cpp.inc -gen-dialect-defs -dialect=kernel)
+pipec_tablegen(KernelOps.td KernelTypes.h.inc -gen-typedef-decls -typedefs-dialect=kernel)
+pipec_tablegen(KernelOps.td KernelTypes.cpp.inc -gen-typedef-defs -typedefs-dialect=kernel)
+pipec_tablegen(KernelEnums.td KernelEnums.h.inc -gen-enum-decls)
+pipec_tablegen(KernelEnums.td KernelEnums.cpp.inc -gen-enum-defs)
+pipec_tablegen(KernelOps.td KernelOps.h.inc -gen-op-decls)
+pipec_tablegen(KernelOps.td KernelOps.cpp.inc -gen-op-defs)

@@ -1,0 +1,21 @@
+// The parts of a kernel call that ops can name.
+
+include "mlir/IR/EnumAttr.td"
+
+def Kernel_Table : I32EnumAttr<"Table", "a table of columns", [
+    I32EnumAttrCase<"Inputs", 0, "inputs">,
+    I32EnumAttrCase<"Outputs", 1, "outputs">,
+    I32EnumAttrCase<"Values", 2, "values">]> {
+  let cppNamespace = "::pipec::kernel";
+}
+
+def Kernel_Service : I32EnumAttr<"Service", "a service of the runtime", [
+    I32EnumAttrCase<"Allocate", 0, "allocate">,
+    I32EnumAttrCase<"AllocateOutput", 1, "allocate_output">,
+    I32EnumAttrCase<"EndRow", 2, "end_row">,
+    I32EnumAttrCase<"ImageSize", 3, "image_size">,
+    I32EnumAttrCase<"DecodeImage", 4, "decode_image">,
+    I32EnumAttrCase<"Resize", 5, "resize">,
+    I32EnumAttrCase<"CropBox", 6, "crop_box">]> {
+  let cppNamespace = "::pipec::kernel";
+}

@@ -1,0 +1,118 @@
+// The `kernel` dialect: what generated code may do with the runtime.
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+include "pipec/Dialect/Kernel/IR/KernelEnums.td"
+include "pipec/Dialect/Pipe/IR/PipeBase.td"
+
+def Kernel_Dialect : Dialect {
+  let name = "kernel";
+  let cppNamespace = "::pipec::kernel";
+  let summary = "The kernel ABI, short of its layouts";
+  let description = [{
+    Each op stands for something in `pipec/Abi.h`. An address is an `i64`. Only the conversion to
+    LLVM knows the offsets.
+  }];
+  let useDefaultTypePrinterParser = 1;
+}
+
+class Kernel_Op<string mnemonic, list<Trait> traits = []> : Op<Kernel_Dialect, mnemonic, traits>;
+
+def Kernel_CallType : TypeDef<Kernel_Dialect, "Call"> {
+  let mnemonic = "call";
+  let summary = "the data of one kernel call";
+}
+
+def Kernel_ColumnOp : Kernel_Op<"column", [Pure]> {
+  let summary = "The address of a column";
+  let description = [{ `%0 = kernel.column %call inputs[1]` }];
+  let arguments = (ins Kernel_CallType:$call, Kernel_Table:$table, I64Attr:$index);
+  let results = (outs I64:$address);
+  let assemblyFormat = "$call $table `[` $index `]` attr-dict";
+}
+
+def Kernel_KeysOp : Kernel_Op<"keys", [Pure]> {
+  let summary = "The address of the rows' random keys";
+  let description = [{ `%0 = kernel.keys %call` }];
+  let arguments = (ins Kernel_CallType:$call);
+  let results = (outs I64:$address);
+  let assemblyFormat = "$call attr-dict";
+}
+
+def Kernel_EpochOp : Kernel_Op<"epoch", [Pure]> {
+  let summary = "The epoch of the call's rows";
+  let description = [{ `%0 = kernel.epoch %call` }];
+  let arguments = (ins Kernel_CallType:$call);
+  let results = (outs I64:$epoch);
+  let assemblyFormat = "$call attr-dict";
+}
+
+def Kernel_ViewOp : Kernel_Op<"view", [Pure]> {
+  let summary = "The contiguous memory at an address";
+  let description = [{ `%0 = kernel.view %address[%h, %w] : memref<?x?x3xi8>` }];
+  let arguments = (ins I64:$address, Variadic<Index>:$dynamic_sizes);
+  let results = (outs AnyMemRef:$result);
+  let assemblyFormat = "$address (`[` $dynamic_sizes^ `]`)? attr-dict `:` type($result)";
+  let hasVerifier = 1;
+}
+
+def Kernel_PackStringOp : Kernel_Op<"pack_string", [Pure]> {
+  let summary = "The string of the bytes at an address";
+  let description = [{ `%0 = kernel.pack_string %address, %size` }];
+  let arguments = (ins I64:$address, I64:$size);
+  let results = (outs Pipe_StringType:$result);
+  let assemblyFormat = "$address `,` $size attr-dict";
+}
+
+def Kernel_UnpackStringOp : Kernel_Op<"unpack_string", [Pure]> {
+  let summary = "The address and the size of a string";
+  let description = [{ `%address, %size = kernel.unpack_string %0` }];
+  let arguments = (ins Pipe_StringType:$string);
+  let results = (outs I64:$address, I64:$size);
+  let assemblyFormat = "$string attr-dict";
+}
+
+def Kernel_ServiceOp : Kernel_Op<"service"> {
+  let summary = "Calls a service of the runtime";
+  let description = [{
+    A memref is passed as the address of its first element, and a string as an address and a size.
+    The result is zero if the service failed.
+
+    ```mlir
+    %0 = kernel.service %call allocate(%bytes : i64)
+    ```
+  }];
+  let arguments = (ins Kernel_CallType:$call, Kernel_Service:$service,
+      Variadic<AnyTypeOf<[I64, Index, F64, Pipe_StringType, AnyStridedMemRef]>>:$values);
+  let results = (outs I64:$result);
+  let assemblyFormat = "$call $service `(` $values `:` type($values) `)` attr-dict";
+}
+
+def Kernel_AssertOp : Kernel_Op<"assert"> {
+  let summary = "Fails the row, and returns false from its function, unless a condition holds";
+  let description = [{
+    With no message, the reason is the one that a service has kept.
+
+    ```mlir
+    kernel.assert %call, %inside "index {} is outside {}"(%i, %n)
+    ```
+  }];
+  let arguments = (ins Kernel_CallType:$call, I1:$condition, OptionalAttr<StrAttr>:$message,
+                       Variadic<I64>:$details);
+  let assemblyFormat = "$call `,` $condition ($message^)? (`(` $details^ `)`)? attr-dict";
+}
+
+def Kernel_OutputOp : Kernel_Op<"output"> {
+  let summary = "Makes a tensor one row of an output";
+  let description = [{
+    It stays a tensor op until loops are fused, so that the last one can write the row in place.
+
+    ```mlir
+    kernel.output %call, %row, %image to 0 : tensor<3x224x224xf32>
+    ```
+  }];
+  let arguments = (ins Kernel_CallType:$call, Index:$row, AnyRankedTensor:$value, I64Attr:$column);
+  let assemblyFormat = "$call `,` $row `,` $value `to` $column attr-dict `:` type($value)";
+}

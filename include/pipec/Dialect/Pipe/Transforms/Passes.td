@@ -1,0 +1,91 @@
+// The passes that rewrite pipelines. None changes what a pipeline yields.
+
+#ifndef PIPEC_DIALECT_PIPE_TRANSFORMS_PASSES_TD
+#define PIPEC_DIALECT_PIPE_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def InlinePass : Pass<"pipe-inline", "::mlir::ModuleOp"> {
+  let summary = "Replace each call with the function's body";
+  let description = [{
+    Later passes then see the whole of what a stage computes. An inlined op keeps its own location,
+    with the call's as its caller. Functions cannot recurse, so none is left.
+  }];
+  let options = [
+    Option<"maxOperations", "max-operations", "int64_t", "200000",
+           "Refuse a program that grows past this many operations">
+  ];
+}
+
+def SimplifyPass : Pass<"pipe-simplify", "::pipec::PipelineOp"> {
+  let summary = "Fold constants, drop unused work and merge repeated work";
+  let description = [{
+    MLIR's canonicalisation and CSE, less the patterns that change a rounding. Stages are never
+    merged with each other.
+  }];
+}
+
+def FuseMapsPass : Pass<"pipe-fuse-maps", "::pipec::PipelineOp"> {
+  let summary = "Join consecutive maps into one";
+  let description = [{
+    `map(f).map(g)` becomes `map(x => g(f(x)))`, unless either has effects.
+  }];
+}
+
+def EliminateDeadFieldsPass : Pass<"pipe-eliminate-dead-fields", "::pipec::PipelineOp"> {
+  let summary = "Stop producing the fields that nothing reads";
+  let description = [{
+    A field is dropped from every stage up to the one that makes it. In
+    `image_folder(root).map(s => s.label)` the source then opens no file.
+  }];
+}
+
+def HoistCachePass : Pass<"pipe-hoist-cache", "::pipec::PipelineOp"> {
+  let summary = "Move each cache above random steps and cheap steps that inflate the data";
+  let description = [{
+    `map(s => f32(random_flip(decode_image(s)))).cache()` becomes
+    `map(decode_image).cache().map(i => f32(random_flip(i)))`.
+  }];
+  let options = [
+    Option<"autoCacheBytes", "auto-cache", "int64_t", "0",
+           "Give a pipeline that has no cache one of this many bytes">
+  ];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
+def DropVaryingCachesPass : Pass<"pipe-drop-varying-caches", "::pipec::PipelineOp"> {
+  let summary = "Remove each cache whose input differs from epoch to epoch";
+  let description = [{
+    Such a cache would freeze random draws. This pass runs at every level, so that no output rests
+    on hoisting.
+  }];
+}
+
+def PushCropPass : Pass<"pipe-push-crop", "::pipec::PipelineOp"> {
+  let summary = "Decode only the window of an image that is used";
+  let description = [{
+    `crop(decode_image(data), y, x, h, w)` becomes a decode of that window, and whatever asked for
+    the image's size reads the header.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect"];
+}
+
+def FuseMapBatchPass : Pass<"pipe-fuse-map-batch", "::pipec::PipelineOp"> {
+  let summary = "Compute the maps around a batch in the kernel that assembles it";
+  let description = [{
+    `map(f).batch(n).map(g)` becomes one `batch` whose body writes `g(f(x))` into the slot of each
+    `x`, where `g` treats each row by itself.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
+                           "::mlir::tensor::TensorDialect"];
+}
+
+def InsertPrefetchPass : Pass<"pipe-insert-prefetch", "::pipec::PipelineOp"> {
+  let summary = "Overlap reading, computing and training";
+  let description = [{
+    `fixed_records(...).shuffle(n).map(f)` becomes
+    `fixed_records(...).shuffle(n).prefetch().map(f).prefetch()`, with the map marked `parallel`.
+  }];
+}
+
+#endif // PIPEC_DIALECT_PIPE_TRANSFORMS_PASSES_TD

@@ -1,0 +1,46 @@
+// Edits of stages and bodies that several passes make.
+
+#ifndef PIPEC_DIALECT_PIPE_UTILS_REWRITING_H
+#define PIPEC_DIALECT_PIPE_UTILS_REWRITING_H
+
+#include "pipec/Dialect/Pipe/IR/PipeOps.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/IR/IRMapping.h"
+
+namespace pipec {
+
+/// Returns the stage that feeds `use`, first copying it if it feeds others too. That adds no work,
+/// since a stage runs once for each use.
+mlir::Operation *unshareProducer(mlir::OpOperand &use);
+
+/// Makes the one input of `stage`, a map, the first part of `stage`'s own body, and erases the map.
+void absorbInputMap(StageOpInterface stage);
+
+void eraseDeadOps(mlir::Block &block);
+
+/// Builds the element of `generic` at `indices` as scalar code. It reads tensors by
+/// `tensor.extract`. The generic is elementwise, as `isElementwise` tells.
+mlir::Value buildElementAt(mlir::OpBuilder &builder, mlir::linalg::GenericOp generic,
+                           mlir::ValueRange indices);
+
+/// Whether each element of the one result is a function of its indices alone.
+bool isElementwise(mlir::linalg::GenericOp generic);
+
+using ElementBuilder = llvm::function_ref<mlir::Value(mlir::OpBuilder &, mlir::ValueRange)>;
+
+/// Builds a generic with no inputs, which fills `destination` with a function of the indices.
+mlir::linalg::GenericOp buildFromIndices(mlir::OpBuilder &builder, mlir::Location loc,
+                                         mlir::Value destination, ElementBuilder buildElement);
+
+struct Simplification {
+  int64_t folded = 0; ///< Ops that folding and the removal of unused work saved.
+  int64_t merged = 0; ///< Ops that repeated another.
+};
+
+/// Folds, prunes and merges inside a pipeline or a function, and changes no bit of any result.
+Simplification simplify(mlir::Operation *op);
+
+} // namespace pipec
+
+#endif // PIPEC_DIALECT_PIPE_UTILS_REWRITING_H

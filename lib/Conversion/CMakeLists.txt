@@ -1,0 +1,9 @@
+pipec_add_compiler_library(pipec_conversion
+  AssignBuffers.cpp
+  Draws.cpp
+  KernelOutliner.cpp
+  KernelToLlvm.cpp
+  LowerElementOps.cpp
+  OutlineKernels.cpp
+  Pipeline.cpp
+  LINK pipec_kernel_transforms pipec_pipe_utils)

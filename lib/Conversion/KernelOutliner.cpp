@@ -1,0 +1,252 @@
+// Turns bodies into functions with the kernel ABI.
+
+#include "KernelOutliner.h"
+
+#include "pipec/Dialect/Kernel/IR/KernelBuilder.h"
+#include "pipec/Dialect/Pipe/Utils/Analysis.h"
+
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace pipec;
+using namespace pipec::kernel;
+
+ValueTable::ValueTable(PipelineOp pipeline)
+    : values(pipeline.getBody()->args_begin(), pipeline.getBody()->args_end()),
+      parameters(values.size()) {}
+
+int64_t ValueTable::indexOf(Value value) {
+  values.insert(value);
+  return llvm::find(values, value) - values.begin();
+}
+
+/// An `index` is stored as an i64.
+static Type getStoredType(Type type) {
+  return type.isIndex() ? IntegerType::get(type.getContext(), 64) : type;
+}
+
+namespace {
+
+/// The columns of a call, as code that handles the rows below `rows` sees them.
+class Columns {
+public:
+  Columns(KernelBuilder &b, Value rows) : setup(b), rows(rows) {}
+
+  Value read(KernelBuilder &b, Table table, int64_t column, Value row, Type type) {
+    Value address = ColumnOp::create(setup, setup.call(), table, column);
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    if (!tensor) {
+      Value cell = memref::LoadOp::create(b, cells(address, {}, getStoredType(type)), row);
+      return type.isIndex() ? b.toIndex(cell) : cell;
+    }
+    Value words = cells(address, {1 + tensor.getRank()}, b.getI64Type());
+    auto word = [&](int64_t n) { return memref::LoadOp::create(b, words, {row, b.index(n)}); };
+    SmallVector<Value> sizes;
+    for (int64_t axis : llvm::seq(tensor.getRank()))
+      if (tensor.isDynamicDim(axis))
+        sizes.push_back(b.toIndex(word(1 + axis)));
+    return bufferization::ToTensorOp::create(b, tensor, b.view(word(0), tensor, sizes),
+                                             /*restrict=*/true, /*writable=*/false);
+  }
+
+  Value readKey(KernelBuilder &b, Value row) {
+    Value keys = cells(KeysOp::create(setup, setup.call()), {}, b.getI64Type());
+    return memref::LoadOp::create(b, keys, row);
+  }
+
+  void write(KernelBuilder &b, int64_t column, Value row, Value value) {
+    if (isa<TensorType>(value.getType())) {
+      OutputOp::create(b, b.call(), row, value, column);
+      return;
+    }
+    Value address = ColumnOp::create(setup, setup.call(), Table::Outputs, column);
+    value = b.toI64(value);
+    memref::StoreOp::create(b, value, cells(address, {}, value.getType()), row);
+  }
+
+private:
+  Value cells(Value address, ArrayRef<int64_t> cell, Type type) {
+    SmallVector<int64_t> shape{ShapedType::kDynamic};
+    llvm::append_range(shape, cell);
+    return setup.view(address, MemRefType::get(shape, type), rows);
+  }
+
+  KernelBuilder &setup;
+  Value rows;
+};
+
+} // namespace
+
+/// What a kernel does for one row.
+struct KernelOutliner::Work {
+  Location loc;
+  StringRef pipeline;
+  Block *body; ///< Null for the set-up kernel.
+  SmallVector<Operation *> ops;
+  ValueRange results;
+  ValueTable &values;
+
+  /// What the ops and the results use that no op here defines.
+  SetVector<Value> getFreeValues() const {
+    SetVector<Value> used(results.begin(), results.end());
+    for (Operation *op : ops)
+      used.insert_range(getUsedValues(op));
+    DenseSet<Operation *> own(ops.begin(), ops.end());
+    used.remove_if([&](Value value) { return own.contains(value.getDefiningOp()); });
+    return used;
+  }
+
+  /// Whether the key is wanted for more than its epoch.
+  bool draws() const {
+    SmallVector<Value> keys;
+    if (body)
+      keys.push_back(body->getArgument(0));
+    while (!keys.empty())
+      for (Operation *user : keys.pop_back_val().getUsers()) {
+        if (isa<SiteOp, IterationOp>(user))
+          keys.push_back(user->getResult(0));
+        else if (!isa<pipec::EpochOp>(user))
+          return true;
+      }
+    return false;
+  }
+
+  /// Whether it is arithmetic on numbers that cannot fail, so that rows can be lanes of a vector.
+  bool isScalarArithmetic() const {
+    auto isPlain = [](Value value) { return !isa<TensorType, StringType>(value.getType()); };
+    auto check = [&](Operation *op) {
+      bool plain = llvm::all_of(op->getResults(), isPlain) && !isa<RequireOp, CropBoxOp>(op);
+      return plain ? WalkResult::advance() : WalkResult::interrupt();
+    };
+    return llvm::all_of(getFreeValues(), isPlain) &&
+           llvm::none_of(ops, [&](Operation *op) { return op->walk(check).wasInterrupted(); });
+  }
+
+  /// Builds the row's code with `b`, and what is the same for all rows with `setup`.
+  void build(KernelBuilder &setup, KernelBuilder &b, Value row, Value rows) const {
+    Columns columns(setup, rows);
+    IRMapping mapping;
+    for (Value value : getFreeValues()) {
+      Operation *source = value.getDefiningOp();
+      Value copy;
+      if (source && source->hasTrait<OpTrait::ConstantLike>()) {
+        copy = setup.clone(*source)->getResult(0);
+      } else if (value.getParentBlock() != body) {
+        copy = columns.read(setup, Table::Values, values.indexOf(value), setup.index(0),
+                            value.getType());
+      } else if (unsigned argument = cast<BlockArgument>(value).getArgNumber(); argument > 0) {
+        copy = columns.read(b, Table::Inputs, argument - 1, row, value.getType());
+      } else {
+        Value key = draws() ? columns.readKey(b, row) : b.i64(0);
+        copy = UnrealizedConversionCastOp::create(b, value.getType(), key).getResult(0);
+      }
+      mapping.map(value, copy);
+    }
+    for (Operation *op : ops)
+      b.clone(*op, mapping);
+    for (auto [column, result] : llvm::enumerate(results))
+      columns.write(b, column, row, mapping.lookup(result));
+  }
+};
+
+static func::FuncOp addFunction(ModuleOp module, Location loc, const Twine &name,
+                                unsigned rowArguments, Type result) {
+  OpBuilder builder = OpBuilder::atBlockEnd(module.getBody());
+  SmallVector<Type> arguments{builder.getType<CallType>()};
+  arguments.append(rowArguments, builder.getIndexType());
+  auto function =
+      func::FuncOp::create(builder, loc, name.str(), builder.getFunctionType(arguments, result));
+  function.addEntryBlock();
+  return function;
+}
+
+/// Calls `rowFunction` on one row after another, and returns the first that it did not complete.
+static Value buildRowLoop(KernelBuilder &b, func::FuncOp rowFunction, Value begin, Value end) {
+  auto tryRow = [&](OpBuilder &at, Location loc, ValueRange row) {
+    Value remains = arith::CmpIOp::create(at, loc, arith::CmpIPredicate::slt, row[0], end);
+    auto run = [&](OpBuilder &then, Location) {
+      auto call = func::CallOp::create(then, loc, rowFunction, ValueRange{b.call(), row[0]});
+      scf::YieldOp::create(then, loc, call.getResults());
+    };
+    auto stop = [&](OpBuilder &otherwise, Location) {
+      scf::YieldOp::create(otherwise, loc, remains);
+    };
+    scf::ConditionOp::create(at, loc, scf::IfOp::create(at, loc, remains, run, stop).getResult(0),
+                             row);
+  };
+  auto advance = [](OpBuilder &at, Location loc, ValueRange row) {
+    KernelBuilder next(loc, at);
+    scf::YieldOp::create(next, next.add(row[0], next.index(1)));
+  };
+  return scf::WhileOp::create(b, b.getIndexType(), begin, tryRow, advance).getResult(0);
+}
+
+KernelSummary KernelOutliner::outline(const Work &work, TypeRange fields) {
+  KernelSummary summary{.index = static_cast<int64_t>(symbols.size()),
+                        .draws = work.draws(),
+                        .results = llvm::to_vector(fields)};
+  std::string name = (work.pipeline + ".kernel" + Twine(summary.index)).str();
+  Builder types(module);
+  func::FuncOp kernel = addFunction(module, work.loc, name, 2, types.getIndexType());
+  symbols.push_back(FlatSymbolRefAttr::get(kernel));
+  KernelBuilder b(work.loc, OpBuilder::atBlockEnd(&kernel.front()));
+  Value begin = kernel.getArgument(1), end = kernel.getArgument(2);
+
+  if (chunked && work.body && work.isScalarArithmetic()) {
+    auto rows = scf::ParallelOp::create(b, begin, end, b.index(1));
+    func::ReturnOp::create(b, end);
+    KernelBuilder before(rows), inside(rows.getBody()->getTerminator());
+    work.build(before, inside, rows.getInductionVars().front(), end);
+    return summary;
+  }
+
+  func::FuncOp rowFunction = addFunction(module, work.loc, name + ".row", 1, types.getI1Type());
+  rowFunction.setPrivate();
+  if (llvm::any_of(fields, [](Type field) { return isa<StringType>(getElementTypeOrSelf(field)); }))
+    rowFunction->setAttr(kWritesStringsAttribute, types.getUnitAttr());
+  func::ReturnOp::create(b, buildRowLoop(b, rowFunction, begin, end));
+
+  b.setInsertionPointToEnd(&rowFunction.front());
+  Value row = rowFunction.getArgument(1);
+  work.build(b, b, row, b.add(row, b.index(1)));
+  func::ReturnOp::create(b, arith::ConstantIntOp::create(b, 1, 1).getResult());
+  return summary;
+}
+
+KernelSummary KernelOutliner::outlineBody(Block &body, ValueRange results, TypeRange fields,
+                                          ValueTable &values) {
+  Operation *stage = body.getParentOp();
+  Work work{stage->getLoc(), stage->getParentOfType<PipelineOp>().getName(),
+            &body,           llvm::to_vector(llvm::make_pointer_range(body.without_terminator())),
+            results,         values};
+  KernelSummary summary = outline(work, fields);
+  summary.cost = getCostClass(body);
+  SetVector<Value> used = work.getFreeValues();
+  for (auto [index, field] : llvm::enumerate(getFieldArguments(body))) {
+    if (!used.contains(field))
+      continue;
+    summary.reads.push_back(index);
+    if (isa<TensorType, StringType>(field.getType()))
+      summary.cost = std::max(summary.cost, CostClass::Tensor);
+  }
+  return summary;
+}
+
+KernelSummary KernelOutliner::outlineSetup(PipelineOp pipeline, ValueTable &values) {
+  Work work{pipeline.getLoc(), pipeline.getName(), nullptr, {}, values.getComputed(), values};
+  // Only what the values need: a large constant that bodies use has no business here.
+  DenseSet<Value> needed(work.results.begin(), work.results.end());
+  for (Operation &op : llvm::reverse(*pipeline.getBody())) {
+    if (llvm::none_of(op.getResults(), [&](Value result) { return needed.contains(result); }))
+      continue;
+    work.ops.push_back(&op);
+    needed.insert_range(getUsedValues(&op));
+  }
+  std::reverse(work.ops.begin(), work.ops.end());
+  return outline(work, llvm::map_to_vector(work.results.getTypes(), getStoredType));
+}

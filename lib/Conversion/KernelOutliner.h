@@ -1,0 +1,63 @@
+// Turns bodies into functions with the kernel ABI.
+
+#ifndef PIPEC_LIB_CONVERSION_KERNELOUTLINER_H
+#define PIPEC_LIB_CONVERSION_KERNELOUTLINER_H
+
+#include "pipec/Dialect/Pipe/IR/PipeOps.h"
+
+#include "llvm/ADT/SetVector.h"
+
+namespace pipec {
+
+/// What the plan says of a kernel.
+struct KernelSummary {
+  int64_t index = 0;
+  llvm::SmallVector<unsigned> reads;
+  bool draws = false;
+  CostClass cost = CostClass::Scalar;
+  llvm::SmallVector<mlir::Type> results;
+};
+
+/// The parameters of a pipeline, then the values that its set-up kernel computes from them.
+class ValueTable {
+public:
+  explicit ValueTable(PipelineOp pipeline);
+
+  /// The place of a value of the pipeline's block, which is added if it is new.
+  int64_t indexOf(mlir::Value value);
+
+  llvm::ArrayRef<mlir::Value> getComputed() const {
+    return values.getArrayRef().drop_front(parameters);
+  }
+
+private:
+  llvm::SetVector<mlir::Value> values;
+  unsigned parameters;
+};
+
+class KernelOutliner {
+public:
+  KernelOutliner(mlir::ModuleOp module, bool chunked) : module(module), chunked(chunked) {}
+
+  /// A kernel that computes `results`, of the types `fields`, for each element that `body` sees.
+  KernelSummary outlineBody(mlir::Block &body, mlir::ValueRange results, mlir::TypeRange fields,
+                            ValueTable &values);
+
+  /// The kernel that computes `values`. Nothing may be added to them afterwards.
+  KernelSummary outlineSetup(PipelineOp pipeline, ValueTable &values);
+
+  /// The symbols of all kernels so far.
+  mlir::ArrayAttr getTable() const { return mlir::ArrayAttr::get(module->getContext(), symbols); }
+
+private:
+  struct Work;
+  KernelSummary outline(const Work &work, mlir::TypeRange fields);
+
+  mlir::ModuleOp module;
+  bool chunked;
+  llvm::SmallVector<mlir::Attribute> symbols;
+};
+
+} // namespace pipec
+
+#endif // PIPEC_LIB_CONVERSION_KERNELOUTLINER_H

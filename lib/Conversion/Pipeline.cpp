@@ -1,0 +1,48 @@
+// The order of the passes that lower pipelines.
+
+#include "pipec/Conversion/Passes.h"
+#include "pipec/Dialect/Kernel/Transforms/Passes.h"
+
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVMPass.h"
+#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+
+void pipec::buildKernelPipeline(OpPassManager &passes, bool optimize, unsigned vectorBits) {
+  auto addToKernels = [&](std::unique_ptr<Pass> pass) {
+    passes.addNestedPass<func::FuncOp>(std::move(pass));
+  };
+  passes.addPass(createOutlineKernelsPass({/*chunked=*/optimize}));
+  // Before fusion, which could not look through the check on a tensor.
+  addToKernels(createLowerElementOpsPass());
+  if (optimize)
+    addToKernels(kernel::createFuseLoopsPass());
+
+  // After fusion, so that only the tensors that are left get memory.
+  passes.addPass(createAssignBuffersPass());
+  addToKernels(createConvertLinalgToParallelLoopsPass());
+  addToKernels(createLowerAffinePass());
+  // A buffer that one pass through a loop does not hand to the next is allocated once.
+  addToKernels(bufferization::createBufferLoopHoistingPass());
+  addToKernels(kernel::createPlaceAllocationsPass());
+  if (optimize)
+    addToKernels(kernel::createVectorizePass({vectorBits}));
+}
+
+void pipec::buildLlvmPipeline(OpPassManager &passes) {
+  passes.addPass(memref::createExpandStridedMetadataPass());
+  passes.addPass(createLowerAffinePass());
+  // An assertion leaves its function early, which needs branches.
+  passes.addPass(createSCFToControlFlowPass());
+  passes.addPass(createConvertVectorToLLVMPass());
+  passes.addPass(createConvertKernelToLlvmPass());
+  passes.addPass(createReconcileUnrealizedCastsPass());
+}

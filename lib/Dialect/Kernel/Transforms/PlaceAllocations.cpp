@@ -1,0 +1,72 @@
+// Puts each temporary of a kernel on the stack or in the row's scratch memory.
+//
+// A small buffer of a static size goes on the stack, unless it is made in a loop, whose passes may
+// each need their own.
+
+#include "pipec/Abi.h"
+#include "pipec/Dialect/Kernel/IR/KernelBuilder.h"
+#include "pipec/Dialect/Kernel/Transforms/Passes.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
+
+namespace pipec::kernel {
+#define GEN_PASS_DEF_PLACEALLOCATIONSPASS
+#include "pipec/Dialect/Kernel/Transforms/Passes.h.inc"
+} // namespace pipec::kernel
+
+using namespace mlir;
+using namespace pipec::kernel;
+
+namespace {
+
+constexpr int64_t kMaxStackBuffer = 16 << 10;
+constexpr int64_t kMaxStackTotal = 128 << 10;
+
+/// The size in bytes, or the largest i64 if that overflows, which the runtime then refuses.
+Value buildByteCount(KernelBuilder &b, memref::AllocOp alloc) {
+  Value most = b.i64(std::numeric_limits<int64_t>::max());
+  Value bytes = b.i64(getStorageBytes(alloc.getType().getElementType()));
+  auto dynamicSize = alloc.getDynamicSizes().begin();
+  for (int64_t known : alloc.getType().getShape()) {
+    Value extent = ShapedType::isDynamic(known) ? b.toI64(*dynamicSize++) : b.i64(known);
+    SmallVector<Value> product;
+    b.createOrFold<arith::MulUIExtendedOp>(product, bytes, extent);
+    bytes =
+        b.createOrFold<arith::SelectOp>(b.compare(arith::CmpIPredicate::eq, product[1], b.i64(0)),
+                                        b.createOrFold<arith::MinUIOp>(product[0], most), most);
+  }
+  return bytes;
+}
+
+struct PlaceAllocationsPass : pipec::kernel::impl::PlaceAllocationsPassBase<PlaceAllocationsPass> {
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    int64_t stackBytes = 0;
+    function.walk([&](memref::AllocOp alloc) {
+      KernelBuilder b(alloc);
+      Value bytes = buildByteCount(b, alloc);
+      int64_t known = getConstantIntValue(bytes).value_or(kMaxStackTotal);
+      Value buffer;
+      if (alloc.getType().hasStaticShape() && known <= kMaxStackBuffer &&
+          stackBytes + known <= kMaxStackTotal && !alloc->getParentOfType<LoopLikeOpInterface>()) {
+        stackBytes += known;
+        buffer = b.stack(alloc.getType());
+      } else {
+        buffer =
+            b.view(b.serve(Service::Allocate, bytes), alloc.getType(), alloc.getDynamicSizes());
+      }
+      alloc.replaceAllUsesWith(buffer);
+      alloc.erase();
+    });
+
+    bool mustEndRow = function->hasAttr(kWritesStringsAttribute);
+    function.walk([&](ServiceOp call) { mustEndRow |= call.getService() == Service::Allocate; });
+    if (mustEndRow)
+      KernelBuilder(function.front().getTerminator())
+          .serve(Service::EndRow, function.getArgument(1));
+  }
+};
+
+} // namespace

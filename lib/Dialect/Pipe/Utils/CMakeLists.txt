@@ -1,0 +1,5 @@
+pipec_add_compiler_library(pipec_pipe_utils
+  Analysis.cpp
+  Remarks.cpp
+  Rewriting.cpp
+  LINK pipec_pipe_dialect)

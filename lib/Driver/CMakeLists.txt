@@ -1,0 +1,5 @@
+pipec_add_compiler_library(pipec_driver
+  Compiler.cpp
+  Explanation.cpp
+  Registration.cpp
+  LINK pipec_conversion pipec_frontend pipec_pipe_transforms pipec_target)

@@ -1,0 +1,214 @@
+// Takes one program through the front end, the passes and the target.
+
+#include "pipec/Driver/Compiler.h"
+
+#include "Explanation.h"
+
+#include "pipec/Conversion/Passes.h"
+#include "pipec/Dialect/Kernel/IR/KernelOps.h"
+#include "pipec/Dialect/Pipe/Transforms/Passes.h"
+#include "pipec/Driver/Registration.h"
+#include "pipec/Frontend/Frontend.h"
+#include "pipec/Target/Artifact.h"
+
+#include "mlir/IR/Diagnostics.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/Support/BLAKE3.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <charconv>
+
+using namespace mlir;
+using namespace pipec;
+
+static DialectRegistry makeRegistry() {
+  DialectRegistry registry;
+  registerDialects(registry);
+  return registry;
+}
+
+static void reportError(llvm::Error error) {
+  llvm::errs() << "pipec: error: " << toString(std::move(error)) << '\n';
+}
+
+struct Compilation::State {
+  explicit State(const CompileOptions &options) : options(options) {
+    context.printOpOnDiagnostic(false);
+  }
+
+  bool run(function_ref<void(OpPassManager &)> addPasses) {
+    PassManager passes(&context);
+    addPasses(passes);
+    return succeeded(passes.run(*module));
+  }
+
+  bool lowerToLoops() {
+    return run(
+        [&](auto &passes) { buildKernelPipeline(passes, options.optimize, cpu.vectorBits); });
+  }
+
+  std::optional<std::string> generate(ArtifactForm form) {
+    if (!lowerToLoops() || !run(buildLlvmPipeline))
+      return std::nullopt;
+    llvm::Expected<std::string> bytes = emitArtifact(*module, cpu, options.optimize, form);
+    if (bytes)
+      return std::move(*bytes);
+    reportError(bytes.takeError());
+    return std::nullopt;
+  }
+
+  std::string print(const OpPrintingFlags &flags = {}) const {
+    std::string text;
+    llvm::raw_string_ostream out(text);
+    module.get().print(out, flags);
+    return text;
+  }
+
+  CompileOptions options;
+  Cpu cpu = Cpu::host();
+  llvm::SourceMgr sources;
+  MLIRContext context{makeRegistry(), MLIRContext::Threading::DISABLED};
+  SourceMgrDiagnosticHandler diagnostics{sources, &context};
+  Explanation explanation{context};
+  OwningOpRef<ModuleOp> module;
+  std::optional<bool> optimized;
+};
+
+Compilation::Compilation(std::unique_ptr<State> state) : state(std::move(state)) {}
+
+Compilation::~Compilation() = default;
+
+std::unique_ptr<Compilation> Compilation::open(const std::string &path,
+                                               const CompileOptions &options) {
+  auto text = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/true,
+                                          /*IsVolatile=*/true);
+  if (!text) {
+    reportError(llvm::createFileError(path, text.getError()));
+    return nullptr;
+  }
+  auto state = std::make_unique<State>(options);
+  state->sources.AddNewSourceBuffer(std::move(*text), llvm::SMLoc());
+  state->module = importProgram(state->sources, state->context);
+  if (!state->module)
+    return nullptr;
+  return std::unique_ptr<Compilation>(new Compilation(std::move(state)));
+}
+
+static std::string spellDefault(Attribute value, Type scalar) {
+  if (auto list = dyn_cast<ArrayAttr>(value)) {
+    auto items =
+        llvm::map_to_vector(list, [&](Attribute item) { return spellDefault(item, scalar); });
+    return "[" + llvm::join(items, ", ") + "]";
+  }
+  if (auto integer = dyn_cast<IntegerAttr>(value)) {
+    if (scalar.isInteger(1))
+      return integer.getValue().isZero() ? "false" : "true";
+    return toString(integer.getValue(), 10, /*Signed=*/!scalar.isUnsignedInteger());
+  }
+  if (auto number = dyn_cast<FloatAttr>(value)) {
+    std::array<char, 32> digits{};
+    double real = number.getValueAsDouble();
+    if (scalar.isF64())
+      std::to_chars(digits.begin(), digits.end() - 1, real);
+    else
+      std::to_chars(digits.begin(), digits.end() - 1, static_cast<float>(real));
+    return digits.data();
+  }
+  std::string quoted;
+  llvm::raw_string_ostream(quoted) << value;
+  return quoted;
+}
+
+static PipelineSignature getSignature(PipelineOp pipeline) {
+  SmallVector<std::string> parameters;
+  for (auto parameter : pipeline.getParameters().getAsRange<ParameterAttr>()) {
+    Type type = parameter.getValueType();
+    parameters.push_back(parameter.getName().str() + ": " + spell(type));
+    if (Attribute value = parameter.getDefaultValue())
+      parameters.back() += " = " + spellDefault(value, getElementTypeOrSelf(type));
+  }
+  return {pipeline.getName().str(), llvm::join(parameters, ", "),
+          spell(pipeline.getOutput().getType().getElement())};
+}
+
+std::vector<PipelineSignature> Compilation::pipelines() const {
+  std::vector<PipelineSignature> signatures;
+  for (auto pipeline : state->module->getOps<PipelineOp>())
+    signatures.push_back(getSignature(pipeline));
+  return signatures;
+}
+
+void Compilation::select(const std::string &name) {
+  for (auto pipeline : llvm::make_early_inc_range(state->module->getOps<PipelineOp>()))
+    if (pipeline.getName() != name)
+      pipeline.erase();
+}
+
+bool Compilation::optimize() {
+  if (!state->optimized)
+    state->optimized = state->run([&](OpPassManager &passes) {
+      buildOptimizationPipeline(passes, state->options.optimize, state->options.autoCacheBytes);
+    });
+  return *state->optimized;
+}
+
+/// Tells one build of the compiler from another, as its version number cannot between releases.
+static std::string identifyCompiler() {
+  llvm::sys::fs::file_status self;
+  (void)llvm::sys::fs::status("/proc/self/exe", self);
+  return llvm::formatv("{0} {1} {2}", LLVM_VERSION_STRING, self.getSize(),
+                       self.getLastModificationTime().time_since_epoch().count());
+}
+
+std::string Compilation::fingerprint() const {
+  llvm::BLAKE3 hash;
+  hash.update(llvm::formatv("{0}\n{1} {2}\n{3} {4}\n", identifyCompiler(), state->cpu.tuning,
+                            state->cpu.features, state->options.optimize,
+                            state->options.autoCacheBytes)
+                  .str());
+  // With locations, since an artifact names them in its errors.
+  hash.update(state->print(OpPrintingFlags().enableDebugInfo().assumeVerified()));
+  return llvm::toHex(hash.final<16>(), /*LowerCase=*/true);
+}
+
+std::optional<std::string> Compilation::emit(CompileStage stage) {
+  if (stage != CompileStage::Pipe && !optimize())
+    return std::nullopt;
+  if (stage == CompileStage::Pipe || stage == CompileStage::Optimized)
+    return state->print();
+  if (stage == CompileStage::Llvm)
+    return state->generate(ArtifactForm::LlvmText);
+  if (!state->lowerToLoops())
+    return std::nullopt;
+  return state->module.get()->getAttrOfType<StringAttr>(kernel::kPlanAttribute).str() + '\n';
+}
+
+std::optional<std::string> Compilation::explain() {
+  if (!optimize())
+    return std::nullopt;
+  SmallVector<std::string> plans;
+  for (auto pipeline : state->module->getOps<PipelineOp>())
+    plans.push_back(llvm::formatv("pipeline {0}({1}) runs as:\n{2}", pipeline.getName(),
+                                  getSignature(pipeline).parameters,
+                                  Explanation::describePlan(pipeline)));
+  if (!state->lowerToLoops())
+    return std::nullopt;
+  return llvm::join(plans, "\n") + state->explanation.describeRemarks(state->sources);
+}
+
+bool Compilation::build(const std::string &path) {
+  std::optional<std::string> bytes =
+      optimize() ? state->generate(ArtifactForm::SharedObject) : std::nullopt;
+  if (!bytes)
+    return false;
+  llvm::Error error = llvm::writeToOutput(path, [&](raw_ostream &out) {
+    out << *bytes;
+    return llvm::Error::success();
+  });
+  if (!error)
+    return true;
+  reportError(std::move(error));
+  return false;
+}

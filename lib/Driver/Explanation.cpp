@@ -1,0 +1,114 @@
+// The text of `pipec explain`.
+
+#include "Explanation.h"
+
+#include "pipec/Dialect/Pipe/Utils/Analysis.h"
+#include "pipec/Dialect/Pipe/Utils/Remarks.h"
+
+#include "mlir/IR/Remarks.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace pipec;
+
+namespace {
+
+class Collector : public remark::detail::MLIRRemarkStreamerBase {
+public:
+  explicit Collector(std::shared_ptr<std::vector<Explanation::Note>> notes)
+      : notes(std::move(notes)) {}
+
+  void streamOptimizationRemark(const remark::detail::Remark &remark) override {
+    Explanation::Note note{getSourcePlace(remark.getLocation()), remark.getCategoryName().str()};
+    note.refused = remark.getRemarkType() == llvm::remarks::Type::Missed;
+    for (const auto &part : remark.getArgs())
+      note.text += part.val;
+    if (note.place)
+      notes->push_back(std::move(note));
+  }
+
+private:
+  std::shared_ptr<std::vector<Explanation::Note>> notes;
+};
+
+/// The costly steps of a body, in order.
+std::string describeWork(Block &body) {
+  SmallVector<std::string> steps;
+  body.walk([&](CostOpInterface op) {
+    auto image = dyn_cast<WindowOpInterface>(op.getOperation());
+    steps.push_back(op->getName().stripDialect().str() +
+                    (image && !image.isWholeImage() ? " (window)" : ""));
+  });
+  if (usesKey(body))
+    steps.push_back("draws");
+  return steps.empty() ? "kernel" : "kernel: " + llvm::join(steps, ", ");
+}
+
+StringRef getSourceLine(const llvm::SourceMgr &sources, FileLineColLoc place) {
+  for (unsigned id : llvm::seq_inclusive(1U, sources.getNumBuffers())) {
+    const llvm::MemoryBuffer *buffer = sources.getMemoryBuffer(id);
+    if (buffer->getBufferIdentifier() != place.getFilename())
+      continue;
+    if (const char *start = sources.getBufferInfo(id).getPointerForLineNumber(place.getLine()))
+      return StringRef(start, buffer->getBufferEnd() - start).split('\n').first.trim();
+  }
+  return {};
+}
+
+} // namespace
+
+Explanation::Explanation(MLIRContext &context) {
+  (void)remark::enableOptimizationRemarks(context, std::make_unique<Collector>(notes),
+                                          std::make_unique<remark::RemarkEmittingPolicyAll>(),
+                                          {.all = ".*", .passed = ".*", .missed = ".*"});
+}
+
+std::string Explanation::describePlan(PipelineOp pipeline) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  DenseMap<Value, unsigned> numbers;
+  for (Operation &op : *pipeline.getBody()) {
+    if (llvm::none_of(op.getResultTypes(), llvm::IsaPred<DatasetType>) || op.use_empty())
+      continue;
+    unsigned number = numbers.size() + 1;
+    numbers[op.getResult(0)] = number;
+
+    SmallVector<std::string> details, inputs;
+    if (auto stage = dyn_cast<StageOpInterface>(op)) {
+      for (Value input : stage.getInputDatasets())
+        inputs.push_back(std::to_string(numbers[input]));
+      if (!inputs.empty() && inputs != SmallVector<std::string>{std::to_string(number - 1)})
+        details.push_back("of " + llvm::join(inputs, ", "));
+      if (op.hasAttr("parallel"))
+        details.push_back("parallel");
+      if (Block *body = stage.getElementBody())
+        details.push_back(describeWork(*body));
+    }
+    out << llvm::formatv("  {0,2}. {1,-25} {2}\n", number, describe(&op),
+                         spell(cast<DatasetType>(op.getResult(0).getType()).getElement()));
+    if (!details.empty())
+      out << "        " << llvm::join(details, "; ") << '\n';
+  }
+  return text;
+}
+
+std::string Explanation::describeRemarks(const llvm::SourceMgr &sources) const {
+  using Line = std::pair<StringRef, unsigned>;
+  std::map<Line, std::vector<Note>> byLine;
+  for (const Note &note : *notes) {
+    std::vector<Note> &line = byLine[{note.place.getFilename(), note.place.getLine()}];
+    if (!llvm::is_contained(line, note))
+      line.push_back(note);
+  }
+
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  for (const auto &[line, lineNotes] : byLine) {
+    out << llvm::formatv("\n{0}:{1}: {2}\n", line.first, line.second,
+                         getSourceLine(sources, lineNotes.front().place));
+    for (const Note &note : lineNotes)
+      out << llvm::formatv("  {0} column {1}: {2} [{3}]\n", note.refused ? "refused at" : "at",
+                           note.place.getColumn(), note.text, note.pass);
+  }
+  return text;
+}

@@ -1,0 +1,142 @@
+// Translates kernels to LLVM IR, adds the artifact's header, and compiles them.
+
+#include "pipec/Target/Artifact.h"
+
+#include "pipec/Abi.h"
+#include "pipec/Dialect/Kernel/IR/KernelOps.h"
+
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/SubtargetFeature.h"
+
+using namespace llvm;
+using namespace pipec;
+
+static Expected<std::unique_ptr<TargetMachine>> makeMachine(const Cpu &cpu, bool optimize) {
+  InitializeNativeTarget();
+  InitializeNativeTargetAsmPrinter();
+  Triple triple("x86_64-unknown-linux-gnu");
+  std::string error;
+  const Target *target = TargetRegistry::lookupTarget(triple, error);
+  if (!target)
+    return createStringError(error);
+
+  // The baseline and the listed features, so that the runtime can check all that the code needs.
+  SubtargetFeatures features;
+  for (StringRef feature : split(cpu.features, ','))
+    features.AddFeature(feature);
+  TargetOptions options;
+  options.AllowFPOpFusion = FPOpFusion::Strict;
+  return std::unique_ptr<TargetMachine>(target->createTargetMachine(
+      triple, "x86-64", features.getString(), options, Reloc::PIC_, std::nullopt,
+      optimize ? CodeGenOptLevel::Default : CodeGenOptLevel::Less));
+}
+
+static Constant *addConstant(Module &module, Constant *value) {
+  return new GlobalVariable(module, value->getType(), /*isConstant=*/true,
+                            GlobalValue::PrivateLinkage, value);
+}
+
+static void addHeader(Module &module, mlir::ModuleOp source, const Cpu &cpu) {
+  IRBuilder<> builder(module.getContext());
+  auto text = [&](StringRef value) {
+    return addConstant(module, ConstantDataArray::getString(module.getContext(), value));
+  };
+  SmallVector<Constant *> kernels;
+  auto table = source->getAttrOfType<mlir::ArrayAttr>(kernel::kTableAttribute);
+  for (auto symbol : table.getAsRange<mlir::FlatSymbolRefAttr>())
+    kernels.push_back(module.getFunction(symbol.getValue()));
+
+  std::array<Constant *, sizeof(PipecArtifact) / sizeof(int64_t)> words{};
+  auto at = [&](size_t offset) -> Constant *& { return words[offset / sizeof(int64_t)]; };
+  at(offsetof(PipecArtifact, abiVersion)) = builder.getInt64(PIPEC_ABI_VERSION);
+  at(offsetof(PipecArtifact, cpuFeatures)) = text(cpu.features);
+  at(offsetof(PipecArtifact, plan)) =
+      text(source->getAttrOfType<mlir::StringAttr>(kernel::kPlanAttribute));
+  at(offsetof(PipecArtifact, kernelCount)) = builder.getInt64(kernels.size());
+  at(offsetof(PipecArtifact, kernels)) = addConstant(
+      module, ConstantArray::get(ArrayType::get(builder.getPtrTy(), kernels.size()), kernels));
+
+  Constant *header = ConstantStruct::getAnon(words);
+  cast<GlobalVariable>(module.getOrInsertGlobal(PIPEC_ARTIFACT_SYMBOL, header->getType()))
+      ->setInitializer(header);
+}
+
+/// LLVM calls this to round after arithmetic on bf16, and only a recent libgcc has it.
+static void addBfloatRounding(Module &module) {
+  IRBuilder<> b(module.getContext());
+  Function *function = Function::Create(FunctionType::get(b.getBFloatTy(), b.getFloatTy(), false),
+                                        GlobalValue::ExternalLinkage, "__truncsfbf2", module);
+  function->setVisibility(GlobalValue::HiddenVisibility);
+  b.SetInsertPoint(BasicBlock::Create(module.getContext(), "", function));
+  Value *number = function->getArg(0);
+  Value *bits = b.CreateBitCast(number, b.getInt32Ty());
+  Value *toEven = b.CreateAdd(b.CreateAnd(b.CreateLShr(bits, 16), 1), b.getInt32(0x7FFF));
+  Value *rounded = b.CreateSelect(b.CreateFCmpUNO(number, number), b.CreateOr(bits, 1 << 22),
+                                  b.CreateAdd(bits, toEven));
+  b.CreateRet(
+      b.CreateBitCast(b.CreateTrunc(b.CreateLShr(rounded, 16), b.getInt16Ty()), b.getBFloatTy()));
+}
+
+static void runOptimizer(Module &module, TargetMachine &machine, bool optimize) {
+  // Loops have had their vectors already, or are meant to stay scalar.
+  PipelineTuningOptions tuning;
+  tuning.LoopVectorization = tuning.LoopInterleaving = tuning.LoopUnrolling = false;
+  tuning.SLPVectorization = optimize;
+  PassBuilder passes(&machine, tuning);
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager callGraphs;
+  ModuleAnalysisManager modules;
+  passes.registerLoopAnalyses(loops);
+  passes.registerFunctionAnalyses(functions);
+  passes.registerCGSCCAnalyses(callGraphs);
+  passes.registerModuleAnalyses(modules);
+  passes.crossRegisterProxies(loops, functions, callGraphs, modules);
+  passes.buildPerModuleDefaultPipeline(optimize ? OptimizationLevel::O2 : OptimizationLevel::O1)
+      .run(module, modules);
+}
+
+Expected<std::string> pipec::emitArtifact(mlir::ModuleOp source, const Cpu &cpu, bool optimize,
+                                          ArtifactForm form) {
+  auto machine = makeMachine(cpu, optimize);
+  if (!machine)
+    return machine.takeError();
+  LLVMContext context;
+  std::unique_ptr<Module> module = mlir::translateModuleToLLVMIR(source, context, "artifact");
+  if (!module)
+    return createStringError("the kernels have no translation to LLVM IR");
+  module->setTargetTriple((*machine)->getTargetTriple());
+  module->setDataLayout((*machine)->createDataLayout());
+
+  for (Function &function : *module) {
+    if (function.isDeclaration())
+      continue;
+    function.setLinkage(GlobalValue::InternalLinkage);
+    function.addFnAttr(Attribute::NoUnwind);
+    function.setUWTableKind(UWTableKind::Default);
+    function.addFnAttr("tune-cpu", cpu.tuning);
+    function.addFnAttr("min-legal-vector-width", std::to_string(cpu.vectorBits));
+  }
+  addHeader(*module, source, cpu);
+  addBfloatRounding(*module);
+  runOptimizer(*module, **machine, optimize);
+
+  SmallString<0> bytes;
+  raw_svector_ostream out(bytes);
+  if (form == ArtifactForm::LlvmText) {
+    module->print(out, nullptr);
+    return bytes.str().str();
+  }
+  legacy::PassManager codegen;
+  if ((*machine)->addPassesToEmitFile(codegen, out, nullptr, CodeGenFileType::ObjectFile))
+    return createStringError("LLVM cannot write object files for this CPU");
+  codegen.run(*module);
+  return linkSharedObject(bytes);
+}

@@ -1,0 +1,17 @@
+"""Configures lit. CMake writes the paths to lit.site.cfg.py in the build folder."""
+
+import os
+
+import lit.formats
+
+config.name = "pipec"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".pipe"]
+config.excludes = ["Inputs", "Integration", "Unit"]
+config.test_source_root = os.path.dirname(__file__)
+config.environment["PATH"] = os.pathsep.join([*config.tool_folders, config.environment["PATH"]])
+config.environment["PIPEC_CACHE_DIR"] = os.path.join(config.test_exec_root, "compile-cache")
+
+# `%import FILE | %opt --PASS 2>&1` shows what one pass says and does.
+config.substitutions.append(("%import", "pipec build --emit=pipe"))
+config.substitutions.append(("%opt", "pipe-opt --remarks-filter=.* --mlir-disable-threading"))
