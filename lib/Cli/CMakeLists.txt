@@ -1,6 +1,6 @@
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
-find_library(PIPEC_XXHASH xxhash REQUIRED)
+find_library(PIPEC_XXHASH_LIBRARY xxhash REQUIRED)
 
 # All of the command line that needs no compiler.
 add_library(pipec_cli STATIC
@@ -13,7 +13,9 @@ add_library(pipec_cli STATIC
   Report.cpp
   Run.cpp
   Units.cpp)
-target_link_libraries(pipec_cli PUBLIC pipec_rt PRIVATE fmt::fmt Threads::Threads ${PIPEC_XXHASH})
+target_link_libraries(pipec_cli
+  PUBLIC pipec_rt
+  PRIVATE fmt::fmt Threads::Threads ${PIPEC_XXHASH_LIBRARY})
 
 if(PIPEC_BUILD_COMPILER)
   add_library(pipec_commands STATIC Commands.cpp)

@@ -30,15 +30,14 @@ constexpr Unit kDurationUnits[] = {{"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e
 
 /// A number that is not negative, times the unit that follows it. Zero needs no unit.
 std::optional<int64_t> parseScaled(std::string_view text, std::span<const Unit> units) {
-  const char *end = text.data() + text.size();
   double number = 0;
-  auto [rest, error] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
+  auto [rest, error] = std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
   if (error != std::errc() || !std::isfinite(number) || std::signbit(number))
     return std::nullopt;
-  if (number == 0 && rest == end)
+  if (number == 0 && rest == text.end())
     return 0;
 
-  std::string suffix(rest, end);
+  std::string suffix(rest, text.end());
   for (char &letter : suffix)
     letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   auto unit = std::ranges::find(units, suffix, &Unit::suffix);
@@ -55,10 +54,9 @@ std::optional<int64_t> parseScaled(std::string_view text, std::span<const Unit> 
 
 uint64_t parseCount(std::string_view option, std::string_view text, uint64_t minimum,
                     uint64_t maximum) {
-  const char *end = text.data() + text.size();
   uint64_t count = 0;
-  auto [rest, error] = std::from_chars(text.data(), end, count);
-  if (error != std::errc() || rest != end || count < minimum || count > maximum)
+  auto [rest, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc() || rest != text.end() || count < minimum || count > maximum)
     refuse(option, fmt::format("a whole number from {} to {}", minimum, maximum), text);
   return count;
 }

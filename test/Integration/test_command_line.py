@@ -140,7 +140,7 @@ def test_parameters_of_each_kind(pipec):
         ("run program.pipe --pipeline numbres", "'numbres' numbers, halves"),
         ("run program.pipe --thread 2", "'--thread' --threads"),
         ("run program.pipe other.pipe", "'other.pipe'"),
-        ("run program.pipe --threads", "--threads"),
+        ("run program.pipe --threads", "--threads needs a value"),
         ("run program.pipe --threads 0", "--threads '0'"),
         ("run program.pipe --epochs two", "--epochs 'two'"),
         ("run program.pipe --seed -1", "--seed '-1'"),

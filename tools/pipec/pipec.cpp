@@ -204,6 +204,9 @@ void parseAndRun(int argc, char **argv) {
     writeOutput(fmt::format("{}\n", version.what()));
   } catch (const CLI::CallForHelp &) {
     writeOutput(app.help());
+  } catch (const CLI::ArgumentMismatch &) {
+    // An option takes whatever follows it, so only the last argument can lack a value.
+    wrongCall(fmt::format("{} needs a value", argv[argc - 1]));
   } catch (const CLI::ParseError &error) {
     wrongCall(describe(app, error));
   }
