@@ -118,7 +118,7 @@ void Scheduler::makeRoom(int64_t bytes) {
 }
 
 /// Starts low, since the first jobs tell how much memory the others will take.
-int64_t Scheduler::flightLimit() const { return std::min(kJobsPerThread * threads, 2 + finished); }
+int64_t Scheduler::flightLimit() const { return std::min(kJobsPerThread * threads, threads + finished); }
 
 void Scheduler::admit(Lock &lock, int64_t bytes) {
   while (submitted > finished && !stop.stop_requested()) {

@@ -1,0 +1,22 @@
+find_package(fmt REQUIRED)
+find_package(ZLIB REQUIRED)
+
+add_library(pipec_sample_artifact MODULE SampleArtifact.cpp)
+set_target_properties(pipec_sample_artifact PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+pipec_add_unit_test(runtime-test
+  Files.cpp
+  Harness.cpp
+  Kernels.cpp
+  KeysTest.cpp
+  LoaderTest.cpp
+  MemoryTest.cpp
+  ParametersTest.cpp
+  SourcesTest.cpp
+  StagesTest.cpp
+  LINK pipec_rt_static fmt::fmt ZLIB::ZLIB)
+target_include_directories(runtime-test PRIVATE ${PROJECT_SOURCE_DIR}/lib/Runtime)
+target_compile_definitions(runtime-test PRIVATE
+  PIPEC_SAMPLE_ARTIFACT="$<TARGET_FILE:pipec_sample_artifact>")
+add_dependencies(runtime-test pipec_sample_artifact)
