@@ -41,7 +41,7 @@ std::string suggestOrList(StringRef name, ArrayRef<StringRef> known, StringRef w
   if (!suggestion.empty() || known.empty())
     return suggestion;
   return phrase("; the ", what, " are ", llvm::join(known.take_front(kMostListed), ", "),
-              known.size() > kMostListed ? ", ..." : "");
+                known.size() > kMostListed ? ", ..." : "");
 }
 
 } // namespace pipec::frontend

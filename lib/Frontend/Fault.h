@@ -12,12 +12,15 @@
 
 namespace pipec::frontend {
 
-constexpr size_t kMaxFileBytes = size_t{1} << 24;
+constexpr size_t kMaxFileBytes = size_t{1} << 22;
 constexpr size_t kMaxImportDepth = 64;
-constexpr int kMaxNesting = 200;       ///< Of brackets, blocks and operands.
-constexpr int kMaxChain = 2000;        ///< Of operators, calls and subscripts in one expression.
-constexpr int kMaxCallDepth = 100;     ///< Of functions and constants that use one another.
+constexpr int kMaxNesting = 200;   ///< Of brackets, blocks and operands.
+constexpr int kMaxChain = 2000;    ///< Of operators, calls and subscripts in one expression.
+constexpr int kMaxCallDepth = 100; ///< Of functions and constants that use one another.
 constexpr int kMaxEvaluationDepth = 5000;
+constexpr int kMaxRegionDepth = 400; ///< Of branches, loops and calls, with every call inlined.
+constexpr size_t kMaxNameBytes = 1024;
+constexpr size_t kMaxNames = 4096; ///< Of the fields of a record, or the parameters of a function.
 constexpr int64_t kMaxWork = 2000000;  ///< Expressions and ops, with every call inlined.
 constexpr int64_t kMaxMembers = 65536; ///< Of a list, tuple or record, at all levels.
 constexpr int kMaxStructureDepth = 32;
@@ -44,6 +47,7 @@ struct Fault {
   std::vector<Note> notes;
 };
 
+/// Prints the parts one after another.
 template <typename... Parts>
 std::string phrase(const Parts &...parts) {
   std::string text;

@@ -21,7 +21,8 @@ static void eraseUnused(ModuleOp module) {
   llvm::StringSet<> called;
   // A function is built before its callers.
   for (Operation &item : llvm::make_early_inc_range(llvm::reverse(*module.getBody()))) {
-    if (auto function = dyn_cast<func::FuncOp>(item); function && !called.contains(function.getName())) {
+    if (auto function = dyn_cast<func::FuncOp>(item);
+        function && !called.contains(function.getName())) {
       function.erase();
       continue;
     }
@@ -30,7 +31,8 @@ static void eraseUnused(ModuleOp module) {
         called.insert(call.getCallee());
       // A signed division is not pure, but the front end has guarded it.
       bool isScalarWork = isa<arith::ArithDialect>(op->getDialect());
-      if (op->getNumRegions() == 0 && op->getNumResults() > 0 && op->use_empty() && (isScalarWork || isPure(op)))
+      if (op->getNumRegions() == 0 && op->getNumResults() > 0 && op->use_empty() &&
+          (isScalarWork || isPure(op)))
         op->erase();
     });
   }

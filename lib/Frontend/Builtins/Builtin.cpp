@@ -13,7 +13,8 @@ using Kind = Object::Kind;
 static SmallVector<ArrayRef<Builtin>> getTables(bool isMethod) {
   if (isMethod)
     return {getMethods()};
-  return {getSources(), getMathFunctions(), getShapeFunctions(), getRandomFunctions(), getImageFunctions(), getTextFunctions()};
+  return {getSources(),         getMathFunctions(),  getShapeFunctions(),
+          getRandomFunctions(), getImageFunctions(), getTextFunctions()};
 }
 
 const Builtin *findBuiltin(StringRef name, bool isMethod) {
@@ -57,7 +58,9 @@ void Call::reject(StringRef parameter, StringRef wanted, StringRef actual) const
 }
 
 Object Call::getAs(StringRef parameter, Type type) const {
-  return convert(parameter, [&](Emitter &, const Object &value, StringRef what) { return coerce(e, value, type, what); });
+  return convert(parameter, [&](Emitter &, const Object &value, StringRef what) {
+    return coerce(e, value, type, what);
+  });
 }
 
 Object Call::getArray(StringRef parameter) const { return convert(parameter, unify).front(); }
@@ -75,7 +78,9 @@ SmallVector<Object> Call::getUnified(ArrayRef<StringRef> parameters) const {
       reject(parameter, "a scalar or a tensor");
   Type scalar = getCommonScalarType(e, values);
   for (auto [parameter, value] : llvm::zip(parameters, values))
-    value = convert(parameter, [&](Emitter &, const Object &given, StringRef what) { return coerceScalars(e, given, scalar, what); });
+    value = convert(parameter, [&](Emitter &, const Object &given, StringRef what) {
+      return coerceScalars(e, given, scalar, what);
+    });
   return values;
 }
 
@@ -94,7 +99,8 @@ Terms Call::getIndices(StringRef parameter, std::optional<size_t> count) const {
 
 Terms Call::getShape(StringRef parameter) const {
   const Object &shape = (*this)[parameter];
-  return shape.hasMembers() || shape.isTensor() ? getIndices(parameter) : Terms{getIndex(parameter)};
+  return shape.hasMembers() || shape.isTensor() ? getIndices(parameter)
+                                                : Terms{getIndex(parameter)};
 }
 
 int64_t Call::getConstant(StringRef parameter) const {
@@ -130,7 +136,10 @@ const Object &Call::getFunction(StringRef parameter) const {
 
 Object Call::invoke(StringRef parameter, ArrayRef<Object> values) const {
   llvm::SaveAndRestore at(e.position, getPosition(parameter));
-  return evaluator.call(getFunction(parameter), llvm::map_to_vector(values, [&](const Object &value) { return Argument{{}, value, e.position}; }));
+  return evaluator.call(getFunction(parameter),
+                        llvm::map_to_vector(values, [&](const Object &value) {
+                          return Argument{{}, value, e.position};
+                        }));
 }
 
 Object Call::invokeOnElement(StringRef parameter, const Object &element) const {

@@ -25,7 +25,8 @@ static Term getAtLeast(const Call &call, StringRef parameter, int64_t least) {
 }
 
 static Value getStrings(Emitter &e, const Call &call, StringRef parameter) {
-  return call.getAs(parameter, RankedTensorType::get(ShapedType::kDynamic, e.getType("string"))).getValue();
+  return call.getAs(parameter, RankedTensorType::get(ShapedType::kDynamic, e.getType("string")))
+      .getValue();
 }
 
 static Object range(Emitter &e, const Call &call) {
@@ -41,7 +42,8 @@ static Object range(Emitter &e, const Call &call) {
   if (start.getConstant() && stop.getConstant() && step.getConstant())
     if (int64_t count = *countSteps(start, stop, step).getConstant(); count >= 0)
       length = count;
-  return stage<RangeOp>(e, call, DatasetType::get(e.builder.getI64Type(), length), start, stop, step);
+  return stage<RangeOp>(e, call, DatasetType::get(e.builder.getI64Type(), length), start, stop,
+                        step);
 }
 
 static Object imageFolder(Emitter &e, const Call &call) {
@@ -49,7 +51,8 @@ static Object imageFolder(Emitter &e, const Call &call) {
   Value root = call.getAs("root", string).getValue();
   Value classes = call.has("classes") ? getStrings(e, call, "classes") : Value();
   Builder &b = e.builder;
-  SmallVector<StringAttr> names{b.getStringAttr("path"), b.getStringAttr("data"), b.getStringAttr("label")};
+  SmallVector<StringAttr> names{b.getStringAttr("path"), b.getStringAttr("data"),
+                                b.getStringAttr("label")};
   auto element = RecordType::get(b.getContext(), names, {string, string, b.getI64Type()});
   return stage<ImageFolderOp>(e, call, DatasetType::get(element), root, classes);
 }
@@ -61,27 +64,41 @@ static Object fixedRecords(Emitter &e, const Call &call) {
   Term size = getAtLeast(call, "size", 1);
   Term header = getAtLeast(call, "header", 0);
   Term stride = getAtLeast(call, "stride", 1);
-  return stage<FixedRecordsOp>(e, call, DatasetType::get(string), path, size, header, stride, call.getFlag("drop_remainder"));
+  return stage<FixedRecordsOp>(e, call, DatasetType::get(string), path, size, header, stride,
+                               call.getFlag("drop_remainder"));
 }
 
 /// Keeps elements within the limits on any other value.
 static void checkElement(Emitter &e, Type type, int depth, int64_t &members) {
   if (depth > kMaxStructureDepth || ++members > kMaxMembers)
-    e.fail("an element has at most ", kMaxMembers, " members, nested ", kMaxStructureDepth, " levels deep");
+    e.fail("an element has at most ", kMaxMembers, " members, nested ", kMaxStructureDepth,
+           " levels deep");
   ++e.work;
   if (isa<TupleType, RecordType>(type))
     for (Type member : getMemberTypes(type))
       checkElement(e, member, depth + 1, members);
 }
 
+/// A dataset that is used twice runs twice, so its stages count twice.
+static void checkStages(Emitter &e, Value dataset, int &stages) {
+  if (++stages > kMaxStages)
+    e.fail("the pipeline has more than ", kMaxStages, " stages");
+  for (Value operand : dataset.getDefiningOp()->getOperands())
+    if (isa<DatasetType>(operand.getType()))
+      checkStages(e, operand, stages);
+}
+
 static Object zip(Emitter &e, const Call &call) {
   SmallVector<Value> inputs;
   int64_t members = 0;
+  int stages = 0;
   for (const Argument &argument : call.getArguments()) {
     if (!argument.name.empty() || !argument.value.is(Kind::Dataset))
-      fail(argument.position, "each argument of 'zip' must be a dataset without a name, but this is ", describe(argument.value));
+      fail(argument.position,
+           "each argument of 'zip' must be a dataset without a name, but this is ",
+           describe(argument.value));
     checkElement(e, mlir::cast<DatasetType>(argument.value.getType()).getElement(), 1, members);
-    inputs.push_back(argument.value.getValue());
+    checkStages(e, inputs.emplace_back(argument.value.getValue()), stages);
   }
   if (inputs.empty())
     e.fail("'zip' needs at least one dataset");
@@ -94,7 +111,8 @@ static Type getElement(const Call &call) {
 
 static Object map(Emitter &e, const Call &call) {
   Type element = getElement(call);
-  auto op = stage<MapOp>(e, call, call["input"].getValue(), element).getValue().getDefiningOp<MapOp>();
+  auto op =
+      stage<MapOp>(e, call, call["input"].getValue(), element).getValue().getDefiningOp<MapOp>();
   Inside inside(e, *op.getBody());
   llvm::SaveAndRestore key(e.draws.key, Value(op.getBody()->getArgument(0)));
   ValueRange arguments = op.getBody()->getArguments().drop_front();
@@ -111,7 +129,8 @@ static Object map(Emitter &e, const Call &call) {
 
 static Object batch(Emitter &e, const Call &call) {
   Term size = getAtLeast(call, "n", 1);
-  Object batches = stage<BatchOp>(e, call, call["input"].getValue(), size, call.getFlag("drop_remainder"));
+  Object batches =
+      stage<BatchOp>(e, call, call["input"].getValue(), size, call.getFlag("drop_remainder"));
   for (Type field : mlir::cast<DatasetType>(batches.getType()).getFieldTypes())
     getTensorType(e, mlir::cast<RankedTensorType>(field).getShape(), getElementTypeOrSelf(field));
   return batches;
@@ -120,7 +139,8 @@ static Object batch(Emitter &e, const Call &call) {
 static Object shuffle(Emitter &e, const Call &call) {
   Value size = call.has("buffer_size") ? getAtLeast(call, "buffer_size", 1) : Value();
   const Object &input = call["input"];
-  return stage<ShuffleOp>(e, call, input.getType(), input.getValue(), size, static_cast<uint64_t>(e.draws.nextSite++));
+  return stage<ShuffleOp>(e, call, input.getType(), input.getValue(), size,
+                          static_cast<uint64_t>(e.draws.nextSite++));
 }
 
 static Object cache(Emitter &e, const Call &call) {
@@ -138,10 +158,13 @@ ArrayRef<Builtin> getSources() {
   static constexpr Builtin kTable[] = {
       {"range", "(start = ?, stop = ?, step = 1)", range},
       {"image_folder", "(root, classes = ?)", imageFolder},
-      {"fixed_records", "(path, size, header = 0, stride = size, drop_remainder = false)", fixedRecords},
+      {"fixed_records", "(path, size, header = 0, stride = size, drop_remainder = false)",
+       fixedRecords},
       {"zip", kVariadic, zip},
+      // clang-format off
       {"from_slices"}, {"npy"}, {"files"}, {"list_files"}, {"text_lines"}, {"csv"}, {"jsonl"},
       {"tfrecord"}, {"webdataset"}, {"mix"}, {"is_padding"},
+      // clang-format on
   };
   return kTable;
 }
@@ -153,10 +176,12 @@ ArrayRef<Builtin> getMethods() {
       {"shuffle", "(input, buffer_size = ?)", shuffle},
       {"cache", "(input, directory = ?, version = ?)", cache},
       {"prefetch", "(input, n = ?)", prefetch},
+      // clang-format off
       {"filter"}, {"take_while"}, {"enumerate"}, {"scan"}, {"ignore_errors"}, {"flat_map"},
       {"interleave"}, {"padded_batch"}, {"ragged_batch"}, {"bucket_by_length"}, {"unbatch"},
       {"window"}, {"pack"}, {"repeat"}, {"take"}, {"skip"}, {"shard"}, {"split"}, {"concatenate"},
       {"distribute"}, {"to_device"},
+      // clang-format on
   };
   return kTable;
 }

@@ -12,7 +12,8 @@ static constexpr int64_t kMaxSide = int64_t{1} << 20;
 
 static Object getImage(const Call &call) {
   if (call["image"].is(Object::Kind::Value) && isString(call["image"].getType()))
-    call.reject("image", "a tensor of height, width and channels", "string; decode it with decode_image(...)");
+    call.reject("image", "a tensor of height, width and channels",
+                "string; decode it with decode_image(...)");
   Object image = call.getArray("image");
   if (image.getRank() != 3)
     call.reject("image", "a tensor of height, width and channels", describe(image));
@@ -29,20 +30,25 @@ static Object decodeImage(Emitter &e, const Call &call) {
     call.reject("dtype", "u8, u16 or a float type");
 
   Type stored = isFloat(type) ? e.getType("u16") : type;
-  auto shape = RankedTensorType::get({ShapedType::kDynamic, ShapedType::kDynamic, channels}, getSignless(stored));
-  Object image(e.create<DecodeImageOp>(shape, data, ValueRange(), call.getFlag("exif"), call.getFlag("raw")), stored);
+  auto shape = RankedTensorType::get({ShapedType::kDynamic, ShapedType::kDynamic, channels},
+                                     getSignless(stored));
+  Object image(
+      e.create<DecodeImageOp>(shape, data, ValueRange(), call.getFlag("exif"), call.getFlag("raw")),
+      stored);
   if (!isFloat(type) || call.getFlag("raw"))
     return castTo(e, image, type);
   Type exact = type.isF64() ? type : e.builder.getF32Type();
   return elementwise(e, image, [&](ArrayRef<Object> x) {
-    return castTo(e, {e.term(castTo(e, x[0], exact)) / std::numeric_limits<uint16_t>::max(), exact}, type);
+    return castTo(e, {e.term(castTo(e, x[0], exact)) / std::numeric_limits<uint16_t>::max(), exact},
+                  type);
   });
 }
 
 static Object requirePixels(Emitter &e, const Object &image) {
   Term height = getExtent(e, image, 0);
   Term width = getExtent(e, image, 1);
-  return guard(e, image, height.min(width) > 0, "cannot resize an empty image of {} x {}", {height, width});
+  return guard(e, image, height.min(width) > 0, "cannot resize an empty image of {} x {}",
+               {height, width});
 }
 
 /// Takes the pixel under each centre, as Pillow does.
@@ -60,7 +66,9 @@ static Object resizeNearest(Emitter &e, const Object &image, ArrayRef<Term> exte
 static Object resizeTo(Emitter &e, const Call &call, const Object &image, Terms extents) {
   StringRef method = call.getChoice("method", {"bilinear", "bicubic", "nearest"});
   for (Term &side : extents)
-    side = e.require(side, (side - 1).isBelow(kMaxSide), phrase("a resized image's side must be from 1 to ", kMaxSide, ", but is {}"), side);
+    side = e.require(side, (side - 1).isBelow(kMaxSide),
+                     phrase("a resized image's side must be from 1 to ", kMaxSide, ", but is {}"),
+                     side);
   extents.push_back(getExtent(e, image, 2));
   if (method == "nearest")
     return resizeNearest(e, image, extents);
@@ -68,12 +76,16 @@ static Object resizeTo(Emitter &e, const Call &call, const Object &image, Terms 
   Type type = image.getScalarType();
   if (!isNumber(type))
     call.reject("image", "a tensor of numbers, unless the method is \"nearest\"");
-  Type working = type.getIntOrFloatBitWidth() <= 16 || type.isF32() ? Type(e.builder.getF32Type()) : e.builder.getF64Type();
+  Type working = type.getIntOrFloatBitWidth() <= 16 || type.isF32() ? Type(e.builder.getF32Type())
+                                                                    : e.builder.getF64Type();
   if (type.isUnsignedInteger(8))
     working = type;
-  auto shape = llvm::map_to_vector(extents, [](Term extent) { return extent.getConstant().value_or(ShapedType::kDynamic); });
-  Object resized(e.create<ResizeOp>(getSignless(getTensorType(e, shape, working)), castTo(e, image, working).getValue(), extents[0], extents[1],
-                                    method == "bicubic" ? Filter::Bicubic : Filter::Bilinear), working);
+  auto shape = llvm::map_to_vector(
+      extents, [](Term extent) { return extent.getConstant().value_or(ShapedType::kDynamic); });
+  Object resized(e.create<ResizeOp>(getSignless(getTensorType(e, shape, working)),
+                                    castTo(e, image, working).getValue(), extents[0], extents[1],
+                                    method == "bicubic" ? Filter::Bicubic : Filter::Bilinear),
+                 working);
   if (working == type || isFloat(type))
     return castTo(e, resized, type);
   return elementwise(e, resized, [&](ArrayRef<Object> x) {
@@ -91,21 +103,26 @@ static Object resizeShorter(Emitter &e, const Call &call) {
   Term height = getExtent(e, image, 0);
   Term width = getExtent(e, image, 1);
   Term size = call.getIndex("n");
-  size = e.require(size, (size - 1).isBelow(kMaxSide), phrase("'n' of 'resize_shorter' must be from 1 to ", kMaxSide, ", but is {}"), size);
+  size = e.require(size, (size - 1).isBelow(kMaxSide),
+                   phrase("'n' of 'resize_shorter' must be from 1 to ", kMaxSide, ", but is {}"),
+                   size);
   Term shorter = height.min(width);
-  shorter = e.require(shorter, shorter > 0, "cannot resize an empty image of {} x {}", {height, width});
+  shorter =
+      e.require(shorter, shorter > 0, "cannot resize an empty image of {} x {}", {height, width});
   return resizeTo(e, call, image, {height * size / shorter, width * size / shorter});
 }
 
 /// `box` is y, x, height and width, and lies inside the image.
 static Object cropTo(Emitter &e, const Object &image, ArrayRef<Term> box) {
-  return extractBox(e, image, {{box[0], box[1], e.index(0)}, {box[2], box[3], getExtent(e, image, 2)}});
+  return extractBox(e, image,
+                    {{box[0], box[1], e.index(0)}, {box[2], box[3], getExtent(e, image, 2)}});
 }
 
 static bool isDrawnInside(ArrayRef<Term> box, const Object &image, Emitter &e) {
   auto drawn = Value(box[0]).getDefiningOp<CropBoxOp>();
   return drawn && llvm::equal(drawn.getResults(), SmallVector<Value>(box.begin(), box.end())) &&
-         isExtentOf(e.term(drawn.getImageHeight()), image, 0) && isExtentOf(e.term(drawn.getImageWidth()), image, 1);
+         isExtentOf(e.term(drawn.getImageHeight()), image, 0) &&
+         isExtentOf(e.term(drawn.getImageWidth()), image, 1);
 }
 
 static Object crop(Emitter &e, const Call &call) {
@@ -119,23 +136,27 @@ static Object crop(Emitter &e, const Call &call) {
     Term &offset = box[axis];
     Term &extent = box[axis + 2];
     StringRef message = "a crop of {} x {} at ({}, {}) leaves an image of {} x {}";
-    extent = e.require(extent, extent >= 0, "the side of a crop cannot be negative, but is {}", extent);
+    extent =
+        e.require(extent, extent >= 0, "the side of a crop cannot be negative, but is {}", extent);
     offset = e.require(offset, (offset >= 0) & (offset <= size[axis] - extent), message, details);
   }
   return cropTo(e, image, box);
 }
 
 /// A crop of the given size, at the offset that `place` picks from 0 to the room that is left.
-static Object cropSized(Emitter &e, const Call &call, function_ref<Term(int64_t axis, Term room)> place) {
+static Object cropSized(Emitter &e, const Call &call,
+                        function_ref<Term(int64_t axis, Term room)> place) {
   Object image = getImage(call);
   Terms size = call.getIndices("size", 2);
   Terms whole = getExtents(e, image);
   Terms details{size[0], size[1], whole[0], whole[1]};
   Terms box;
   for (int64_t axis : {0, 1}) {
-    size[axis] = e.require(size[axis], size[axis] >= 0, "the side of a crop cannot be negative, but is {}", size[axis]);
+    size[axis] = e.require(size[axis], size[axis] >= 0,
+                           "the side of a crop cannot be negative, but is {}", size[axis]);
     Term room = whole[axis] - size[axis];
-    box.push_back(e.require(place(axis, room), room >= 0, "a crop of {} x {} does not fit in an image of {} x {}", details));
+    box.push_back(e.require(place(axis, room), room >= 0,
+                            "a crop of {} x {} does not fit in an image of {} x {}", details));
   }
   box.append(size);
   return cropTo(e, image, box);
@@ -147,7 +168,9 @@ static Object centerCrop(Emitter &e, const Call &call) {
 
 static Object randomCrop(Emitter &e, const Call &call) {
   Value key = e.takeSites(call.getName());
-  return cropSized(e, call, [&](int64_t axis, Term room) { return e.toIndex(drawBelow(e, key, e.i64(axis), room + 1)); });
+  return cropSized(e, call, [&](int64_t axis, Term room) {
+    return e.toIndex(drawBelow(e, key, e.i64(axis), room + 1));
+  });
 }
 
 static Terms drawBox(Emitter &e, const Call &call, Term height, Term width) {
@@ -159,7 +182,8 @@ static Terms drawBox(Emitter &e, const Call &call, Term height, Term width) {
       bounds.push_back(castTo(e, bound, e.builder.getF64Type()).getValue());
     }
   }
-  auto box = e.create<CropBoxOp>(e.takeSites(call.getName()), height, width, bounds[0], bounds[1], bounds[2], bounds[3]);
+  auto box = e.create<CropBoxOp>(e.takeSites(call.getName()), height, width, bounds[0], bounds[1],
+                                 bounds[2], bounds[3]);
   return {e.term(box.getY()), e.term(box.getX()), e.term(box.getHeight()), e.term(box.getWidth())};
 }
 
@@ -207,7 +231,9 @@ ArrayRef<Builtin> getImageFunctions() {
       {"center_crop", "(image, size)", centerCrop},
       {"random_crop", "(image, size)", randomCrop},
       {"random_crop_box", "(shape, scale = [0.08, 1.0], ratio = [0.75, 1.3333])", randomCropBox},
-      {"random_resized_crop", R"((image, size, scale = [0.08, 1.0], ratio = [0.75, 1.3333], method = "bilinear"))", randomResizedCrop},
+      {"random_resized_crop",
+       R"((image, size, scale = [0.08, 1.0], ratio = [0.75, 1.3333], method = "bilinear"))",
+       randomResizedCrop},
       {"flip", "(image)", flip},
       {"random_flip", "(image)", randomFlip},
   };

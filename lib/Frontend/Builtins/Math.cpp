@@ -11,13 +11,16 @@ namespace pipec::frontend {
 using ScalarFunction = function_ref<Term(ArrayRef<Term> x, Type type)>;
 
 /// Applies `function` to arguments that are numbers of one type, which is the result's too.
-static Object mapNumbers(Emitter &e, const Call &call, ArrayRef<StringRef> parameters, ScalarFunction function) {
+static Object mapNumbers(Emitter &e, const Call &call, ArrayRef<StringRef> parameters,
+                         ScalarFunction function) {
   SmallVector<Object> operands = call.getUnified(parameters);
   Type type = operands.front().getScalarType();
   if (!isNumber(type))
     call.reject(parameters.front(), "a number or a tensor of numbers");
   return elementwise(e, operands, [&](ArrayRef<Object> scalars) -> Object {
-    return {function(llvm::map_to_vector(scalars, [&](const Object &x) { return e.term(x); }), type), type};
+    return {
+        function(llvm::map_to_vector(scalars, [&](const Object &x) { return e.term(x); }), type),
+        type};
   });
 }
 
@@ -60,11 +63,13 @@ static Object roundWith(Emitter &e, const Call &call) {
 }
 
 static Object minimum(Emitter &e, const Call &call) {
-  return mapNumbers(e, call, {"a", "b"}, [](ArrayRef<Term> x, Type type) { return lesser(x[0], x[1], type); });
+  return mapNumbers(e, call, {"a", "b"},
+                    [](ArrayRef<Term> x, Type type) { return lesser(x[0], x[1], type); });
 }
 
 static Object maximum(Emitter &e, const Call &call) {
-  return mapNumbers(e, call, {"a", "b"}, [](ArrayRef<Term> x, Type type) { return greater(x[0], x[1], type); });
+  return mapNumbers(e, call, {"a", "b"},
+                    [](ArrayRef<Term> x, Type type) { return greater(x[0], x[1], type); });
 }
 
 static Object clip(Emitter &e, const Call &call) {
@@ -101,8 +106,10 @@ ArrayRef<Builtin> getMathFunctions() {
       {"clip", "(x, low, high)", clip},
       {"where", "(condition, a, b)", where},
       {"is_nan", "(x)", isNan},
+      // clang-format off
       {"exp"}, {"log"}, {"log1p"}, {"sin"}, {"cos"}, {"tanh"}, {"matmul"}, {"sum"}, {"mean"},
       {"min"}, {"max"}, {"argmax"}, {"any"}, {"all"}, {"cumsum"}, {"grad"},
+      // clang-format on
   };
   return kTable;
 }

@@ -28,7 +28,8 @@ static Object randomUniform(Emitter &e, const Call &call) {
   int precision = static_cast<int>(mlir::cast<FloatType>(type).getFPMantissaWidth());
   return generate(e, extents, [&](ArrayRef<Term> at) -> Object {
     Term bits = drawBits(e, key, linearize(e, at, extents)).apply<arith::ShRUIOp>(64 - precision);
-    Term unit = e.term(castTo(e, e.toObject(bits), type)) * e.floatConstant(type, std::ldexp(1.0, -precision));
+    Term unit = e.term(castTo(e, e.toObject(bits), type)) *
+                e.floatConstant(type, std::ldexp(1.0, -precision));
     Term value = unit * (high - low) + low;
     return {value.equals(high).select(low, value), type};
   });
@@ -39,7 +40,8 @@ static Object randomInt(Emitter &e, const Call &call) {
   Term high = call.getI64("high");
   Type type = call.getUnified({"low", "high"}).front().getType();
   Terms extents = checkExtents(e, call.getShape("shape"));
-  Term count = e.require(high - low, low < high, "'random_int' needs low < high, but got {} and {}", {low, high});
+  Term count = e.require(high - low, low < high, "'random_int' needs low < high, but got {} and {}",
+                         {low, high});
   Value key = e.takeSites(call.getName());
   return generate(e, extents, [&](ArrayRef<Term> at) {
     return castTo(e, e.toObject(drawBelow(e, key, linearize(e, at, extents), count) + low), type);
@@ -55,7 +57,9 @@ ArrayRef<Builtin> getRandomFunctions() {
       {"random_uniform", "(shape = [], low = 0.0, high = 1.0)", randomUniform},
       {"random_int", "(low, high, shape = [])", randomInt},
       {"epoch", "()", epoch},
+      // clang-format off
       {"random_normal"}, {"random_beta"}, {"random_permutation"},
+      // clang-format on
   };
   return kTable;
 }

@@ -59,7 +59,9 @@ static Object reshape(Emitter &e, const Call &call) {
   Terms details = source;
   details.append(wanted);
   x = guard(e, x, multiply(e, extents).equals(elements),
-            "cannot reshape " + getShapeFormat(source.size()) + " to " + getShapeFormat(wanted.size()), details);
+            "cannot reshape " + getShapeFormat(source.size()) + " to " +
+                getShapeFormat(wanted.size()),
+            details);
 
   return generate(e, extents, [&](ArrayRef<Term> at) {
     Term flat = linearize(e, at, extents);
@@ -91,12 +93,14 @@ static Object transpose(Emitter &e, const Call &call) {
       call.reject("axes", "constants", "known only at run time");
     int64_t axis = *written.getConstant() + (*written.getConstant() < 0 ? rank : 0);
     if (axis < 0 || axis >= rank || input.axes[axis])
-      call.reject("axes", phrase("a permutation of 0 to ", rank - 1),
-                  phrase("a list with ", *written.getConstant(), axis < 0 || axis >= rank ? "" : " twice"));
+      call.reject(
+          "axes", phrase("a permutation of 0 to ", rank - 1),
+          phrase("a list with ", *written.getConstant(), axis < 0 || axis >= rank ? "" : " twice"));
     input.axes[axis] = extents.size();
     extents.push_back(getExtent(e, x, axis));
   }
-  return generate(e, extents, input, [](ArrayRef<Term>, ArrayRef<Object> scalars) { return scalars[0]; });
+  return generate(e, extents, input,
+                  [](ArrayRef<Term>, ArrayRef<Object> scalars) { return scalars[0]; });
 }
 
 namespace {
@@ -107,7 +111,8 @@ struct Padding {
 } // namespace
 
 /// Reads the input behind one test for each padded axis. `from` has the axes that are tested.
-static Term readPadded(Emitter &e, const Object &x, Term filler, ArrayRef<Padding> paddings, ArrayRef<Term> at, Terms from) {
+static Term readPadded(Emitter &e, const Object &x, Term filler, ArrayRef<Padding> paddings,
+                       ArrayRef<Term> at, Terms from) {
   size_t axis = from.size();
   if (axis == at.size())
     return e.term(extract(e, x, from));
@@ -134,7 +139,8 @@ static Object pad(Emitter &e, const Call &call) {
     Terms widths;
     for (const Object &given : getRows(e, pair, "each pair in 'widths' of 'pad'", 2)) {
       Term width = toIndex(e, given, "a width of 'pad'");
-      widths.push_back(e.require(width, width.isBelow(kMaxElements + 1), "a width of 'pad' must be from 0 to 2^40, but is {}", width));
+      widths.push_back(e.require(width, width.isBelow(kMaxElements + 1),
+                                 "a width of 'pad' must be from 0 to 2^40, but is {}", width));
     }
     Term end = extent + widths[0];
     bool isPadded = widths[0].getConstant() != 0 || widths[1].getConstant() != 0;
@@ -180,9 +186,12 @@ static Object arange(Emitter &e, const Call &call) {
   Term stop = e.term(castTo(e, bounds[1], wide));
   Term step = e.term(castTo(e, bounds[2], wide));
   step = e.require(step, step.differs(0), "the step of 'arange' cannot be 0");
-  Term count = isFloat(type)
-                   ? e.term(castTo(e, {e.fold<math::CeilOp>(Value((stop - start) / step)), wide}, i64)).max(0)
-                   : countSteps(start, stop, step).apply<arith::MinUIOp>(std::numeric_limits<int64_t>::max());
+  Term count =
+      isFloat(type)
+          ? e.term(castTo(e, {e.fold<math::CeilOp>(Value((stop - start) / step)), wide}, i64))
+                .max(0)
+          : countSteps(start, stop, step)
+                .apply<arith::MinUIOp>(std::numeric_limits<int64_t>::max());
   return generate(e, checkExtents(e, e.toIndex(count)), [&](ArrayRef<Term> at) {
     return castTo(e, {e.term(castTo(e, e.toObject(at[0]), wide)) * step + start, wide}, type);
   });
@@ -207,7 +216,8 @@ static Object stack(Emitter &e, const Call &call) {
   for (int64_t other = 0; other < rank; ++other)
     if (other != axis)
       input.axes.push_back(other);
-  return generate(e, extents, input, [](ArrayRef<Term>, ArrayRef<Object> scalars) { return scalars[0]; });
+  return generate(e, extents, input,
+                  [](ArrayRef<Term>, ArrayRef<Object> scalars) { return scalars[0]; });
 }
 
 static Object tabulate(Emitter &e, const Call &call) {
@@ -236,7 +246,9 @@ ArrayRef<Builtin> getShapeFunctions() {
       {"arange", "(start = ?, stop = ?, step = ?)", arange},
       {"stack", "(values, axis = 0)", stack},
       {"tensor", "(shape, f)", tabulate},
+      // clang-format off
       {"concat"}, {"one_hot"},
+      // clang-format on
   };
   return kTable;
 }

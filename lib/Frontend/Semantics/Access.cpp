@@ -27,7 +27,8 @@ size_t findMember(Emitter &e, const Object &base, StringRef name) {
 }
 
 /// The place that a single constant subscript names in a record, a tuple or a list.
-static std::optional<size_t> findSubscripted(Emitter &e, const Object &base, ArrayRef<Subscript> subscripts) {
+static std::optional<size_t> findSubscripted(Emitter &e, const Object &base,
+                                             ArrayRef<Subscript> subscripts) {
   bool isSingle = subscripts.size() == 1 && !subscripts[0].isSlice;
   if (base.is(Kind::Record)) {
     std::optional<StringRef> name = isSingle ? getConstantText(*subscripts[0].start) : std::nullopt;
@@ -53,7 +54,8 @@ static Object makeTensorType(Emitter &e, Type scalar, ArrayRef<Subscript> subscr
     if (subscript.isSlice)
       e.fail("an extent must be an integer or '?', but is a slice");
     const Object &extent = extents.emplace_back(*subscript.start);
-    std::optional<int64_t> known = extent.is(Kind::Unknown) ? std::nullopt : toI64(e, extent, "an extent").getConstant();
+    std::optional<int64_t> known =
+        extent.is(Kind::Unknown) ? std::nullopt : toI64(e, extent, "an extent").getConstant();
     if (known.value_or(0) < 0)
       e.fail("an extent cannot be negative, but is ", *known, "; an unknown one is written '?'");
     shape.push_back(known.value_or(ShapedType::kDynamic));
@@ -68,7 +70,8 @@ static Term checkIndex(Emitter &e, const Object &subscript, Term extent) {
   if (isUnsigned && extent.getConstant().value_or(0) > getRange(subscript.getType()).second)
     return index;
   Term place = isUnsigned ? index : (index < 0).select(index + extent, index);
-  return e.require(place, place.isBelow(extent), "index {} is outside an axis of extent {}", {index, extent});
+  return e.require(place, place.isBelow(extent), "index {} is outside an axis of extent {}",
+                   {index, extent});
 }
 
 namespace {
@@ -110,7 +113,8 @@ static bool checkSubscripts(Emitter &e, const Object &tensor, ArrayRef<Subscript
   if (!tensor.isTensor())
     e.fail("cannot index ", describe(tensor));
   if (subscripts.empty() || subscripts.size() > tensor.getRank())
-    e.fail(describe(tensor), " has ", countOf(tensor.getRank(), "axis", "axes"), ", but got ", countOf(subscripts.size(), "subscript"));
+    e.fail(describe(tensor), " has ", countOf(tensor.getRank(), "axis", "axes"), ", but got ",
+           countOf(subscripts.size(), "subscript"));
   return llvm::none_of(subscripts, [](const Subscript &subscript) {
     return isGather(subscript) || (subscript.step && getConstantInteger(*subscript.step) != 1);
   });
@@ -119,7 +123,8 @@ static bool checkSubscripts(Emitter &e, const Object &tensor, ArrayRef<Subscript
 static Box getBox(Emitter &e, const Object &tensor, ArrayRef<Subscript> subscripts) {
   Box box = Box::whole(e, tensor);
   for (auto [subscript, offset, size] : llvm::zip(subscripts, box.offsets, box.sizes)) {
-    Slice slice = subscript.isSlice ? clampSlice(e, subscript, size) : Slice{checkIndex(e, *subscript.start, size), {}};
+    Slice slice = subscript.isSlice ? clampSlice(e, subscript, size)
+                                    : Slice{checkIndex(e, *subscript.start, size), {}};
     offset = slice.first;
     size = slice.count;
   }
@@ -144,8 +149,10 @@ static Object gather(Emitter &e, const Object &tensor, SmallVector<Subscript> su
     indexed.push_back(axis);
     if (!isGather(subscript))
       slices[axis].first = checkIndex(e, *subscript.start, bounds[axis]);
-    else if (!isInteger(indices.emplace_back(materialize(e, *subscript.start, "an index")).getScalarType()))
-      e.fail("an index must be an integer or a tensor of integers, but is ", describe(indices.back()));
+    else if (!isInteger(indices.emplace_back(materialize(e, *subscript.start, "an index"))
+                            .getScalarType()))
+      e.fail("an index must be an integer or a tensor of integers, but is ",
+             describe(indices.back()));
   }
 
   bool areAdjacent = !indexed.empty() && indexed.back() - indexed.front() + 1 == indexed.size();
@@ -166,14 +173,16 @@ static Object gather(Emitter &e, const Object &tensor, SmallVector<Subscript> su
       if (subscript.isSlice)
         source.push_back(counters.consume_front() * slice.step + slice.first);
       else
-        source.push_back(isGather(subscript) ? checkIndex(e, scalars.consume_front(), bound) : slice.first);
+        source.push_back(isGather(subscript) ? checkIndex(e, scalars.consume_front(), bound)
+                                             : slice.first);
     }
     return extract(e, tensor, source);
   });
 }
 
 /// A slice of a list with constant bounds is a list, so its items keep what is known of them.
-static std::optional<Object> sliceList(Emitter &e, const Object &list, ArrayRef<Subscript> subscripts) {
+static std::optional<Object> sliceList(Emitter &e, const Object &list,
+                                       ArrayRef<Subscript> subscripts) {
   if (!list.is(Kind::List) || subscripts.size() != 1 || !subscripts[0].isSlice)
     return std::nullopt;
   Slice slice = clampSlice(e, subscripts[0], e.index(static_cast<int64_t>(list.getItems().size())));
@@ -204,13 +213,15 @@ Object updateMember(Emitter &e, const Object &base, size_t member, Update update
   return Object::ofMembers(base.getKind(), std::move(items), base.getNames());
 }
 
-Object updateSubscripts(Emitter &e, const Object &base, ArrayRef<Subscript> subscripts, Update update) {
+Object updateSubscripts(Emitter &e, const Object &base, ArrayRef<Subscript> subscripts,
+                        Update update) {
   if (std::optional<size_t> member = findSubscripted(e, base, subscripts))
     return updateMember(e, base, *member, update);
   if (!checkSubscripts(e, base, subscripts))
     e.fail("cannot assign through a tensor of indices or a slice with a step");
   Box box = getBox(e, base, subscripts);
-  Object part = coerceScalars(e, update([&] { return extractBox(e, base, box); }), base.getScalarType(), "the assigned value");
+  Object part = coerceScalars(e, update([&] { return extractBox(e, base, box); }),
+                              base.getScalarType(), "the assigned value");
   return insertBox(e, base, box, broadcastTo(e, part, box.getKeptSizes()));
 }
 

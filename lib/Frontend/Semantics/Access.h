@@ -23,7 +23,8 @@ Object readSubscripts(Emitter &e, const Object &base, ArrayRef<Subscript> subscr
 using Update = function_ref<Object(function_ref<Object()> read)>;
 
 Object updateMember(Emitter &e, const Object &base, size_t member, Update update);
-Object updateSubscripts(Emitter &e, const Object &base, ArrayRef<Subscript> subscripts, Update update);
+Object updateSubscripts(Emitter &e, const Object &base, ArrayRef<Subscript> subscripts,
+                        Update update);
 
 } // namespace pipec::frontend
 

@@ -24,7 +24,8 @@ static void checkOperand(Emitter &e, Operator op, Type scalar, const Object &ope
   case Operator::Add:
     return demand(!isBool(scalar), "numbers or strings");
   case Operator::Divide:
-    return demand(isFloat(scalar), "floats", isInteger(scalar) ? "; use '//', or cast with f32(...)" : "");
+    return demand(isFloat(scalar), "floats",
+                  isInteger(scalar) ? "; use '//', or cast with f32(...)" : "");
   case Operator::BitAnd:
   case Operator::BitOr:
   case Operator::BitXor:
@@ -47,12 +48,18 @@ static Term compare(Emitter &e, Operator op, Term a, Term b, Type type) {
     return compare(e, op, e.term(e.create<CompareOp>(a, b)), e.i64(0), e.builder.getI64Type());
   bool isUnsigned = type.isInteger() && !isSigned(type);
   switch (op) {
-  case Operator::Equal: return a.equals(b);
-  case Operator::NotEqual: return a.differs(b);
-  case Operator::Less: return isUnsigned ? a.isBelow(b) : a < b;
-  case Operator::LessEqual: return isUnsigned ? !b.isBelow(a) : a <= b;
-  case Operator::Greater: return isUnsigned ? b.isBelow(a) : a > b;
-  default: return isUnsigned ? !a.isBelow(b) : a >= b;
+  case Operator::Equal:
+    return a.equals(b);
+  case Operator::NotEqual:
+    return a.differs(b);
+  case Operator::Less:
+    return isUnsigned ? a.isBelow(b) : a < b;
+  case Operator::LessEqual:
+    return isUnsigned ? !b.isBelow(a) : a <= b;
+  case Operator::Greater:
+    return isUnsigned ? b.isBelow(a) : a > b;
+  default:
+    return isUnsigned ? !a.isBelow(b) : a >= b;
   }
 }
 
@@ -93,28 +100,39 @@ static Term shift(Operator op, Term a, Term count, Type type) {
   Term safe = fits.select(count, width - 1);
   if (op == Operator::ShiftLeft)
     return fits.select(a.apply<arith::ShLIOp>(safe), 0);
-  return isSigned(type) ? a.apply<arith::ShRSIOp>(safe) : fits.select(a.apply<arith::ShRUIOp>(safe), 0);
+  return isSigned(type) ? a.apply<arith::ShRSIOp>(safe)
+                        : fits.select(a.apply<arith::ShRUIOp>(safe), 0);
 }
 
 static Term combine(Emitter &e, Operator op, Term a, Term b, Type type) {
   switch (op) {
-  case Operator::Add: return isString(type) ? e.term(e.create<ConcatOp>(a, b)) : a + b;
-  case Operator::Subtract: return a - b;
-  case Operator::Multiply: return a * b;
-  case Operator::Divide: return a / b;
+  case Operator::Add:
+    return isString(type) ? e.term(e.create<ConcatOp>(a, b)) : a + b;
+  case Operator::Subtract:
+    return a - b;
+  case Operator::Multiply:
+    return a * b;
+  case Operator::Divide:
+    return a / b;
   case Operator::FloorDivide:
   case Operator::Modulo: {
-    auto [quotient, remainder] = isFloat(type) ? divideFloats(e, a, b) : divideIntegers(e, a, b, type);
+    auto [quotient, remainder] =
+        isFloat(type) ? divideFloats(e, a, b) : divideIntegers(e, a, b, type);
     return op == Operator::Modulo ? remainder : quotient;
   }
   case Operator::And:
-  case Operator::BitAnd: return a & b;
+  case Operator::BitAnd:
+    return a & b;
   case Operator::Or:
-  case Operator::BitOr: return a | b;
-  case Operator::BitXor: return a ^ b;
+  case Operator::BitOr:
+    return a | b;
+  case Operator::BitXor:
+    return a ^ b;
   case Operator::ShiftLeft:
-  case Operator::ShiftRight: return shift(op, a, b, type);
-  default: return compare(e, op, a, b, type);
+  case Operator::ShiftRight:
+    return shift(op, a, b, type);
+  default:
+    return compare(e, op, a, b, type);
   }
 }
 
@@ -130,16 +148,19 @@ static Term raise(Emitter &e, Term base, Term exponent) {
   SmallVector<Value> state{base.like(1), base, exponent};
   auto loop = e.create<scf::WhileOp>(TypeRange(ValueRange(state)), state);
   for (Region &region : loop->getRegions())
-    region.emplaceBlock().addArguments(loop.getResultTypes(), SmallVector<Location>(state.size(), e.getLocation()));
+    region.emplaceBlock().addArguments(loop.getResultTypes(),
+                                       SmallVector<Location>(state.size(), e.getLocation()));
   {
     Inside before(e, *loop.getBeforeBody());
-    e.create<scf::ConditionOp>(e.term(loop.getBeforeArguments()[2]).differs(0), loop.getBeforeArguments());
+    e.create<scf::ConditionOp>(e.term(loop.getBeforeArguments()[2]).differs(0),
+                               loop.getBeforeArguments());
   }
   Inside after(e, *loop.getAfterBody());
   Term result = e.term(loop.getAfterArguments()[0]);
   Term square = e.term(loop.getAfterArguments()[1]);
   Term bits = e.term(loop.getAfterArguments()[2]);
-  state = {(bits & 1).differs(0).select(square * result, result), square * square, bits.apply<arith::ShRUIOp>(1)};
+  state = {(bits & 1).differs(0).select(square * result, result), square * square,
+           bits.apply<arith::ShRUIOp>(1)};
   e.create<scf::YieldOp>(state);
   return e.term(loop.getResult(0));
 }
@@ -162,7 +183,10 @@ static Object applyPower(Emitter &e, const Object &lhs, Object exponent) {
   return elementwise(e, {base, exponent}, [&](ArrayRef<Object> x) -> Object {
     Term count = toI64(e, x[1], "the exponent");
     if (!isFloat(scalar))
-      return {raise(e, e.term(x[0]), e.require(count, count >= 0, "an integer has no negative powers, but the exponent is {}", count)), scalar};
+      return {raise(e, e.term(x[0]),
+                    e.require(count, count >= 0,
+                              "an integer has no negative powers, but the exponent is {}", count)),
+              scalar};
     Term inverts = count < 0;
     Term power = raise(e, e.term(x[0]), inverts.select(count.like(0) - count, count));
     return {inverts.select(power.like(1) / power, power), scalar};
@@ -176,7 +200,8 @@ Object applyBinary(Emitter &e, Operator op, const Object &lhs, const Object &rhs
   if (scalar && op == Operator::Power)
     return applyPower(e, lhs, rhs);
   if (!scalar || !canHaveScalars(e, lhs, scalar) || !canHaveScalars(e, rhs, scalar)) {
-    bool areNumbers = scalar && isNumber(getCommonScalarType(e, lhs)) && isNumber(getCommonScalarType(e, rhs));
+    bool areNumbers =
+        scalar && isNumber(getCommonScalarType(e, lhs)) && isNumber(getCommonScalarType(e, rhs));
     e.fail("cannot apply '", spell(op), "' to ", describe(lhs), " and ", describe(rhs),
            areNumbers ? "; cast one side, as in f32(x)" : "");
   }

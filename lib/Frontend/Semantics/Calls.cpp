@@ -18,13 +18,15 @@ using ItemKind = ast::Item::Kind;
 static Object findMethod(Emitter &e, const Object &receiver, StringRef name) {
   if (receiver.is(Kind::Record) || receiver.is(Kind::Tuple))
     return receiver.getItems()[findMember(e, receiver, name)];
-  const Builtin *method = receiver.is(Kind::Dataset) ? findBuiltin(name, /*isMethod=*/true) : nullptr;
+  const Builtin *method =
+      receiver.is(Kind::Dataset) ? findBuiltin(name, /*isMethod=*/true) : nullptr;
   if (!method && findBuiltin(name, /*isMethod=*/false))
     e.fail("'", name, "' is a function and not a method; write ", name, "(x, ...)");
   if (!receiver.is(Kind::Dataset))
     e.fail("only a dataset has methods, but this is ", describe(receiver));
   if (!method)
-    e.fail("a dataset has no method '", name, "'", suggestOrList(name, getBuiltinNames(/*isMethod=*/true), "methods"));
+    e.fail("a dataset has no method '", name, "'",
+           suggestOrList(name, getBuiltinNames(/*isMethod=*/true), "methods"));
   checkAvailable(e, *method);
   return Object::ofFunction({.builtin = method});
 }
@@ -55,8 +57,11 @@ ArrayRef<ast::Parameter> Evaluator::getParameters(const Callee &callee) {
 }
 
 /// The argument that was given for each parameter, or null.
-static SmallVector<const Argument *> matchArguments(StringRef callee, ArrayRef<ast::Parameter> parameters, ArrayRef<Argument> arguments) {
-  auto names = llvm::map_to_vector(parameters, [](const ast::Parameter &parameter) { return StringRef(parameter.name.text); });
+static SmallVector<const Argument *> matchArguments(StringRef callee,
+                                                    ArrayRef<ast::Parameter> parameters,
+                                                    ArrayRef<Argument> arguments) {
+  auto names = llvm::map_to_vector(
+      parameters, [](const ast::Parameter &parameter) { return StringRef(parameter.name.text); });
   size_t hidden = !arguments.empty() && arguments.front().isReceiver ? 1 : 0;
   SmallVector<const Argument *> given(parameters.size());
   bool sawName = false;
@@ -71,7 +76,8 @@ static SmallVector<const Argument *> matchArguments(StringRef callee, ArrayRef<a
     } else if (sawName) {
       fail(argument.position, "a positional argument cannot follow a named one");
     } else if (slot >= names.size()) {
-      fail(argument.position, callee, " takes ", countOf(names.size() - hidden, "argument"), ", but got ", arguments.size() - hidden);
+      fail(argument.position, callee, " takes ", countOf(names.size() - hidden, "argument"),
+           ", but got ", arguments.size() - hidden);
     }
     if (std::exchange(given[slot], &argument))
       fail(argument.position, "'", names[slot], "' of ", callee, " is given twice");
@@ -80,7 +86,9 @@ static SmallVector<const Argument *> matchArguments(StringRef callee, ArrayRef<a
 }
 
 /// Adds the parameters to the scope, where later types and defaults see them.
-SmallVector<Argument> Evaluator::bindParameters(StringRef callee, ArrayRef<ast::Parameter> parameters, ArrayRef<Argument> arguments) {
+SmallVector<Argument> Evaluator::bindParameters(StringRef callee,
+                                                ArrayRef<ast::Parameter> parameters,
+                                                ArrayRef<Argument> arguments) {
   SmallVector<const Argument *> given = matchArguments(callee, parameters, arguments);
   SmallVector<Argument> bound;
   for (auto [parameter, argument] : llvm::zip(parameters, given)) {
@@ -90,7 +98,8 @@ SmallVector<Argument> Evaluator::bindParameters(StringRef callee, ArrayRef<ast::
     SaveAndRestore at(e.position, argument ? argument->position : e.position);
     Object value = argument ? argument->value : evaluate(parameter.fallback);
     if (parameter.type)
-      value = coerce(e, value, evaluateType(parameter.type, "the type of a parameter"), phrase("'", name, "' of ", callee));
+      value = coerce(e, value, evaluateType(parameter.type, "the type of a parameter"),
+                     phrase("'", name, "' of ", callee));
     bind(name, value);
     bound.push_back({name, value, e.position});
   }
@@ -128,13 +137,17 @@ Object Evaluator::callOnElement(const Object &callee, const Object &element) {
   ArrayRef<ast::Parameter> parameters;
   if (callee.is(Kind::Function))
     parameters = getParameters(callee.getCallee());
-  size_t required = llvm::count_if(parameters, [](const ast::Parameter &parameter) { return !parameter.fallback; });
+  size_t required = llvm::count_if(
+      parameters, [](const ast::Parameter &parameter) { return !parameter.fallback; });
   if (required == 1 || parameters.size() < 2)
     return call(callee, Argument{{}, element, e.position});
   size_t members = element.is(Kind::Tuple) ? element.getItems().size() : 0;
   if (members < required || members > parameters.size())
-    e.fail("the function takes ", countOf(parameters.size(), "parameter"), ", so the element must be a tuple of as many, but is ", describe(element));
-  return call(callee, llvm::map_to_vector(element.getItems(), [&](const Object &item) { return Argument{{}, item, e.position}; }));
+    e.fail("the function takes ", countOf(parameters.size(), "parameter"),
+           ", so the element must be a tuple of as many, but is ", describe(element));
+  return call(callee, llvm::map_to_vector(element.getItems(), [&](const Object &item) {
+                return Argument{{}, item, e.position};
+              }));
 }
 
 Object Evaluator::callExtern(const ast::Item &item, ArrayRef<Argument> arguments) {
@@ -144,13 +157,18 @@ Object Evaluator::callExtern(const ast::Item &item, ArrayRef<Argument> arguments
     inputs.push_back(getTypeOf(e, argument.value));
     argument.value.flatten(values);
   }
-  Type result = item.type ? evaluateType(item.type, "what follows '->'") : e.builder.getTupleType({});
-  FunctionType signature = e.builder.getFunctionType(inputs, item.type ? TypeRange(result) : TypeRange());
+  Type result =
+      item.type ? evaluateType(item.type, "what follows '->'") : e.builder.getTupleType({});
+  FunctionType signature =
+      e.builder.getFunctionType(inputs, item.type ? TypeRange(result) : TypeRange());
   if (item.kind == ItemKind::ExternSource) {
     e.beginStage(item.name.text);
-    return Object::ofDataset(e.create<ExternSourceOp>(DatasetType::get(result), item.name.text, signature, values));
+    return Object::ofDataset(
+        e.create<ExternSourceOp>(DatasetType::get(result), item.name.text, signature, values));
   }
-  ValueRange fields = e.create<ExternCallOp>(DatasetType::get(result).getFieldTypes(), item.name.text, signature, item.isPure, values).getResults();
+  ValueRange fields = e.create<ExternCallOp>(DatasetType::get(result).getFieldTypes(),
+                                             item.name.text, signature, item.isPure, values)
+                          .getResults();
   return Object::unflatten(result, fields);
 }
 
@@ -163,10 +181,12 @@ Object Evaluator::evaluateBody(const ast::Item &item) {
   Object result = evaluate(item.body);
   SaveAndRestore at(e.position, getResultPosition(item.body));
   if (item.kind == ItemKind::Pipeline && !result.is(Kind::Dataset))
-    e.fail("a pipeline must end with a dataset, but this is ", result.isUnit() ? "a statement" : describe(result));
+    e.fail("a pipeline must end with a dataset, but this is ",
+           result.isUnit() ? "a statement" : describe(result));
   if (!item.type)
     return result;
-  return coerce(e, result, evaluateType(item.type, "what follows '->'"), phrase("the result of '", item.name.text, "'"));
+  return coerce(e, result, evaluateType(item.type, "what follows '->'"),
+                phrase("the result of '", item.name.text, "'"));
 }
 
 /// Writes all that a specialisation may depend on.
@@ -191,7 +211,8 @@ static void appendSignature(const Object &object, llvm::raw_ostream &out) {
 /// Whether it can cross into a function: as operands, or as part of the signature.
 static bool canPass(const Object &object) {
   return !object.contains([](const Object &part) {
-    return part.is(Kind::Dataset) || part.is(Kind::Function) || (part.is(Kind::Type) && !part.isStatic());
+    return part.is(Kind::Dataset) || part.is(Kind::Function) ||
+           (part.is(Kind::Type) && !part.isStatic());
   });
 }
 
@@ -204,10 +225,13 @@ static Object addArguments(Emitter &e, Block &block, const Object &object) {
 }
 
 /// Only the body tells whether an fn makes datasets or constants. If it does, this is dropped.
-Evaluator::Specialization Evaluator::specialize(const ast::Item &item, ArrayRef<Argument> arguments) {
+Evaluator::Specialization Evaluator::specialize(const ast::Item &item,
+                                                ArrayRef<Argument> arguments) {
   SaveAndRestore at(e.position, item.name.position);
   int64_t workBefore = e.work;
-  OwningOpRef<func::FuncOp> function = func::FuncOp::create(e.getLocation(), item.name.text, e.builder.getFunctionType({}, {}));
+  SaveAndRestore deepest(e.deepestRegion, 0);
+  OwningOpRef<func::FuncOp> function =
+      func::FuncOp::create(e.getLocation(), item.name.text, e.builder.getFunctionType({}, {}));
   Block &block = *function->addEntryBlock();
   Value key = block.addArgument(KeyType::get(e.builder.getContext()), e.getLocation());
   Inside inside(e, block, /*allowsDatasets=*/true);
@@ -229,12 +253,18 @@ Evaluator::Specialization Evaluator::specialize(const ast::Item &item, ArrayRef<
   bool takesKey = e.draws.nextSite > 0 || !key.use_empty();
   if (!takesKey)
     block.eraseArgument(0);
-  function->setType(e.builder.getFunctionType(block.getArgumentTypes(), ValueRange(fields).getTypes()));
+  function->setType(
+      e.builder.getFunctionType(block.getArgumentTypes(), ValueRange(fields).getTypes()));
   function->setPrivate();
   if (int version = versions[&item]++; version > 0)
     function->setName(phrase(item.name.text, ".", version));
   module.push_back(*function);
-  return {function.release(), getTypeOf(e, result), e.draws.nextSite, e.work - workBefore, takesKey};
+  return {function.release(),
+          getTypeOf(e, result),
+          e.draws.nextSite,
+          e.work - workBefore,
+          e.deepestRegion - e.regionDepth + 1,
+          takesKey};
 }
 
 Object Evaluator::callItem(const ast::Item &item, ArrayRef<Argument> arguments) {
@@ -246,7 +276,8 @@ Object Evaluator::callItem(const ast::Item &item, ArrayRef<Argument> arguments) 
 
   Specialization target;
   try {
-    if (item.kind == ItemKind::Function && llvm::all_of(bound, [](const Argument &argument) { return canPass(argument.value); })) {
+    if (item.kind == ItemKind::Function &&
+        llvm::all_of(bound, [](const Argument &argument) { return canPass(argument.value); })) {
       std::string signature = e.isUnreachable ? "unreachable " : "";
       llvm::raw_string_ostream out(signature);
       for (const Argument &argument : bound)
@@ -263,13 +294,17 @@ Object Evaluator::callItem(const ast::Item &item, ArrayRef<Argument> arguments) 
       return evaluateBody(item);
   } catch (Fault &fault) {
     constexpr size_t kMostNotes = 8;
-    auto described = llvm::map_range(bound, [](const Argument &argument) { return describe(argument.value); });
+    auto described =
+        llvm::map_range(bound, [](const Argument &argument) { return describe(argument.value); });
     // An fn that is checked on its own has no call to point to.
     if (active.size() > 1 && fault.notes.size() < kMostNotes)
-      fault.notes.push_back({e.position, phrase("in this call of '", name, "'", bound.empty() ? "" : " on ", llvm::join(described, ", "))});
+      fault.notes.push_back(
+          {e.position, phrase("in this call of '", name, "'", bound.empty() ? "" : " on ",
+                              llvm::join(described, ", "))});
     throw;
   }
 
+  e.reach(target.levels);
   SmallVector<Value> operands;
   if (target.takesKey)
     operands.push_back(e.takeSites(name, target.sites));

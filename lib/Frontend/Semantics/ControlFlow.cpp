@@ -18,7 +18,8 @@ class Evaluator::Variables {
 public:
   Variables(Evaluator &evaluator, ArrayRef<StringRef> names) : e(evaluator.e) {
     for (StringRef name : names)
-      if (Binding *binding = evaluator.findBinding(name); binding && binding->variableOf == evaluator.currentCall)
+      if (Binding *binding = evaluator.findBinding(name);
+          binding && binding->variableOf == evaluator.currentCall)
         bindings.push_back(binding);
   }
 
@@ -34,7 +35,8 @@ public:
     SmallVector<Value> fields;
     for (Binding *binding : bindings) {
       if (binding->value.is(Kind::Dataset))
-        e.fail("the dataset '", binding->name, "' cannot change in a loop, or in an 'if' whose condition is not a constant");
+        e.fail("the dataset '", binding->name,
+               "' cannot change in a loop, or in an 'if' whose condition is not a constant");
       binding->value.flatten(fields);
     }
     return fields;
@@ -68,13 +70,15 @@ Term Evaluator::evaluateCondition(const ast::Expr *expr) {
   SaveAndRestore at(e.position, expr->position);
   Object condition = evaluate(expr);
   if (condition.isTensor() && isBool(condition.getScalarType()))
-    e.fail("the condition must be bool, but is ", describe(condition), "; where(...) chooses for each scalar");
+    e.fail("the condition must be bool, but is ", describe(condition),
+           "; where(...) chooses for each scalar");
   return e.term(coerce(e, condition, e.builder.getI1Type(), "the condition"));
 }
 
 void Evaluator::evaluateBranch(Branch &branch, Variables &variables, function_ref<Object()> body) {
   Inside inside(e, branch.block, branch.isConstant && e.allowsDatasets);
-  SaveAndRestore unreachable(e.isUnreachable, e.isUnreachable || (branch.isConstant && !branch.isTaken));
+  SaveAndRestore unreachable(e.isUnreachable,
+                             e.isUnreachable || (branch.isConstant && !branch.isTaken));
   SmallVector<Object> before = variables.get();
   branch.result = body();
   branch.variables = variables.get();
@@ -96,13 +100,15 @@ static Type joinTypes(Emitter &e, const Object &a, const Object &b) {
   if (Type scalar = getCommonScalarType(e, {a, b})) {
     SmallVector<int64_t> shape = predictShape(a);
     SmallVector<int64_t> other = predictShape(b);
-    if (shape.size() != other.size() || !canHaveScalars(e, a, scalar) || !canHaveScalars(e, b, scalar))
+    if (shape.size() != other.size() || !canHaveScalars(e, a, scalar) ||
+        !canHaveScalars(e, b, scalar))
       return {};
     for (auto [extent, otherExtent] : llvm::zip(shape, other))
       extent = extent == otherExtent ? extent : ShapedType::kDynamic;
     return shape.empty() ? scalar : RankedTensorType::get(shape, scalar);
   }
-  if (!(a.is(Kind::Tuple) || a.is(Kind::Record)) || a.getKind() != b.getKind() || a.getItems().size() != b.getItems().size())
+  if (!(a.is(Kind::Tuple) || a.is(Kind::Record)) || a.getKind() != b.getKind() ||
+      a.getItems().size() != b.getItems().size())
     return {};
   SmallVector<Type> members;
   SmallVector<StringAttr> names;
@@ -112,7 +118,8 @@ static Type joinTypes(Emitter &e, const Object &a, const Object &b) {
       names.push_back(e.builder.getStringAttr(a.getNames()[index]));
       match = llvm::find(b.getNames(), a.getNames()[index]) - b.getNames().begin();
     }
-    if (match == b.getItems().size() || !members.emplace_back(joinTypes(e, item, b.getItems()[match])))
+    if (match == b.getItems().size() ||
+        !members.emplace_back(joinTypes(e, item, b.getItems()[match])))
       return {};
   }
   if (a.is(Kind::Record))
@@ -120,10 +127,12 @@ static Type joinTypes(Emitter &e, const Object &a, const Object &b) {
   return e.builder.getTupleType(members);
 }
 
-Object Evaluator::mergeBranches(Term condition, Branch &then, Branch &otherwise, Variables &variables) {
+Object Evaluator::mergeBranches(Term condition, Branch &then, Branch &otherwise,
+                                Variables &variables) {
   Type type = joinTypes(e, then.result, otherwise.result);
   if (!type && (then.result.isData() || otherwise.result.isData()))
-    e.fail("the branches must have one type, but are ", describe(then.result), " and ", describe(otherwise.result));
+    e.fail("the branches must have one type, but are ", describe(then.result), " and ",
+           describe(otherwise.result));
   if (then.isConstant) {
     Branch &taken = then.isTaken ? then : otherwise;
     e.splice(taken.block);
@@ -146,7 +155,8 @@ Object Evaluator::mergeBranches(Term condition, Branch &then, Branch &otherwise,
     types = llvm::to_vector(e.create<scf::YieldOp>(fields).getOperandTypes());
   }
   auto choice = e.create<scf::IfOp>(types, condition, /*addThenBlock=*/true, /*addElseBlock=*/true);
-  for (auto [block, branch] : {std::pair{choice.thenBlock(), &then}, {choice.elseBlock(), &otherwise}}) {
+  for (auto [block, branch] :
+       {std::pair{choice.thenBlock(), &then}, {choice.elseBlock(), &otherwise}}) {
     Inside inside(e, *block);
     e.splice(branch->block);
   }
@@ -167,7 +177,8 @@ Object Evaluator::visit(const ast::If &node) {
       e.fail("this 'if' has a value, ", describe(result), ", so it needs an 'else'");
     return result;
   });
-  evaluateBranch(otherwise, variables, [&] { return node.otherwise ? evaluate(node.otherwise) : Object(); });
+  evaluateBranch(otherwise, variables,
+                 [&] { return node.otherwise ? evaluate(node.otherwise) : Object(); });
   return mergeBranches(condition, then, otherwise, variables);
 }
 
@@ -234,7 +245,8 @@ Object Evaluator::visit(const ast::While &node) {
   LoopDraws draws(e);
   for (Region &region : loop->getRegions()) {
     Block &block = region.emplaceBlock();
-    block.addArguments(loop.getResultTypes(), SmallVector<Location>(initial.size(), e.getLocation()));
+    block.addArguments(loop.getResultTypes(),
+                       SmallVector<Location>(initial.size(), e.getLocation()));
     Inside inside(e, block);
     Term count = e.term(block.getArguments().back());
     draws.enter(count);

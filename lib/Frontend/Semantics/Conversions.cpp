@@ -14,11 +14,13 @@ namespace pipec::frontend {
 
 using Kind = Object::Kind;
 
-static Type getStructuredType(Emitter &e, const Object &object, function_ref<Type(const Object &)> getMember) {
+static Type getStructuredType(Emitter &e, const Object &object,
+                              function_ref<Type(const Object &)> getMember) {
   SmallVector<Type> types = llvm::map_to_vector(object.getItems(), getMember);
   if (object.is(Kind::Tuple))
     return e.builder.getTupleType(types);
-  auto names = llvm::map_to_vector(object.getNames(), [&](StringRef name) { return e.builder.getStringAttr(name); });
+  auto names = llvm::map_to_vector(object.getNames(),
+                                   [&](StringRef name) { return e.builder.getStringAttr(name); });
   return RecordType::get(e.builder.getContext(), names, types);
 }
 
@@ -39,7 +41,9 @@ Type getTypeOf(Emitter &e, const Object &data) {
 [[noreturn]] static void failMismatch(Emitter &e, const Object &object, Type type, StringRef what) {
   Type wanted = getElementTypeOrSelf(type);
   bool needsCast = (object.is(Kind::Value) || object.is(Kind::Float)) && isNumber(wanted) &&
-                   (object.is(Kind::Float) ? isInteger(type) : object.getScalarType() != wanted && !isString(object.getScalarType()));
+                   (object.is(Kind::Float)
+                        ? isInteger(type)
+                        : object.getScalarType() != wanted && !isString(object.getScalarType()));
   e.fail(what, " must be ", pipec::spell(type), ", but is ", describe(object),
          needsCast ? phrase("; cast it with ", pipec::spell(wanted), "(...)") : "");
 }
@@ -52,7 +56,8 @@ static Value createLiteral(Emitter &e, const Object &literal, Type type, StringR
   if (literal.is(Kind::Integer) && isInteger(type)) {
     auto [least, greatest] = getRange(type);
     if (literal.getInteger() < least || literal.getInteger() > greatest)
-      e.fail(literal.getInteger(), " is out of range for ", pipec::spell(type), ", which holds ", least, " to ", greatest);
+      e.fail(literal.getInteger(), " is out of range for ", pipec::spell(type), ", which holds ",
+             least, " to ", greatest);
     return e.constant(type, literal.getInteger());
   }
   if (!literal.isNumberLiteral() || !isFloat(type))
@@ -64,7 +69,8 @@ static Value createLiteral(Emitter &e, const Object &literal, Type type, StringR
 }
 
 /// Makes a tensor of a list, whose items `convert` gives the scalar type.
-static Object stackList(Emitter &e, const Object &list, Type scalar, function_ref<Object(const Object &)> convert) {
+static Object stackList(Emitter &e, const Object &list, Type scalar,
+                        function_ref<Object(const Object &)> convert) {
   if (list.getItems().empty())
     return {e.create<tensor::EmptyOp>(ArrayRef<int64_t>{0}, getSignless(scalar)), scalar};
   return stackRows(e, list.mapItems(convert).getItems());
@@ -72,7 +78,8 @@ static Object stackList(Emitter &e, const Object &list, Type scalar, function_re
 
 Object coerceScalars(Emitter &e, const Object &object, Type scalar, StringRef what) {
   if (object.is(Kind::List))
-    return stackList(e, object, scalar, [&](const Object &item) { return coerceScalars(e, item, scalar, what); });
+    return stackList(e, object, scalar,
+                     [&](const Object &item) { return coerceScalars(e, item, scalar, what); });
   if (!object.is(Kind::Value))
     return {createLiteral(e, object, scalar, what), scalar};
   if (object.getScalarType() != scalar)
@@ -108,7 +115,8 @@ SmallVector<Object> unify(Emitter &e, ArrayRef<Object> objects, StringRef what) 
   for (const Object &object : objects)
     if (!scalar && !getCommonScalarType(e, object))
       e.fail(what, " must be a scalar, a tensor or a list of those, but is ", describe(object));
-  return llvm::map_to_vector(objects, [&](const Object &object) { return coerceScalars(e, object, scalar, what); });
+  return llvm::map_to_vector(
+      objects, [&](const Object &object) { return coerceScalars(e, object, scalar, what); });
 }
 
 Object materialize(Emitter &e, const Object &object, StringRef what) {
@@ -119,7 +127,8 @@ Object materialize(Emitter &e, const Object &object, StringRef what) {
   return unify(e, object, object.is(Kind::List) ? phrase("each item in ", what) : what).front();
 }
 
-static Object coerceTensor(Emitter &e, const Object &object, RankedTensorType type, StringRef what) {
+static Object coerceTensor(Emitter &e, const Object &object, RankedTensorType type,
+                           StringRef what) {
   Object tensor = object;
   if (object.is(Kind::List))
     tensor = coerceScalars(e, object, type.getElementType(), phrase("each item in ", what));
@@ -132,7 +141,8 @@ static Object coerceTensor(Emitter &e, const Object &object, RankedTensorType ty
   for (auto [extent, wanted] : llvm::zip(extents, type.getShape()))
     if (ShapedType::isStatic(wanted))
       matches = matches & extent.equals(wanted);
-  std::string message = phrase(what, " must be ", pipec::spell(type), ", but has the shape ", getShapeFormat(extents.size()));
+  std::string message = phrase(what, " must be ", pipec::spell(type), ", but has the shape ",
+                               getShapeFormat(extents.size()));
   return castShape(e, guard(e, tensor, matches, message, extents), type.getShape());
 }
 
@@ -164,7 +174,8 @@ Object coerce(Emitter &e, const Object &object, Type type, StringRef what) {
       // Braces would read as a slot in the message of a check.
       label = StringRef(name).contains("{}") ? label : "'" + name + "'";
     }
-    items.push_back(coerce(e, object.getItems()[source], member, phrase("field ", label, " of ", what)));
+    items.push_back(
+        coerce(e, object.getItems()[source], member, phrase("field ", label, " of ", what)));
   }
   return Object::ofMembers(object.getKind(), std::move(items), std::move(names));
 }
@@ -186,7 +197,8 @@ static Term castFloat(Emitter &e, Term number, Type to) {
     number = e.fold<arith::ExtFOp>(to.isF64() ? to : e.builder.getF32Type(), Value(number));
   if (number.getType() == to)
     return number;
-  return to.isF64() ? e.fold<arith::ExtFOp>(to, Value(number)) : e.fold<arith::TruncFOp>(to, Value(number));
+  return to.isF64() ? e.fold<arith::ExtFOp>(to, Value(number))
+                    : e.fold<arith::TruncFOp>(to, Value(number));
 }
 
 /// Truncates toward zero and saturates. NaN gives 0.
@@ -195,7 +207,8 @@ static Term saturate(Emitter &e, Term number, Type to) {
     number = castFloat(e, number, e.builder.getF32Type());
   auto [least, greatest] = getRange(to);
   APFloat top(mlir::cast<FloatType>(number.getType()).getFloatSemantics());
-  bool isExact = top.convertFromAPInt(APInt(64, greatest), true, APFloat::rmTowardZero) == APFloat::opOK;
+  bool isExact =
+      top.convertFromAPInt(APInt(64, greatest), true, APFloat::rmTowardZero) == APFloat::opOK;
   Term high = e.floatConstant(number.getType(), top.convertToDouble());
 
   Term clamped = isSigned(to) ? number.equals(number).select(number, 0) : number;
@@ -213,12 +226,14 @@ static Term castScalar(Emitter &e, Term number, Type from, Type to) {
     return isFloat(to) ? castFloat(e, number, to) : saturate(e, number, to);
   if (!isFloat(to))
     return castInteger(e, number, from, to);
-  return isSigned(from) ? e.fold<arith::SIToFPOp>(to, Value(number)) : e.fold<arith::UIToFPOp>(to, Value(number));
+  return isSigned(from) ? e.fold<arith::SIToFPOp>(to, Value(number))
+                        : e.fold<arith::UIToFPOp>(to, Value(number));
 }
 
 Object castTo(Emitter &e, const Object &object, Type scalar) {
   if (object.is(Kind::List))
-    return stackList(e, object, scalar, [&](const Object &item) { return castTo(e, item, scalar); });
+    return stackList(e, object, scalar,
+                     [&](const Object &item) { return castTo(e, item, scalar); });
   Type from = getCommonScalarType(e, object);
   if (!from || isString(from) != isString(scalar))
     e.fail("cannot cast ", describe(object), " to ", pipec::spell(scalar));
@@ -249,16 +264,19 @@ std::optional<int64_t> getConstantInteger(const Object &object) {
   if (object.is(Kind::Integer))
     return object.getInteger();
   APInt bits;
-  if (!object.is(Kind::Value) || !isInteger(object.getType()) || !matchPattern(object.getValue(), m_ConstantInt(&bits)))
+  if (!object.is(Kind::Value) || !isInteger(object.getType()) ||
+      !matchPattern(object.getValue(), m_ConstantInt(&bits)))
     return std::nullopt;
-  return isSigned(object.getType()) ? bits.getSExtValue() : static_cast<int64_t>(bits.getZExtValue());
+  return isSigned(object.getType()) ? bits.getSExtValue()
+                                    : static_cast<int64_t>(bits.getZExtValue());
 }
 
 std::optional<bool> getConstantBoolean(const Object &object) {
   if (object.is(Kind::Boolean))
     return object.getInteger() != 0;
   APInt bits;
-  if (object.is(Kind::Value) && isBool(object.getType()) && matchPattern(object.getValue(), m_ConstantInt(&bits)))
+  if (object.is(Kind::Value) && isBool(object.getType()) &&
+      matchPattern(object.getValue(), m_ConstantInt(&bits)))
     return bits.isOne();
   return std::nullopt;
 }
@@ -266,12 +284,14 @@ std::optional<bool> getConstantBoolean(const Object &object) {
 std::optional<StringRef> getConstantText(const Object &object) {
   if (object.is(Kind::Text))
     return object.getText();
-  if (auto constant = object.is(Kind::Value) ? object.getValue().getDefiningOp<StringOp>() : nullptr)
+  if (auto constant =
+          object.is(Kind::Value) ? object.getValue().getDefiningOp<StringOp>() : nullptr)
     return constant.getValue();
   return std::nullopt;
 }
 
-SmallVector<Object> getRows(Emitter &e, const Object &object, StringRef what, std::optional<size_t> count) {
+SmallVector<Object> getRows(Emitter &e, const Object &object, StringRef what,
+                            std::optional<size_t> count) {
   std::string wanted = count ? "a list of " + countOf(*count, "item") : "a list";
   if (object.is(Kind::List) || object.is(Kind::Tuple)) {
     if (count && *count != object.getItems().size())
@@ -285,7 +305,8 @@ SmallVector<Object> getRows(Emitter &e, const Object &object, StringRef what, st
   if (count)
     shape.front() = static_cast<int64_t>(*count);
   if (shape.front() < 0 || shape.front() > kMaxMembers)
-    e.fail(what, " must have a constant length of at most ", kMaxMembers, ", but is ", describe(object));
+    e.fail(what, " must have a constant length of at most ", kMaxMembers, ", but is ",
+           describe(object));
   Object tensor = coerce(e, object, RankedTensorType::get(shape, object.getScalarType()), what);
   Box box = Box::whole(e, tensor);
   box.sizes.front() = {};

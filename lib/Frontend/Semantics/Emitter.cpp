@@ -38,13 +38,27 @@ Term Term::compare(CmpIPredicate integers, CmpFPredicate floats, Operand other) 
     return emitter->fold<CmpFOp>(floats, value, resolve(other));
   return emitter->fold<CmpIOp>(integers, value, resolve(other));
 }
-Term Term::operator<(Operand other) const { return compare(CmpIPredicate::slt, CmpFPredicate::OLT, other); }
-Term Term::operator<=(Operand other) const { return compare(CmpIPredicate::sle, CmpFPredicate::OLE, other); }
-Term Term::operator>(Operand other) const { return compare(CmpIPredicate::sgt, CmpFPredicate::OGT, other); }
-Term Term::operator>=(Operand other) const { return compare(CmpIPredicate::sge, CmpFPredicate::OGE, other); }
-Term Term::equals(Operand other) const { return compare(CmpIPredicate::eq, CmpFPredicate::OEQ, other); }
-Term Term::differs(Operand other) const { return compare(CmpIPredicate::ne, CmpFPredicate::UNE, other); }
-Term Term::isBelow(Operand other) const { return compare(CmpIPredicate::ult, CmpFPredicate::OLT, other); }
+Term Term::operator<(Operand other) const {
+  return compare(CmpIPredicate::slt, CmpFPredicate::OLT, other);
+}
+Term Term::operator<=(Operand other) const {
+  return compare(CmpIPredicate::sle, CmpFPredicate::OLE, other);
+}
+Term Term::operator>(Operand other) const {
+  return compare(CmpIPredicate::sgt, CmpFPredicate::OGT, other);
+}
+Term Term::operator>=(Operand other) const {
+  return compare(CmpIPredicate::sge, CmpFPredicate::OGE, other);
+}
+Term Term::equals(Operand other) const {
+  return compare(CmpIPredicate::eq, CmpFPredicate::OEQ, other);
+}
+Term Term::differs(Operand other) const {
+  return compare(CmpIPredicate::ne, CmpFPredicate::UNE, other);
+}
+Term Term::isBelow(Operand other) const {
+  return compare(CmpIPredicate::ult, CmpFPredicate::OLT, other);
+}
 
 Term Term::min(Operand other) const {
   return isFloat(getType()) ? apply<MinimumFOp>(other) : apply<MinSIOp>(other);
@@ -120,7 +134,8 @@ Term Emitter::choose(Term condition, function_ref<Term()> then, function_ref<Ter
     Inside inside(*this, *block);
     type = create<scf::YieldOp>(Value(build())).getOperand(0).getType();
   }
-  auto branch = create<scf::IfOp>(TypeRange(type), condition, /*addThenBlock=*/true, /*addElseBlock=*/true);
+  auto branch =
+      create<scf::IfOp>(TypeRange(type), condition, /*addThenBlock=*/true, /*addElseBlock=*/true);
   for (auto [region, block] : llvm::zip(branch->getRegions(), blocks)) {
     Inside inside(*this, region.front());
     splice(block);
@@ -138,6 +153,12 @@ Value Emitter::takeSites(StringRef user, int64_t count) {
   Value key = create<SiteOp>(getKey(user), draws.nextSite);
   draws.nextSite += count;
   return key;
+}
+
+void Emitter::reach(int levels) {
+  deepestRegion = std::max(deepestRegion, regionDepth + levels);
+  if (deepestRegion > kMaxRegionDepth)
+    fail("branches, loops and calls are nested more than ", kMaxRegionDepth, " levels deep");
 }
 
 void Emitter::beginStage(StringRef name) {

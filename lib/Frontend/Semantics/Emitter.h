@@ -127,6 +127,9 @@ public:
   /// The key of the next site, of which `user` takes up `count`.
   Value takeSites(StringRef user, int64_t count = 1);
 
+  /// Notes that regions nest `levels` below the current one.
+  void reach(int levels);
+
   /// Call before building a dataset op.
   void beginStage(StringRef name);
 
@@ -136,6 +139,8 @@ public:
   bool allowsDatasets = false;
   bool isUnreachable = false; ///< In a branch that a constant condition rules out.
   int stages = 0;
+  int regionDepth = 0;
+  int deepestRegion = 0;
   int64_t work = 0;
 
 private:
@@ -151,13 +156,16 @@ Term Term::apply(Operand other) const {
 class Inside {
 public:
   Inside(Emitter &emitter, mlir::Block &block, bool allowsDatasets = false)
-      : guard(emitter.builder), datasets(emitter.allowsDatasets, allowsDatasets) {
+      : guard(emitter.builder), datasets(emitter.allowsDatasets, allowsDatasets),
+        depth(emitter.regionDepth, emitter.regionDepth + 1) {
+    emitter.reach(0);
     emitter.builder.setInsertionPointToEnd(&block);
   }
 
 private:
   mlir::OpBuilder::InsertionGuard guard;
   llvm::SaveAndRestore<bool> datasets;
+  llvm::SaveAndRestore<int> depth;
 };
 
 /// Numbers the draws of a loop: if it has any it is one site, and its body starts again at 0.

@@ -12,7 +12,9 @@ namespace pipec::frontend {
 using llvm::SaveAndRestore;
 using Kind = Object::Kind;
 
-Activation::Activation(Emitter &e, llvm::SetVector<const ast::Item *> &active, const ast::Item &item) : active(active) {
+Activation::Activation(Emitter &e, llvm::SetVector<const ast::Item *> &active,
+                       const ast::Item &item)
+    : active(active) {
   if (active.size() > kMaxCallDepth)
     e.fail("functions and constants use one another more than ", kMaxCallDepth, " levels deep");
   if (!active.insert(&item))
@@ -31,8 +33,11 @@ Object Evaluator::evaluate(const ast::Expr *expr) {
   if (result.getDepth() > kMaxStructureDepth)
     e.fail("lists, tuples and records are nested more than ", kMaxStructureDepth, " levels deep");
   e.work += 1 + result.getSize() / 16;
+  if (result.is(Kind::Text))
+    e.work += static_cast<int64_t>(result.getText().size() / 256);
   if (e.work > kMaxWork)
-    e.fail("the program is too large: with its calls inlined, it has more than ", kMaxWork, " operations");
+    e.fail("the program is too large: with its calls inlined, it has more than ", kMaxWork,
+           " operations");
   return result;
 }
 
@@ -75,7 +80,8 @@ Object Evaluator::visit(const ast::Reference &node) {
     return binding->value;
   }
   if (const ast::Item *item = program.find(node.name))
-    return item->kind == ast::Item::Kind::Const ? evaluateConstant(*item) : Object::ofFunction({.item = item});
+    return item->kind == ast::Item::Kind::Const ? evaluateConstant(*item)
+                                                : Object::ofFunction({.item = item});
   if (isTypeName(node.name))
     return Object::ofType(e.getType(node.name));
   const Builtin *builtin = findBuiltin(node.name, /*isMethod=*/false);
@@ -95,7 +101,8 @@ Object Evaluator::evaluateConstant(const ast::Item &item) {
   SaveAndRestore at(e.position, item.body->position);
   Object value = evaluate(item.body);
   if (item.type)
-    value = coerce(e, value, evaluateType(item.type, "the type of a constant"), phrase("'", item.name.text, "'"));
+    value = coerce(e, value, evaluateType(item.type, "the type of a constant"),
+                   phrase("'", item.name.text, "'"));
   if (value.isStatic())
     constants[&item] = value;
   return value;
@@ -118,7 +125,8 @@ Object Evaluator::visit(const ast::Record &node) {
       continue;
     SaveAndRestore at(e.position, field.fallback->position);
     if (!member.is(Kind::Type))
-      e.fail("only a field of a schema has a default, but '", field.name.text, "' is ", describe(member), " and not a type");
+      e.fail("only a field of a schema has a default, but '", field.name.text, "' is ",
+             describe(member), " and not a type");
     Object fallback = evaluate(field.fallback);
     coerce(e, fallback, member.getType(), phrase("the default of '", field.name.text, "'"));
     member = Object::ofType(member.getType(), member.getItems(), &fallback);
@@ -126,7 +134,9 @@ Object Evaluator::visit(const ast::Record &node) {
   return Object::ofMembers(Kind::Record, std::move(members), std::move(names));
 }
 
-Object Evaluator::visit(const ast::Unary &node) { return applyUnary(e, node.op, evaluate(node.operand)); }
+Object Evaluator::visit(const ast::Unary &node) {
+  return applyUnary(e, node.op, evaluate(node.operand));
+}
 
 Object Evaluator::visit(const ast::Binary &node) {
   Object lhs = evaluate(node.lhs);
@@ -141,10 +151,13 @@ Object Evaluator::visit(const ast::Member &node) {
 }
 
 SmallVector<Subscript> Evaluator::evaluateSubscripts(const ast::Index &index) {
-  auto part = [&](const ast::Expr *expr) { return expr ? std::optional(evaluate(expr)) : std::nullopt; };
+  auto part = [&](const ast::Expr *expr) {
+    return expr ? std::optional(evaluate(expr)) : std::nullopt;
+  };
   SmallVector<Subscript> subscripts;
   for (const ast::Subscript &subscript : index.subscripts)
-    subscripts.push_back({subscript.isSlice, part(subscript.start), part(subscript.stop), part(subscript.step)});
+    subscripts.push_back(
+        {subscript.isSlice, part(subscript.start), part(subscript.stop), part(subscript.step)});
   return subscripts;
 }
 
@@ -173,11 +186,13 @@ void Evaluator::bindPattern(const ast::Pattern &pattern, const Object &value, bo
   StringRef name = pattern.name.text;
   if (!name.empty()) {
     bool needsType = isVariable && !value.is(Kind::Dataset);
-    return bind(name, needsType ? materialize(e, value, phrase("the 'var' '", name, "'")) : value, isVariable);
+    return bind(name, needsType ? materialize(e, value, phrase("the 'var' '", name, "'")) : value,
+                isVariable);
   }
   if (!value.is(Kind::Tuple) && !value.is(Kind::List) && !value.isTensor())
     e.fail("only a tuple, a list or a tensor can be taken apart, but this is ", describe(value));
-  SmallVector<Object> rows = getRows(e, value, "the value that is taken apart", pattern.members.size());
+  SmallVector<Object> rows =
+      getRows(e, value, "the value that is taken apart", pattern.members.size());
   for (auto [member, row] : llvm::zip(pattern.members, rows))
     bindPattern(member, row, isVariable);
 }
@@ -193,12 +208,15 @@ Object Evaluator::visit(const ast::Let &node) {
 }
 
 /// The value that `read` gives, with the part at `path` updated.
-Object Evaluator::assignPath(function_ref<Object()> read, ArrayRef<const ast::Expr *> path, Update update) {
+Object Evaluator::assignPath(function_ref<Object()> read, ArrayRef<const ast::Expr *> path,
+                             Update update) {
   if (path.empty())
     return update(read);
   Object base = read();
   SaveAndRestore at(e.position, path.front()->position);
-  auto updatePart = [&](function_ref<Object()> readPart) { return assignPath(readPart, path.drop_front(), update); };
+  auto updatePart = [&](function_ref<Object()> readPart) {
+    return assignPath(readPart, path.drop_front(), update);
+  };
   if (const auto *member = path.front()->as<ast::Member>())
     return updateMember(e, base, findMember(e, base, member->name), updatePart);
   return updateSubscripts(e, base, evaluateSubscripts(*path.front()->as<ast::Index>()), updatePart);
@@ -212,9 +230,10 @@ Object Evaluator::visit(const ast::Assign &node) {
   if (!binding || binding->variableOf == 0)
     fail(node.variable->position, "cannot assign to '", name, "'; only a 'var' can change");
 
-  Object updated = assignPath([&] { return old; }, node.path, [&](function_ref<Object()> read) {
-    return node.op ? applyBinary(e, *node.op, read(), value) : value;
-  });
+  Object updated = assignPath([&] { return old; }, node.path,
+                              [&](function_ref<Object()> read) {
+                                return node.op ? applyBinary(e, *node.op, read(), value) : value;
+                              });
   std::string what = phrase("the new value of '", name, "'");
   if (!old.is(Kind::Dataset))
     updated = coerce(e, updated, getTypeOf(e, old), what);

@@ -49,6 +49,7 @@ private:
     Type result;
     int64_t sites = 0;
     int64_t work = 0;
+    int levels = 0; ///< How deeply its regions nest.
     bool takesKey = false;
   };
   struct Branch;
@@ -72,7 +73,9 @@ private:
   Object visit(const ast::Unknown &) { return Object::unknown(); }
   Object visit(const ast::List &node) { return evaluateMembers(Object::Kind::List, node.items); }
   Object visit(const ast::Tuple &node) { return evaluateMembers(Object::Kind::Tuple, node.items); }
-  Object visit(const ast::Lambda &node) { return Object::ofFunction({.lambda = &node, .scope = scope}); }
+  Object visit(const ast::Lambda &node) {
+    return Object::ofFunction({.lambda = &node, .scope = scope});
+  }
   Object visit(const ast::Reference &node);
   Object visit(const ast::Record &node);
   Object visit(const ast::Unary &node);
@@ -95,7 +98,8 @@ private:
   // Calls.cpp
   Object visit(const ast::Call &node);
   ArrayRef<ast::Parameter> getParameters(const Callee &callee);
-  SmallVector<Argument> bindParameters(StringRef callee, ArrayRef<ast::Parameter> parameters, ArrayRef<Argument> arguments);
+  SmallVector<Argument> bindParameters(StringRef callee, ArrayRef<ast::Parameter> parameters,
+                                       ArrayRef<Argument> arguments);
   Object callItem(const ast::Item &item, ArrayRef<Argument> arguments);
   Object callExtern(const ast::Item &item, ArrayRef<Argument> arguments);
   Object evaluateBody(const ast::Item &item);

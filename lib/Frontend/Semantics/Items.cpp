@@ -32,7 +32,8 @@ void Evaluator::checkItem(const ast::Item &item) {
   Block scratch;
   Inside inside(e, scratch, /*allowsDatasets=*/true);
   SaveAndRestore at(e.position, item.name.position);
-  SaveAndRestore draws(e.draws, Draws{scratch.addArgument(KeyType::get(module.getContext()), e.getLocation())});
+  SaveAndRestore draws(
+      e.draws, Draws{scratch.addArgument(KeyType::get(module.getContext()), e.getLocation())});
   SaveAndRestore global(scope, static_cast<Binding *>(nullptr));
   e.stages = 0;
   if (item.kind == ItemKind::Const) {
@@ -43,13 +44,15 @@ void Evaluator::checkItem(const ast::Item &item) {
   SmallVector<Argument> arguments;
   for (const ast::Parameter &parameter : item.parameters) {
     if (!parameter.type && !item.body)
-      fail(parameter.name.position, "the parameter '", parameter.name.text, "' of an extern needs a type");
+      fail(parameter.name.position, "the parameter '", parameter.name.text,
+           "' of an extern needs a type");
     if (!parameter.type)
       return;
     Type type = evaluateType(parameter.type, "the type of a parameter");
     if (parameter.fallback) {
       SaveAndRestore atDefault(e.position, parameter.fallback->position);
-      coerce(e, evaluate(parameter.fallback), type, phrase("the default of '", parameter.name.text, "'"));
+      coerce(e, evaluate(parameter.fallback), type,
+             phrase("the default of '", parameter.name.text, "'"));
     }
     SmallVector<Value> values;
     for (Type field : DatasetType::get(type).getFieldTypes())
@@ -64,7 +67,9 @@ void Evaluator::checkItem(const ast::Item &item) {
 /// A default as ParameterAttr holds it.
 static Attribute getDefault(Emitter &e, const Object &value, Type scalar, StringRef what) {
   if (value.is(Kind::List) || value.isTensor())
-    return e.builder.getArrayAttr(llvm::map_to_vector(getRows(e, value, what), [&](const Object &row) { return getDefault(e, row, scalar, what); }));
+    return e.builder.getArrayAttr(
+        llvm::map_to_vector(getRows(e, value, what),
+                            [&](const Object &row) { return getDefault(e, row, scalar, what); }));
   Object typed = coerce(e, value, scalar, what);
   if (std::optional<int64_t> integer = getConstantInteger(typed))
     return e.builder.getI64IntegerAttr(*integer);
@@ -91,8 +96,10 @@ void Evaluator::buildPipeline(const ast::Item &item) {
         e.fail("the parameter '", name, "' of a pipeline needs a type");
       Type type = evaluateType(parameter.type, "the type of a parameter");
       if (isa<TupleType, RecordType>(type))
-        e.fail("the parameter '", name, "' of a pipeline must be a scalar or a tensor, but is ", pipec::spell(type));
-      Object value(body->addArgument(getSignless(type), e.getLocation()), getElementTypeOrSelf(type));
+        e.fail("the parameter '", name, "' of a pipeline must be a scalar or a tensor, but is ",
+               pipec::spell(type));
+      Object value(body->addArgument(getSignless(type), e.getLocation()),
+                   getElementTypeOrSelf(type));
 
       Attribute fallback;
       if (parameter.fallback) {
@@ -104,7 +111,8 @@ void Evaluator::buildPipeline(const ast::Item &item) {
         coerce(e, written, type, what);
         fallback = getDefault(e, written, value.getScalarType(), what);
       }
-      parameters.push_back(ParameterAttr::get(module.getContext(), e.builder.getStringAttr(name), type, fallback));
+      parameters.push_back(
+          ParameterAttr::get(module.getContext(), e.builder.getStringAttr(name), type, fallback));
       bind(name, value);
     }
     e.create<YieldOp>(evaluateBody(item).getValue());

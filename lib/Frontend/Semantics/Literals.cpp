@@ -13,12 +13,18 @@ using Kind = Object::Kind;
 
 static bool satisfies(Operator comparison, std::partial_ordering order) {
   switch (comparison) {
-  case Operator::Equal: return std::is_eq(order);
-  case Operator::NotEqual: return std::is_neq(order);
-  case Operator::Less: return std::is_lt(order);
-  case Operator::LessEqual: return std::is_lteq(order);
-  case Operator::Greater: return std::is_gt(order);
-  default: return std::is_gteq(order);
+  case Operator::Equal:
+    return std::is_eq(order);
+  case Operator::NotEqual:
+    return std::is_neq(order);
+  case Operator::Less:
+    return std::is_lt(order);
+  case Operator::LessEqual:
+    return std::is_lteq(order);
+  case Operator::Greater:
+    return std::is_gt(order);
+  default:
+    return std::is_gteq(order);
   }
 }
 
@@ -39,35 +45,73 @@ static std::optional<Object> foldIntegers(Emitter &e, Operator op, int64_t a, in
     return std::nullopt;
   std::optional<int64_t> result;
   switch (op) {
-  case Operator::Add: result = llvm::checkedAdd(a, b); break;
-  case Operator::Subtract: result = llvm::checkedSub(a, b); break;
-  case Operator::Multiply: result = llvm::checkedMul(a, b); break;
-  case Operator::FloorDivide: result = b == -1 ? llvm::checkedMul(a, b) : llvm::divideFloorSigned(a, b); break;
-  case Operator::Modulo: result = b == -1 ? 0 : a % b + (a % b != 0 && (a < 0) != (b < 0) ? b : 0); break;
-  case Operator::Power: result = raise(a, b); break;
-  case Operator::BitAnd: result = a & b; break;
-  case Operator::BitOr: result = a | b; break;
-  case Operator::BitXor: result = a ^ b; break;
-  case Operator::ShiftRight: result = a >> std::min<int64_t>(b, 63); break;
+  case Operator::Add:
+    result = llvm::checkedAdd(a, b);
+    break;
+  case Operator::Subtract:
+    result = llvm::checkedSub(a, b);
+    break;
+  case Operator::Multiply:
+    result = llvm::checkedMul(a, b);
+    break;
+  case Operator::FloorDivide:
+    result = b == -1 ? llvm::checkedMul(a, b) : llvm::divideFloorSigned(a, b);
+    break;
+  case Operator::Modulo:
+    result = b == -1 ? 0 : a % b + (a % b != 0 && (a < 0) != (b < 0) ? b : 0);
+    break;
+  case Operator::Power:
+    result = raise(a, b);
+    break;
+  case Operator::BitAnd:
+    result = a & b;
+    break;
+  case Operator::BitOr:
+    result = a | b;
+    break;
+  case Operator::BitXor:
+    result = a ^ b;
+    break;
+  case Operator::ShiftRight:
+    result = a >> std::min<int64_t>(b, 63);
+    break;
   case Operator::ShiftLeft:
     if (a == 0 || (b < 64 && (a << b) >> b == a))
       result = a << std::min<int64_t>(b, 63);
     break;
-  default: return std::nullopt;
+  default:
+    return std::nullopt;
   }
   if (!result)
     e.fail(a, " ", spell(op), " ", b, " is out of range for i64");
   return Object::ofInteger(*result);
 }
 
+static double floorModulo(double a, double b) {
+  double remainder = std::fmod(a, b);
+  if (remainder == 0)
+    return std::copysign(0.0, b);
+  return (remainder < 0) != (b < 0) ? remainder + b : remainder;
+}
+
 static std::optional<Object> foldFloats(Operator op, double a, double b) {
   switch (op) {
-  case Operator::Add: return Object::ofFloat(a + b);
-  case Operator::Subtract: return Object::ofFloat(a - b);
-  case Operator::Multiply: return Object::ofFloat(a * b);
-  case Operator::Divide: return Object::ofFloat(a / b);
-  case Operator::Power: return Object::ofFloat(std::pow(a, b));
-  default: return std::nullopt;
+  case Operator::Add:
+    return Object::ofFloat(a + b);
+  case Operator::Subtract:
+    return Object::ofFloat(a - b);
+  case Operator::Multiply:
+    return Object::ofFloat(a * b);
+  case Operator::Divide:
+    return Object::ofFloat(a / b);
+  case Operator::FloorDivide:
+    return Object::ofFloat(b == 0 ? a / b : std::round((a - floorModulo(a, b)) / b));
+  case Operator::Modulo:
+    return Object::ofFloat(floorModulo(a, b));
+  case Operator::Power:
+    return Object::ofFloat(std::pow(a, b));
+  default:
+    return std::nullopt;
   }
 }
 
@@ -78,21 +122,27 @@ static std::optional<Object> foldTexts(Emitter &e, Operator op, StringRef a, Str
     return std::nullopt;
   if (a.size() + b.size() > kMaxTextBytes)
     e.fail("this constant string is longer than ", kMaxTextBytes, " bytes");
-  e.work += static_cast<int64_t>(a.size() + b.size()) / 64;
+  e.work += static_cast<int64_t>((a.size() + b.size()) / 256);
   return Object::ofText(phrase(a, b));
 }
 
 /// Lists of one depth pair up, and otherwise the deeper one is taken apart, as broadcasting does.
-static std::optional<Object> foldLists(Emitter &e, Operator op, const Object &lhs, const Object &rhs) {
+static std::optional<Object> foldLists(Emitter &e, Operator op, const Object &lhs,
+                                       const Object &rhs) {
   bool splitsLeft = lhs.getDepth() >= rhs.getDepth();
   bool splitsRight = rhs.getDepth() >= lhs.getDepth();
   size_t count = (splitsLeft ? lhs : rhs).getItems().size();
-  if (count == 0 || (splitsLeft && !lhs.is(Kind::List)) || (splitsRight && !rhs.is(Kind::List)) ||
-      (splitsRight && rhs.getItems().size() != count))
+  auto canSplit = [&](const Object &list) {
+    return list.is(Kind::List) && list.getItems().size() == count &&
+           llvm::all_of(list.getItems(),
+                        [&](const Object &item) { return item.getDepth() + 1 == list.getDepth(); });
+  };
+  if (count == 0 || (splitsLeft && !canSplit(lhs)) || (splitsRight && !canSplit(rhs)))
     return std::nullopt;
   std::vector<Object> items;
   for (size_t i = 0; i < count; ++i) {
-    std::optional<Object> item = foldLiterals(e, op, splitsLeft ? lhs.getItems()[i] : lhs, splitsRight ? rhs.getItems()[i] : rhs);
+    std::optional<Object> item = foldLiterals(e, op, splitsLeft ? lhs.getItems()[i] : lhs,
+                                              splitsRight ? rhs.getItems()[i] : rhs);
     if (!item)
       return std::nullopt;
     items.push_back(*item);

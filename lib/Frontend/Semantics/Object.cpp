@@ -58,8 +58,9 @@ Object Object::ofMembers(Kind kind, std::vector<Object> items, std::vector<std::
 }
 
 Object Object::ofType(Type type, std::vector<Object> extents, const Object *fallback) {
-  Object object(Kind::Type, Parts{.items = std::move(extents),
-                                  .fallback = fallback ? std::make_shared<Object>(*fallback) : nullptr});
+  Object object(Kind::Type,
+                Parts{.items = std::move(extents),
+                      .fallback = fallback ? std::make_shared<Object>(*fallback) : nullptr});
   object.type = type;
   return object;
 }
@@ -98,7 +99,8 @@ bool Object::contains(function_ref<bool(const Object &)> matches) const {
 }
 
 bool Object::isData() const {
-  return !contains([](const Object &part) { return part.is(Kind::Dataset) || part.kind >= Kind::Type; });
+  return !contains(
+      [](const Object &part) { return part.is(Kind::Dataset) || part.kind >= Kind::Type; });
 }
 
 bool Object::isStatic() const {

@@ -36,10 +36,15 @@ struct Callee {
 class Object {
 public:
   enum class Kind {
-    Integer, Float, Boolean, Text, ///< Literals. A number has no type until it meets one.
-    Value,                         ///< A scalar or a tensor in the IR.
+    Integer,
+    Float,
+    Boolean,
+    Text,  ///< Literals. A number has no type until it meets one.
+    Value, ///< A scalar or a tensor in the IR.
     Dataset,
-    List, Tuple, Record,
+    List,
+    Tuple,
+    Record,
     Type,
     Function,
     Unknown, ///< `?`
@@ -55,9 +60,11 @@ public:
   static Object ofBoolean(bool value);
   static Object ofText(std::string value);
   static Object ofDataset(Value dataset);
-  static Object ofMembers(Kind kind, std::vector<Object> items, std::vector<std::string> names = {});
+  static Object ofMembers(Kind kind, std::vector<Object> items,
+                          std::vector<std::string> names = {});
   /// `extents` are those written in a tensor type. `fallback` is the default of a schema's field.
-  static Object ofType(Type type, std::vector<Object> extents = {}, const Object *fallback = nullptr);
+  static Object ofType(Type type, std::vector<Object> extents = {},
+                       const Object *fallback = nullptr);
   static Object ofFunction(Callee callee);
   static Object unknown() { return Object(Kind::Unknown); }
 

@@ -14,7 +14,8 @@ namespace pipec::frontend {
 static constexpr int64_t kDynamic = ShapedType::kDynamic;
 
 static SmallVector<int64_t> getShapeOf(ArrayRef<Term> extents) {
-  return llvm::map_to_vector(extents, [](Term extent) { return extent.getConstant().value_or(kDynamic); });
+  return llvm::map_to_vector(extents,
+                             [](Term extent) { return extent.getConstant().value_or(kDynamic); });
 }
 
 static SmallVector<Value> getValues(ArrayRef<Term> terms) { return {terms.begin(), terms.end()}; }
@@ -47,7 +48,8 @@ Terms getExtents(Emitter &e, const Object &tensor) {
 
 bool isExtentOf(Term extent, const Object &tensor, size_t axis) {
   if (auto dim = Value(extent).getDefiningOp<tensor::DimOp>())
-    return dim.getSource() == tensor.getValue() && dim.getConstantIndex() == static_cast<int64_t>(axis);
+    return dim.getSource() == tensor.getValue() &&
+           dim.getConstantIndex() == static_cast<int64_t>(axis);
   return tensor.getShape()[axis] != kDynamic && extent.getConstant() == tensor.getShape()[axis];
 }
 
@@ -68,14 +70,16 @@ Terms checkExtents(Emitter &e, ArrayRef<Term> extents) {
     elements = elements * e.fold<arith::SIToFPOp>(f64, e.toI64(extent.max(1)));
   }
   Term fits = elements <= kMaxElements;
-  std::string message = "the shape " + getShapeFormat(extents.size()) + " has more than 2^40 elements";
+  std::string message =
+      "the shape " + getShapeFormat(extents.size()) + " has more than 2^40 elements";
   for (Term &extent : checked)
     if (!extent.getConstant() || fits.getConstant())
       extent = e.require(extent, fits, message, extents);
   return checked;
 }
 
-Object guard(Emitter &e, const Object &tensor, Term condition, StringRef message, ArrayRef<Term> details) {
+Object guard(Emitter &e, const Object &tensor, Term condition, StringRef message,
+             ArrayRef<Term> details) {
   return {e.require(tensor.getValue(), condition, message, details), tensor.getScalarType()};
 }
 
@@ -89,7 +93,8 @@ Object castShape(Emitter &e, const Object &tensor, ArrayRef<int64_t> shape) {
 static Object createEmpty(Emitter &e, ArrayRef<Term> extents, Type scalar) {
   Type type = getSignless(getTensorType(e, getShapeOf(extents), scalar));
   SmallVector<Value> dynamic;
-  llvm::copy_if(extents, std::back_inserter(dynamic), [](Term extent) { return !extent.getConstant(); });
+  llvm::copy_if(extents, std::back_inserter(dynamic),
+                [](Term extent) { return !extent.getConstant(); });
   return {e.create<tensor::EmptyOp>(type, dynamic), scalar};
 }
 
@@ -127,7 +132,8 @@ Object generate(Emitter &e, ArrayRef<Term> extents, ArrayRef<Input> inputs, Scal
 
   Value empty = createEmpty(e, extents, scalar).getValue();
   SmallVector<utils::IteratorType> iterators(extents.size(), utils::IteratorType::parallel);
-  auto generic = e.create<linalg::GenericOp>(TypeRange(empty.getType()), operands, ValueRange(empty), maps, iterators);
+  auto generic = e.create<linalg::GenericOp>(TypeRange(empty.getType()), operands,
+                                             ValueRange(empty), maps, iterators);
   generic.getRegion().push_back(block.release());
   return {generic.getResult(0), scalar};
 }
@@ -182,7 +188,8 @@ Object extractBox(Emitter &e, const Object &tensor, const Box &box) {
     return extract(e, tensor, box.offsets);
   SliceOperands slice(e, tensor, box);
   auto type = getTensorType(e, getShapeOf(kept), getSignless(tensor.getScalarType()));
-  return {e.create<tensor::ExtractSliceOp>(type, tensor.getValue(), slice.offsets, slice.sizes, slice.strides),
+  return {e.create<tensor::ExtractSliceOp>(type, tensor.getValue(), slice.offsets, slice.sizes,
+                                           slice.strides),
           tensor.getScalarType()};
 }
 
@@ -192,7 +199,8 @@ Object insertBox(Emitter &e, const Object &tensor, const Box &box, const Object 
             tensor.getScalarType()};
   Value source = castShape(e, part, getShapeOf(box.getKeptSizes())).getValue();
   SliceOperands slice(e, tensor, box);
-  return {e.create<tensor::InsertSliceOp>(source, tensor.getValue(), slice.offsets, slice.sizes, slice.strides),
+  return {e.create<tensor::InsertSliceOp>(source, tensor.getValue(), slice.offsets, slice.sizes,
+                                          slice.strides),
           tensor.getScalarType()};
 }
 
@@ -210,7 +218,8 @@ static void matchExtents(Emitter &e, Input &input, ArrayRef<Term> extents, Strin
   }
   // Not even a branch that is ruled out can hold static extents that disagree.
   llvm::SaveAndRestore reachable(e.isUnreachable, false);
-  std::string message = phrase("the shapes ", getShapeFormat(extents.size()), " and ", getShapeFormat(own.size()), " ", problem);
+  std::string message = phrase("the shapes ", getShapeFormat(extents.size()), " and ",
+                               getShapeFormat(own.size()), " ", problem);
   own.insert(own.begin(), extents.begin(), extents.end());
   input.tensor = castShape(e, guard(e, input.tensor, matches, message, own), shape);
 }
@@ -240,7 +249,8 @@ Object stackRows(Emitter &e, ArrayRef<Object> rows) {
   SmallVector<Object> checked(rows);
   if (!extents.empty()) {
     for (Object &row : checked) {
-      Input input{row, llvm::to_vector_of<std::optional<unsigned>>(llvm::seq<unsigned>(extents.size()))};
+      Input input{row,
+                  llvm::to_vector_of<std::optional<unsigned>>(llvm::seq<unsigned>(extents.size()))};
       matchExtents(e, input, extents, "cannot be stacked");
       row = input.tensor;
     }
@@ -287,6 +297,12 @@ Broadcast broadcast(Emitter &e, ArrayRef<Object> operands) {
     size_t skipped = result.extents.size() - operand.getRank();
     for (auto [axis, own] : llvm::enumerate(operand.getShape())) {
       Term &extent = result.extents[skipped + axis];
+      if (own != 1 && own != kDynamic && extent.getConstant() != 1 &&
+          extent.getConstant().value_or(own) != own) {
+        auto tensors =
+            llvm::make_filter_range(operands, [](const Object &x) { return x.isTensor(); });
+        e.fail(llvm::join(llvm::map_to_vector(tensors, describe), " and "), " do not broadcast");
+      }
       if (own != 1 && (extent.getConstant() == 1 || (!extent.getConstant() && own != kDynamic)))
         extent = getExtent(e, operand, axis);
     }
@@ -305,10 +321,12 @@ Object broadcastTo(Emitter &e, const Object &value, ArrayRef<Term> extents) {
   Input input = align(e, value, extents);
   if (value.getRank() == extents.size() && !llvm::is_contained(input.axes, std::nullopt))
     return input.tensor;
-  return generate(e, extents, input, [](ArrayRef<Term>, ArrayRef<Object> scalars) { return scalars[0]; });
+  return generate(e, extents, input,
+                  [](ArrayRef<Term>, ArrayRef<Object> scalars) { return scalars[0]; });
 }
 
-Object elementwise(Emitter &e, ArrayRef<Object> operands, function_ref<Object(ArrayRef<Object>)> body) {
+Object elementwise(Emitter &e, ArrayRef<Object> operands,
+                   function_ref<Object(ArrayRef<Object>)> body) {
   Broadcast shape = broadcast(e, operands);
   return generate(e, shape.extents, shape.inputs, [&](ArrayRef<Term>, ArrayRef<Object> scalars) {
     SmallVector<Object> arguments(operands);

@@ -69,7 +69,8 @@ Broadcast broadcast(Emitter &e, ArrayRef<Object> operands);
 /// Broadcasts a scalar or a tensor to exactly these extents.
 Object broadcastTo(Emitter &e, const Object &value, ArrayRef<Term> extents);
 /// Applies `body` to a scalar of each operand, with broadcasting.
-Object elementwise(Emitter &e, ArrayRef<Object> operands, function_ref<Object(ArrayRef<Object>)> body);
+Object elementwise(Emitter &e, ArrayRef<Object> operands,
+                   function_ref<Object(ArrayRef<Object>)> body);
 
 } // namespace pipec::frontend
 

@@ -11,12 +11,14 @@
 
 namespace pipec::frontend {
 
+// clang-format off
 enum class Operator {
   Add, Subtract, Multiply, Divide, FloorDivide, Modulo, Power,
   BitAnd, BitOr, BitXor, ShiftLeft, ShiftRight,
   Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual,
   And, Or, Not, Negate, Invert,
 };
+// clang-format on
 
 llvm::StringRef spell(Operator op);
 
@@ -67,6 +69,7 @@ struct Pattern {
   std::vector<Pattern> members;
 };
 
+// clang-format off
 struct Integer { int64_t value; };
 struct Float { double value; };
 struct Boolean { bool value; };
@@ -88,6 +91,7 @@ struct If { const Expr *condition, *then, *otherwise; Assigned assigned; };
 struct For { Name counter; const Expr *start, *stop, *body; Assigned assigned; };
 struct While { const Expr *condition, *body; Assigned assigned; };
 struct Let { bool isVariable; Pattern pattern; const Expr *type, *value; };
+// clang-format on
 struct Assign {
   const Expr *variable;
   std::vector<const Expr *> path; ///< The members and subscripts after the name, in order.
@@ -103,7 +107,9 @@ struct Expr {
   Node node;
 
   template <typename T>
-  const T *as() const { return std::get_if<T>(&node); }
+  const T *as() const {
+    return std::get_if<T>(&node);
+  }
 };
 
 struct Item {

@@ -11,16 +11,16 @@ namespace {
 using llvm::StringRef;
 using Kind = Token::Kind;
 
-constexpr StringRef kKeywords[] = {"and", "const",    "else", "extern", "false", "fn",
-                                   "for", "if",       "import", "in",   "let",   "not",
-                                   "or",  "pipeline", "true", "var",    "while"};
+constexpr StringRef kKeywords[] = {"and", "const",    "else",   "extern", "false", "fn",
+                                   "for", "if",       "import", "in",     "let",   "not",
+                                   "or",  "pipeline", "true",   "var",    "while"};
 
 // Longer symbols come before their prefixes.
-constexpr StringRef kSymbols[] = {"**=", "//=", "<<=", ">>=", "**", "//", "<<", ">>", "<=", ">=",
-                                  "==",  "!=",  "=>",  "->",  "..", "+=", "-=", "*=", "/=", "%=",
-                                  "&=",  "|=",  "^=",  "+",   "-",  "*",  "/",  "%",  "&",  "|",
-                                  "^",   "~",   "<",   ">",   "=",  "(",  ")",  "[",  "]",  "{",
-                                  "}",   ",",   ":",   ";",   ".",  "?"};
+constexpr StringRef kSymbols[] = {
+    "**=", "//=", "<<=", ">>=", "**", "//", "<<", ">>", "<=", ">=", "==", "!=",
+    "=>",  "->",  "..",  "+=",  "-=", "*=", "/=", "%=", "&=", "|=", "^=", "+",
+    "-",   "*",   "/",   "%",   "&",  "|",  "^",  "~",  "<",  ">",  "=",  "(",
+    ")",   "[",   "]",   "{",   "}",  ",",  ":",  ";",  ".",  "?"};
 
 bool isNamePart(char c) { return llvm::isAlnum(c) || c == '_'; }
 
@@ -37,6 +37,8 @@ public:
       Position start = position();
       size_t begin = offset;
       Kind kind = lexToken();
+      if (size_t most = kind == Kind::String ? kMaxTextBytes : kMaxNameBytes; offset - begin > most)
+        fail(start, "this token is longer than ", most, " bytes");
       tokens.push_back({kind, text.slice(begin, offset), start, startsLine});
     } while (tokens.back().kind != Kind::End);
     return std::move(tokens);

@@ -16,7 +16,20 @@ using Kind = Token::Kind;
 
 namespace {
 
-enum Precedence { kOr, kAnd, kNot, kCompare, kBitOr, kBitXor, kBitAnd, kShift, kSum, kProduct, kSign, kPower };
+enum Precedence {
+  kOr,
+  kAnd,
+  kNot,
+  kCompare,
+  kBitOr,
+  kBitXor,
+  kBitAnd,
+  kShift,
+  kSum,
+  kProduct,
+  kSign,
+  kPower
+};
 
 struct OperatorSyntax {
   Operator op;
@@ -27,16 +40,29 @@ struct OperatorSyntax {
 };
 
 constexpr OperatorSyntax kOperators[] = {
-    {Operator::Or, "or", kOr}, {Operator::And, "and", kAnd}, {Operator::Not, "not", kNot},
-    {Operator::Equal, "==", kCompare}, {Operator::NotEqual, "!=", kCompare},
-    {Operator::Less, "<", kCompare}, {Operator::LessEqual, "<=", kCompare},
-    {Operator::Greater, ">", kCompare}, {Operator::GreaterEqual, ">=", kCompare},
-    {Operator::BitOr, "|", kBitOr}, {Operator::BitXor, "^", kBitXor}, {Operator::BitAnd, "&", kBitAnd},
-    {Operator::ShiftLeft, "<<", kShift}, {Operator::ShiftRight, ">>", kShift},
-    {Operator::Add, "+", kSum}, {Operator::Subtract, "-", kSum},
-    {Operator::Multiply, "*", kProduct}, {Operator::Divide, "/", kProduct},
-    {Operator::FloorDivide, "//", kProduct}, {Operator::Modulo, "%", kProduct},
-    {Operator::Negate, "-", kSign}, {Operator::Invert, "~", kSign}, {Operator::Power, "**", kPower},
+    {Operator::Or, "or", kOr},
+    {Operator::And, "and", kAnd},
+    {Operator::Not, "not", kNot},
+    {Operator::Equal, "==", kCompare},
+    {Operator::NotEqual, "!=", kCompare},
+    {Operator::Less, "<", kCompare},
+    {Operator::LessEqual, "<=", kCompare},
+    {Operator::Greater, ">", kCompare},
+    {Operator::GreaterEqual, ">=", kCompare},
+    {Operator::BitOr, "|", kBitOr},
+    {Operator::BitXor, "^", kBitXor},
+    {Operator::BitAnd, "&", kBitAnd},
+    {Operator::ShiftLeft, "<<", kShift},
+    {Operator::ShiftRight, ">>", kShift},
+    {Operator::Add, "+", kSum},
+    {Operator::Subtract, "-", kSum},
+    {Operator::Multiply, "*", kProduct},
+    {Operator::Divide, "/", kProduct},
+    {Operator::FloorDivide, "//", kProduct},
+    {Operator::Modulo, "%", kProduct},
+    {Operator::Negate, "-", kSign},
+    {Operator::Invert, "~", kSign},
+    {Operator::Power, "**", kPower},
 };
 
 const OperatorSyntax *findOperator(const Token &token, bool isPrefix) {
@@ -103,7 +129,8 @@ const Expr *Parser::parseBinary(int leastPrecedence) {
     checkChain(length, position);
     if (std::exchange(compared, isComparison(syntax->op)) && compared)
       fail(position, "comparisons do not chain; join them with 'and'");
-    if ((syntax->op == Operator::BitAnd || syntax->op == Operator::BitOr) && peek().is(syntax->spelling))
+    if ((syntax->op == Operator::BitAnd || syntax->op == Operator::BitOr) &&
+        peek().is(syntax->spelling))
       fail(position, "'", peek().text, peek().text, "' is written '",
            syntax->op == Operator::BitAnd ? "and" : "or", "'");
 
@@ -127,7 +154,8 @@ const Expr *Parser::parseUnary(int leastPrecedence) {
     take();
     return make(position, Integer{std::numeric_limits<int64_t>::min()});
   }
-  return make(position, Unary{syntax->op, parseBinary(std::max(syntax->precedence, leastPrecedence))});
+  return make(position,
+              Unary{syntax->op, parseBinary(std::max(syntax->precedence, leastPrecedence))});
 }
 
 const Expr *Parser::parsePostfix() {

@@ -155,8 +155,8 @@ std::vector<Parameter> Parser::parseParameters() {
     Name name = parseNewName("parameter");
     if (name.text != "_" && !seen.insert(name.text).second)
       fail(name.position, "there are two parameters named '", name.text, "'");
-    if (parameters.size() == kMaxChain)
-      fail(name.position, "there are more than ", kMaxChain, " parameters");
+    if (parameters.size() == kMaxNames)
+      fail(name.position, "there are more than ", kMaxNames, " parameters");
     parameters.push_back({name, parseAfter(":"), parseAfter("=")});
   });
   return parameters;
@@ -178,8 +178,8 @@ void Parser::endStatement() {
 }
 
 const Expr *Parser::parseBraces() {
-  bool startsWithName = peek(1).kind == Kind::Name || peek(1).kind == Kind::Keyword ||
-                        peek(1).kind == Kind::String;
+  bool startsWithName =
+      peek(1).kind == Kind::Name || peek(1).kind == Kind::Keyword || peek(1).kind == Kind::String;
   if (peek().is("{") && startsWithName && peek(2).is(":"))
     return parseRecord();
 
@@ -214,6 +214,9 @@ const Expr *Parser::parseRecord() {
     Name name{kind == Kind::String ? unescape(token) : token.text.str(), token.position};
     if (!seen.insert(name.text).second)
       fail(name.position, "there are two fields named '", name.text, "'");
+    if (record.fields.size() == kMaxNames || name.text.size() > kMaxNameBytes)
+      fail(name.position, "a record has at most ", kMaxNames, " fields, with names of at most ",
+           kMaxNameBytes, " bytes");
     expect(":");
     record.fields.push_back({name, parseExpression(), parseAfter("=")});
   });

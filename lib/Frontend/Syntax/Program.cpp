@@ -37,7 +37,8 @@ void Program::loadBuffer(llvm::SourceMgr &sources, unsigned buffer) {
     }
     const ast::Item &item = items.emplace_back(std::move(parsed));
     if (auto [entry, isNew] = byName.try_emplace(item.name.text, &item); !isNew)
-      throw Fault{item.name.position, phrase("'", item.name.text, "' is defined twice"),
+      throw Fault{item.name.position,
+                  phrase("'", item.name.text, "' is defined twice"),
                   {{entry->second->name.position, "the first definition is here"}}};
   }
   loading.pop_back();
@@ -61,7 +62,8 @@ void Program::loadImport(llvm::SourceMgr &sources, const ast::Name &path) {
   if (std::error_code error = fs::status(file, status))
     fail(path.position, "cannot import '", file, "': ", error.message());
   if (!fs::is_regular_file(status) || status.getSize() > kMaxFileBytes)
-    fail(path.position, "cannot import '", file, "': it is not a file of at most ", kMaxFileBytes, " bytes");
+    fail(path.position, "cannot import '", file, "': it is not a file of at most ", kMaxFileBytes,
+         " bytes");
   auto contents = llvm::MemoryBuffer::getFile(file);
   if (!contents)
     fail(path.position, "cannot import '", file, "': ", contents.getError().message());
