@@ -16,6 +16,7 @@ from harness import parameters
         ("range(4).map(x => -x).batch(2).batch(5)", [[[0, -1], [-2, -3]]]),
         ("range(3).map(x => [1, 2, 3][:x])", [[], [1], [1, 2]]),
         ("range(3).map(x => 7).batch(2)", [[7, 7], [7]]),
+        ("range(254, 256).map(x => u8(x)).map(x => i8(x))", [-2, -1]),
         ("zip(range(2), range(5, 99), range(9).batch(2))", [[0, 5, [0, 1]], [1, 6, [2, 3]]]),
         ("zip(range(3), range(3).map(x => x * x)).map((a, b) => b - a)", [0, 0, 2]),
         ("range(3).prefetch(1).map(x => x + 1).cache().batch(2).prefetch()", [[1, 2], [3]]),

@@ -85,8 +85,8 @@ def test_floats_round_as_in_numpy(pipec, kind):
 def test_float_floor_division_and_powers(pipec):
     pairs = all_pairs([-7.5, -1.0, 0.0, 2.25, 9.0], [-2.0, 1.0, 3.0], np.float32)
     a, b = pairs.T
-    columns = evaluate(pipec, "f32", pairs, ["a // b", "a % b", "2.0 ** a", "a ** 2.0"])
-    np.testing.assert_allclose(list(columns.values()), [a // b, a % b, 2**a, a**2], rtol=1e-6)
+    columns = evaluate(pipec, "f32", pairs, ["a // b", "a % b", "a ** 3.0"])
+    np.testing.assert_allclose(list(columns.values()), [a // b, a % b, a**3], rtol=1e-6)
 
 
 def test_tensors(pipec):

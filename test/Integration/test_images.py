@@ -120,12 +120,20 @@ def test_resize(pipec, photos, size):
     assert_resized_like_pillow(list(results.values()), expected)
 
 
-@pytest.mark.parametrize("method", ["nearest", "bicubic"])
-def test_resize_methods(pipec, photos, method):
-    expression = f'resize(decode_image(s.data), [19, 29], method = "{method}")'
+def test_bicubic_resize(pipec, photos):
+    expression = 'resize(decode_image(s.data), [19, 29], method = "bicubic")'
     for path, pixels in map_files(pipec, photos, expression).items():
-        expected = resized(load(path), 19, 29, getattr(Image, method.upper()))
-        assert_resized_like_pillow(pixels, expected)
+        assert_resized_like_pillow(pixels, resized(load(path), 19, 29, Image.BICUBIC))
+
+
+def test_nearest_resize_takes_the_pixel_under_each_centre(pipec, photos):
+    # Pillow is no oracle here: where a centre falls on an edge, its rounding errors pick the side.
+    expression = 'resize(decode_image(s.data), [19, 29], method = "nearest")'
+    for path, pixels in map_files(pipec, photos, expression).items():
+        source = load(path)
+        rows = (2 * np.arange(19) + 1) * source.shape[0] // (2 * 19)
+        columns = (2 * np.arange(29) + 1) * source.shape[1] // (2 * 29)
+        assert_array_equal(pixels, source[rows][:, columns], path)
 
 
 @pytest.mark.parametrize("kind", ["f32", "f64"])
