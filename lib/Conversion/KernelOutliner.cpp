@@ -167,11 +167,12 @@ static func::FuncOp addFunction(ModuleOp module, Location loc, const Twine &name
 
 /// Calls `rowFunction` on one row after another, and returns the first that it did not complete.
 static Value buildRowLoop(KernelBuilder &b, func::FuncOp rowFunction, Value begin, Value end) {
+  Value call = b.call();
   auto tryRow = [&](OpBuilder &at, Location loc, ValueRange row) {
     Value remains = arith::CmpIOp::create(at, loc, arith::CmpIPredicate::slt, row[0], end);
     auto run = [&](OpBuilder &then, Location) {
-      auto call = func::CallOp::create(then, loc, rowFunction, ValueRange{b.call(), row[0]});
-      scf::YieldOp::create(then, loc, call.getResults());
+      auto done = func::CallOp::create(then, loc, rowFunction, ValueRange{call, row[0]});
+      scf::YieldOp::create(then, loc, done.getResults());
     };
     auto stop = [&](OpBuilder &otherwise, Location) {
       scf::YieldOp::create(otherwise, loc, remains);
