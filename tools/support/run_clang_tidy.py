@@ -47,6 +47,9 @@ def read_unit(entry: dict[str, str]) -> Unit:
                 if Path(compiler).resolve() == driver.resolve() and Path(header).exists():
                     shortcut = flags[:4]
                 flags = rest
+            case ["-Xclang", _, *rest]:
+                arguments += flags[:2]
+                flags = rest
             case ["-include", header, *rest]:
                 # Given to the driver, this would make it look for GCC's precompiled header.
                 arguments += ["-Xclang", "-include", "-Xclang", header]
@@ -74,10 +77,12 @@ def write_database(folder: Path, units: list[Unit], *, with_shortcuts: bool) -> 
 
 def scan_headers(database: Path, jobs: int) -> dict[Path, list[str]]:
     """Maps each source to the files that it reads. One that cannot be scanned is left out."""
-    command = [str(LLVM / "clang-scan-deps"), "-format=experimental-full", f"-j={jobs}"]
+    command = [str(LLVM / "clang-scan-deps"), "-format=experimental-full", "-j", str(jobs)]
     scan = subprocess.run(
         [*command, f"-compilation-database={database}"], capture_output=True, check=False
     )
+    if scan.returncode != 0:
+        print(f"Some results will not be cached:\n{scan.stderr.decode(errors='replace')}")
     return {
         Path(command["input-file"]).resolve(): command["file-deps"]
         for unit in json.loads(scan.stdout or "{}").get("translation-units", [])
