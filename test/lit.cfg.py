@@ -12,6 +12,7 @@ config.test_source_root = os.path.dirname(__file__)
 config.environment["PATH"] = os.pathsep.join([*config.tool_folders, config.environment["PATH"]])
 config.environment["PIPEC_CACHE_DIR"] = os.path.join(config.test_exec_root, "compile-cache")
 
-# `%import FILE | %opt --PASS 2>&1` shows what one pass says and does.
-config.substitutions.append(("%import", "pipec build --emit=pipe"))
-config.substitutions.append(("%opt", "pipe-opt --remarks-filter=.* --mlir-disable-threading"))
+# `%passes --PASS... 2> REMARKS` runs just those passes on the test's own program.
+config.substitutions.append(("%passes", "pipec build %s --emit=pipe | %opt"))
+config.substitutions.append(("%opt", "pipe-opt '--remarks-filter=.*' --mlir-disable-threading"))
+config.recursiveExpansionLimit = 3

@@ -20,6 +20,7 @@ public:
 
   void streamOptimizationRemark(const remark::detail::Remark &remark) override {
     Explanation::Note note{getSourcePlace(remark.getLocation()), remark.getCategoryName().str()};
+    note.order = notes->size();
     note.refused = remark.getRemarkType() == llvm::remarks::Type::Missed;
     for (const auto &part : remark.getArgs())
       note.text += part.val;
@@ -97,13 +98,19 @@ std::string Explanation::describeRemarks(const llvm::SourceMgr &sources) const {
   std::map<Line, std::vector<Note>> byLine;
   for (const Note &note : *notes) {
     std::vector<Note> &line = byLine[{note.place.getFilename(), note.place.getLine()}];
-    if (!llvm::is_contained(line, note))
+    if (llvm::none_of(line, [&](const Note &seen) {
+          return seen.place == note.place && seen.text == note.text;
+        }))
       line.push_back(note);
   }
 
   std::string text;
   llvm::raw_string_ostream out(text);
-  for (const auto &[line, lineNotes] : byLine) {
+  for (auto &[line, lineNotes] : byLine) {
+    llvm::sort(lineNotes, [](const Note &lhs, const Note &rhs) {
+      return std::pair(lhs.place.getColumn(), lhs.order) <
+             std::pair(rhs.place.getColumn(), rhs.order);
+    });
     out << llvm::formatv("\n{0}:{1}: {2}\n", line.first, line.second,
                          getSourceLine(sources, lineNotes.front().place));
     for (const Note &note : lineNotes)

@@ -24,8 +24,7 @@ public:
     mlir::FileLineColLoc place;
     std::string pass, text;
     bool refused = false;
-
-    bool operator==(const Note &) const = default;
+    size_t order = 0;
   };
 
 private:

@@ -46,6 +46,8 @@ namespace {
 struct LevelOptions : PassPipelineOptions<LevelOptions> {
   Option<bool> optimize{*this, "optimize", llvm::cl::desc("False for -O0"), llvm::cl::init(true)};
   Option<int64_t> autoCache{*this, "auto-cache", llvm::cl::desc("As --auto-cache, in bytes")};
+  Option<unsigned> vectorBits{*this, "vector-bits", llvm::cl::desc("The host's by default"),
+                              llvm::cl::init(pipec::Cpu::host().vectorBits)};
 };
 
 } // namespace
@@ -61,7 +63,7 @@ void pipec::registerPasses() {
     buildOptimizationPipeline(passes, level.optimize, level.autoCache);
   };
   auto lower = [](OpPassManager &passes, const LevelOptions &level) {
-    buildKernelPipeline(passes, level.optimize, Cpu::host().vectorBits);
+    buildKernelPipeline(passes, level.optimize, level.vectorBits);
   };
   PassPipelineRegistration<LevelOptions>("pipe-optimize", "All rewrites of pipelines", optimize);
   PassPipelineRegistration<LevelOptions>("pipe-lower", "Lower pipelines to loops", lower);

@@ -26,8 +26,8 @@ Expected<std::string> pipec::linkSharedObject(StringRef object) {
 
   std::string messages;
   raw_string_ostream log(messages);
-  std::array arguments{"ld.lld", "-shared",      "--threads=1", "--eh-frame-hdr", "-znow",
-                       "-o",     output.c_str(), input.c_str()};
+  std::array arguments{"ld.lld", "-shared", "--threads=1",  "--eh-frame-hdr",
+                       "-znow",  "-o",      output.c_str(), input.c_str()};
   if (lld::lldMain(arguments, log, log, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
     return createStringError("the linker failed: " + messages);
   auto library = MemoryBuffer::getFile(output);
