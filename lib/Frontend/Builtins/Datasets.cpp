@@ -114,6 +114,7 @@ static Object map(Emitter &e, const Call &call) {
   auto op =
       stage<MapOp>(e, call, call["input"].getValue(), element).getValue().getDefiningOp<MapOp>();
   Inside inside(e, *op.getBody());
+  llvm::SaveAndRestore current(e.map, op);
   llvm::SaveAndRestore key(e.draws.key, Value(op.getBody()->getArgument(0)));
   ValueRange arguments = op.getBody()->getArguments().drop_front();
   Object result = call.invokeOnElement("f", Object::unflatten(element, arguments));

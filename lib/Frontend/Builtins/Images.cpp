@@ -11,10 +11,10 @@ namespace pipec::frontend {
 static constexpr int64_t kMaxSide = int64_t{1} << 20;
 
 static Object getImage(const Call &call) {
-  if (call["image"].is(Object::Kind::Value) && isString(call["image"].getType()))
+  Object image = call.getArray("image");
+  if (isString(image.getType()))
     call.reject("image", "a tensor of height, width and channels",
                 "string; decode it with decode_image(...)");
-  Object image = call.getArray("image");
   if (image.getRank() != 3)
     call.reject("image", "a tensor of height, width and channels", describe(image));
   return image;
@@ -118,7 +118,7 @@ static Object cropTo(Emitter &e, const Object &image, ArrayRef<Term> box) {
                     {{box[0], box[1], e.index(0)}, {box[2], box[3], getExtent(e, image, 2)}});
 }
 
-static bool isDrawnInside(ArrayRef<Term> box, const Object &image, Emitter &e) {
+static bool isDrawnInside(Emitter &e, const Object &image, ArrayRef<Term> box) {
   auto drawn = Value(box[0]).getDefiningOp<CropBoxOp>();
   return drawn && llvm::equal(drawn.getResults(), SmallVector<Value>(box.begin(), box.end())) &&
          isExtentOf(e.term(drawn.getImageHeight()), image, 0) &&
@@ -128,7 +128,7 @@ static bool isDrawnInside(ArrayRef<Term> box, const Object &image, Emitter &e) {
 static Object crop(Emitter &e, const Call &call) {
   Object image = getImage(call);
   Terms box{call.getIndex("y"), call.getIndex("x"), call.getIndex("h"), call.getIndex("w")};
-  if (isDrawnInside(box, image, e))
+  if (isDrawnInside(e, image, box))
     return cropTo(e, image, box);
   Terms size = getExtents(e, image);
   Terms details{box[2], box[3], box[0], box[1], size[0], size[1]};

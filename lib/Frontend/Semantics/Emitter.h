@@ -136,6 +136,7 @@ public:
   mlir::OpBuilder builder;
   Position position; ///< Of the ops that are built, and of errors.
   Draws draws;
+  MapOp map; ///< The map whose body is being built, if any.
   bool allowsDatasets = false;
   bool isUnreachable = false; ///< In a branch that a constant condition rules out.
   int stages = 0;

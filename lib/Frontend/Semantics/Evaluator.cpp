@@ -56,7 +56,7 @@ Binding *Evaluator::findBinding(StringRef name) {
 }
 
 void Evaluator::bind(StringRef name, const Object &value, bool isVariable) {
-  scope = &bindings.emplace_back(Binding{name, value, scope, isVariable ? currentCall : 0});
+  scope = &bindings.emplace_back(Binding{name, value, scope, isVariable ? currentCall : 0, e.map});
 }
 
 void Evaluator::failUnknownName(StringRef name) {
@@ -75,8 +75,9 @@ void Evaluator::failUnknownName(StringRef name) {
 
 Object Evaluator::visit(const ast::Reference &node) {
   if (Binding *binding = findBinding(node.name)) {
-    if (binding->variableOf != 0 && binding->variableOf != currentCall)
-      e.fail("a lambda cannot use the 'var' '", node.name, "'; copy it with 'let' first");
+    if (binding->variableOf != 0 && binding->map != e.map)
+      e.fail("the function of 'map' cannot use the outer 'var' '", node.name,
+             "'; copy it with 'let' first");
     return binding->value;
   }
   if (const ast::Item *item = program.find(node.name))
@@ -229,6 +230,8 @@ Object Evaluator::visit(const ast::Assign &node) {
   Binding *binding = findBinding(name);
   if (!binding || binding->variableOf == 0)
     fail(node.variable->position, "cannot assign to '", name, "'; only a 'var' can change");
+  if (binding->variableOf != currentCall)
+    fail(node.variable->position, "a lambda cannot assign to the outer 'var' '", name, "'");
 
   Object updated = assignPath([&] { return old; }, node.path,
                               [&](function_ref<Object()> read) {
