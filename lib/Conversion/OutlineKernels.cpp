@@ -169,10 +169,13 @@ private:
     json::Array sources;
     SmallVector<Value> results;
     SmallVector<Type> resultFields;
+    SmallVector<Field> inputs = getFields(map.getInput().getType().getElement());
     for (auto [value, field] :
          llvm::zip(map.getBody()->getTerminator()->getOperands(), getDeclaredFields(map))) {
       auto argument = dyn_cast<BlockArgument>(value);
-      if (argument && argument.getOwner() == map.getBody()) {
+      // A cast that changes only the sign leaves no op, but the column must get its new type.
+      if (argument && argument.getOwner() == map.getBody() &&
+          inputs[argument.getArgNumber() - 1].type == field) {
         sources.push_back(json::Object{{"input", argument.getArgNumber() - 1}});
         continue;
       }
