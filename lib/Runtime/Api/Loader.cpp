@@ -7,6 +7,9 @@
 #include "Core/Messages.h"
 #include "Stages/Stages.h"
 
+#include <chrono>
+#include <utility>
+
 namespace pipec {
 
 using namespace runtime;

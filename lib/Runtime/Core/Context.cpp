@@ -75,7 +75,8 @@ int64_t Context::rowsPerChunk(int64_t rowBytes) const {
 
 void Context::warn(const std::string &location, const std::string &message) {
   std::lock_guard lock(warningMutex);
-  options.onWarning(fmt::format("{}{}warning: {}", location, location.empty() ? "" : ": ", message));
+  options.onWarning(
+      fmt::format("{}{}warning: {}", location, location.empty() ? "" : ": ", message));
 }
 
 } // namespace pipec::runtime

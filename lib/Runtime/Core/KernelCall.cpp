@@ -13,6 +13,11 @@
 namespace pipec::runtime {
 namespace {
 
+/// A kernel runs on this many rows while the payloads of the next are fetched.
+constexpr int64_t kStripRows = 2;
+constexpr int64_t kMostExpectedBytes = 1024;
+constexpr int64_t kCacheLine = 64;
+
 /// A kernel numbers inputs and results alike, so a column whose rows go to `offset` and on is
 /// passed as if it began that many cells earlier.
 const void *shifted(const void *cells, int64_t offset, size_t cellSize) {
@@ -185,18 +190,23 @@ void KernelCall::run(const Schema &schema, const Chunk &input, int64_t offset, i
   for (int64_t row = 0; input.hasFailures() && row < input.rows; ++row)
     if (Failure failure = input.failure(row))
       results.fail(offset + row, failure);
+  bool readsPayloads = std::ranges::any_of(
+      kernel.reads, [&](size_t field) { return schema.columns[field].type.hasPayload(); });
+  int64_t strip = readsPayloads && kernel.function ? kStripRows : input.rows;
   input.forEachSoundRun([&](int64_t begin, int64_t end) {
-    for (int64_t row = offset + begin; row < offset + end; ++row) {
-      row = kernel.function ? kernel.function(this, row, offset + end)
-                            : copyRows(schema, row, offset + end);
+    for (int64_t row = offset + begin; row < offset + end;) {
+      int64_t stop = std::min(row + strip, offset + end);
+      expectPayloads(schema, input, stop - offset, std::min(stop - offset + strip, end));
+      row = kernel.function ? kernel.function(this, row, stop) : copyRows(schema, row, stop);
       freeScratch();
-      if (row == offset + end)
-        break;
+      if (row == stop)
+        continue;
       std::string origin = describeOrigin(schema, input, row - offset);
-      results.fail(row, makeFailure({ErrorKind::Data,
-                                     (origin.empty() ? "" : origin + ": ") + failureReason,
-                                     failureLocation.empty() ? location : failureLocation}));
+      results.fail(
+          row, makeFailure({ErrorKind::Data, (origin.empty() ? "" : origin + ": ") + failureReason,
+                            failureLocation.empty() ? location : failureLocation}));
       failureLocation.clear();
+      ++row;
     }
   });
 
@@ -204,6 +214,27 @@ void KernelCall::run(const Schema &schema, const Chunk &input, int64_t offset, i
     totalLasting += lasting[result].allocated();
     if (results.payloads(result))
       results.payloads(result)->adopt(lasting[result]);
+  }
+}
+
+/// After a shuffle each row lies somewhere else in memory, and a small one is over before the
+/// CPU's own prefetcher has found it.
+void KernelCall::expectPayloads(const Schema &schema, const Chunk &input, int64_t begin,
+                                int64_t end) const {
+  for (size_t field : kernel.reads) {
+    const Type &type = schema.columns[field].type;
+    for (int64_t row = begin; row < end && type.hasPayload(); ++row) {
+      const std::byte *cell = input.cell(schema, field, row);
+      PipecString span = {};
+      if (type.isTensor) {
+        Tensor value = type.view(cell);
+        span = {static_cast<const char *>(value.data()), type.denseBytes(value.shape())};
+      } else {
+        std::memcpy(&span, cell, sizeof span);
+      }
+      for (int64_t at = 0; at < std::min(span.size, kMostExpectedBytes); at += kCacheLine)
+        __builtin_prefetch(span.data + at);
+    }
   }
 }
 

@@ -26,6 +26,7 @@ public:
 private:
   struct Services;
 
+  void expectPayloads(const Schema &schema, const Chunk &input, int64_t begin, int64_t end) const;
   int64_t copyRows(const Schema &schema, int64_t begin, int64_t end);
   void keepStrings(int64_t row);
   void freeScratch();

@@ -54,8 +54,7 @@ int64_t KernelLauncher::grain() const {
 
 Lane KernelLauncher::chooseLane(const Chunk &input) const {
   bool isShort = rowNanoseconds * static_cast<double>(input.rows) < kInlineNanoseconds;
-  return !stage.parallel || (isShort && input.isReady()) ? Lane::Caller
-                                                                        : Lane::Compute;
+  return !stage.parallel || (isShort && input.isReady()) ? Lane::Caller : Lane::Compute;
 }
 
 void KernelLauncher::launch(const ChunkPtr &input, std::shared_ptr<Results> results, int64_t offset,
@@ -77,8 +76,9 @@ void KernelLauncher::run(const Chunk &input, Results &results, int64_t offset, i
   double sample = std::max(elapsed.count(), 1.0) / static_cast<double>(input.rows);
   double previous = rowNanoseconds;
   // A job that lost its core for a while must not shrink the next ones to nothing.
-  rowNanoseconds =
-      measuredRows == 0 ? sample : previous + kSmoothing * (std::min(sample, 4 * previous) - previous);
+  rowNanoseconds = measuredRows == 0
+                       ? sample
+                       : previous + kSmoothing * (std::min(sample, 4 * previous) - previous);
   trackPeak(scratchBytes, call.scratchBytes());
   trackPeak(lastingRowBytes, call.lastingBytes() / input.rows);
   measuredRows += input.rows;

@@ -62,9 +62,9 @@ GroupLimits readGroupLimits(const std::string &membership, const std::string &mo
   GroupLimits limits;
   std::ifstream file(membership);
   // Each line is "id:controllers:path". Version 2 names no controllers.
-  for (std::string id, controllers, path;
-       std::getline(file, id, ':') && std::getline(file, controllers, ':') &&
-       std::getline(file, path);) {
+  for (std::string id, controllers, path; std::getline(file, id, ':') &&
+                                          std::getline(file, controllers, ':') &&
+                                          std::getline(file, path);) {
     for (path += '/'; path.find('/') != std::string::npos;) {
       path.erase(path.rfind('/'));
       applyGroup(limits, fmt::format("{}/{}{}", mount, controllers, path));

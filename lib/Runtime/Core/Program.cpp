@@ -8,6 +8,7 @@
 #include <cstring>
 #include <dlfcn.h>
 #include <elf.h>
+#include <unistd.h>
 
 namespace pipec::runtime {
 namespace {
@@ -64,7 +65,10 @@ std::shared_ptr<const Program> Program::load(const std::string &path) {
   checkWhole(*file);
   // dlopen knows a library by its name, and would give the old code for a path that was built
   // anew. The name of a descriptor is the file's own for as long as that stays open.
-  std::string name = fmt::format("/proc/self/fd/{}", file->descriptor());
+  // A debugger opens that name too, so it must not say "self".
+  char process[32] = {};
+  std::ignore = readlink("/proc/self", process, sizeof process - 1);
+  std::string name = fmt::format("/proc/{}/fd/{}", process, file->descriptor());
   if (!fileExists(name))
     name = path.find('/') == std::string::npos ? "./" + path : path;
   void *handle = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);

@@ -2,6 +2,8 @@
 
 #include "Core/Results.h"
 
+#include <algorithm>
+
 namespace pipec::runtime {
 
 Results::Results(BufferPool &pool, const std::vector<Type> &types, int64_t rows)

@@ -10,6 +10,8 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
+#include <chrono>
+#include <utility>
 
 namespace pipec::runtime {
 namespace {
@@ -118,7 +120,9 @@ void Scheduler::makeRoom(int64_t bytes) {
 }
 
 /// Starts low, since the first jobs tell how much memory the others will take.
-int64_t Scheduler::flightLimit() const { return std::min(kJobsPerThread * threads, threads + finished); }
+int64_t Scheduler::flightLimit() const {
+  return std::min(kJobsPerThread * threads, threads + finished);
+}
 
 void Scheduler::admit(Lock &lock, int64_t bytes) {
   while (submitted > finished && !stop.stop_requested()) {

@@ -21,7 +21,8 @@ enum class Lane {
 };
 
 /// A job never waits: it starts only once its inputs are ready, and they were submitted before it.
-/// So all that is submitted finishes, and a thread that waits for a job or for room cannot deadlock.
+/// So all that is submitted finishes, and a thread that waits for a job or for room cannot
+/// deadlock.
 class Scheduler {
 public:
   Scheduler(int threads, BufferPool &pool);

@@ -132,8 +132,8 @@ public:
       stream.reset();
       file = 0;
     }
-    Column strings = Column::allocate(*context.pool, ColumnSpec::of({ScalarType::String}),
-                                      request.count);
+    Column strings =
+        Column::allocate(*context.pool, ColumnSpec::of({ScalarType::String}), request.count);
     Column handles = allocateHandles(request.count);
     Arena arena = context.makeArena(saturatingProduct(request.count, files.size));
     int64_t rows = 0;

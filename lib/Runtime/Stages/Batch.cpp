@@ -88,7 +88,8 @@ private:
     while (assembly.rows < count && !hasEnded) {
       // Equal pieces, so that the last is no scrap.
       int64_t left = count - assembly.rows;
-      ChunkPtr piece = input->pull({epoch, position, ceilDivide(left, ceilDivide(left, rowGrain()))});
+      ChunkPtr piece =
+          input->pull({epoch, position, ceilDivide(left, ceilDivide(left, rowGrain()))});
       hasEnded = piece->isLast;
       assembly.breakage = piece->breakage;
       if (piece->rows == 0)

@@ -89,12 +89,12 @@ Failure BatchSlots::findFault(int64_t begin, int64_t end) const {
       if (std::ranges::equal(expected, actual))
         continue;
       const std::string &name = plan.fields[result].name;
-      return makeFailure({ErrorKind::Data,
-                          fmt::format("cannot batch unequal shapes{}: {} has {}, but {} has {}",
-                                      name.empty() ? "" : " in the field '" + name + "'",
-                                      describeRow(begin), spellShape(expected), describeRow(row),
-                                      spellShape(actual)),
-                          plan.location});
+      return makeFailure(
+          {ErrorKind::Data,
+           fmt::format("cannot batch unequal shapes{}: {} has {}, but {} has {}",
+                       name.empty() ? "" : " in the field '" + name + "'", describeRow(begin),
+                       spellShape(expected), describeRow(row), spellShape(actual)),
+           plan.location});
     }
   }
   if (soundEnd < end)

@@ -4,8 +4,13 @@
 #include "Stages/Rows.h"
 #include "Stages/Stages.h"
 
+#include <utility>
+
 namespace pipec::runtime {
 namespace {
+
+/// The stages downstream wait while a chunk is drawn.
+constexpr int64_t kMostRowsAtOnce = 4096;
 
 /// Takes rows from the input one at a time, into a table that must fit the budget.
 class HoldingShuffle : public Stage {
@@ -32,7 +37,9 @@ public:
   }
 
   int64_t grain() const final {
-    return takenRows == 0 ? 1 : context.rowsPerChunk(slotBytes + takenBytes / takenRows);
+    if (takenRows == 0)
+      return 1;
+    return std::min(kMostRowsAtOnce, context.rowsPerChunk(slotBytes + takenBytes / takenRows));
   }
 
 protected:
@@ -59,11 +66,11 @@ protected:
     if (breakage)
       return false;
     int64_t row = currentRow++;
-    int64_t bytes = current->failure(row) ? 0 : payloadBytes(schema(), *current, row);
+    // What a cache or a source keeps costs nothing more here.
+    int64_t bytes =
+        ownsPayloads && !current->failure(row) ? payloadBytes(schema(), *current, row) : 0;
     ++takenRows;
     takenBytes += bytes;
-    // What a cache or a source keeps costs nothing more here.
-    bytes = ownsPayloads ? bytes : 0;
     heldBytes += slotBytes + bytes;
     if (heldBytes > context.pool->budget()) {
       breakage = makeFailure({ErrorKind::Data, describeOverflow(), plan.location});
@@ -76,6 +83,11 @@ protected:
     else
       table.store(slot, *current, row);
     return true;
+  }
+
+  void expect(int64_t slot) const {
+    table.expect(slot);
+    __builtin_prefetch(&rowBytes[slot]);
   }
 
   void give(int64_t slot, Chunk &output, int64_t row) {
@@ -159,7 +171,12 @@ public:
         capacity(Arguments(context.values, plan).integer("buffer_size", 1)) {}
 
 private:
-  void start(uint64_t key) override { draws = Draws(key); }
+  void start(uint64_t key) override {
+    draws = scout = Draws(key);
+    for (int64_t i = 0; i < RowTable::kLookahead; ++i)
+      scout.next();
+    isDraining = false;
+  }
 
   bool emit(int64_t position, Chunk &output, int64_t row) override {
     if (position == 0) {
@@ -167,9 +184,11 @@ private:
       }
     } else if (!take(gap)) {
       closeGap(gap);
+      isDraining = true;
     }
     if (breakage || table.size() == 0)
       return false;
+    expect(scout.below(std::max<int64_t>(1, table.size() - isDraining * RowTable::kLookahead)));
     gap = draws.below(table.size());
     give(gap, output, row);
     return true;
@@ -183,6 +202,8 @@ private:
 
   const int64_t capacity;
   Draws draws;
+  Draws scout; ///< The same draws, some way ahead.
+  bool isDraining = false;
   int64_t gap = 0;
 };
 
@@ -202,6 +223,8 @@ private:
   bool emit(int64_t position, Chunk &output, int64_t row) override {
     if (breakage || position == table.size())
       return false;
+    if (position + RowTable::kLookahead < table.size())
+      expect(order[position + RowTable::kLookahead]);
     give(order[position], output, row);
     return true;
   }

@@ -3,6 +3,8 @@
 #include "Stages/CacheStore.h"
 #include "Stages/Stages.h"
 
+#include <utility>
+
 namespace pipec::runtime {
 namespace {
 
@@ -68,8 +70,11 @@ private:
         Chunk::allocate(*context.pool, schema(), request.rowsWithin(recording->size()));
     output->isLast = output->rows < request.count;
     std::vector<Transfer> none;
-    for (int64_t row = 0; row < output->rows; ++row)
+    for (int64_t row = 0; row < output->rows; ++row) {
+      if (row + RowTable::kLookahead < output->rows)
+        store.expect((*recording)[request.position(row + RowTable::kLookahead)]);
       store.load((*recording)[request.position(row)], *output, row, none);
+    }
     context.counters.cacheHits += output->rows;
     return output;
   }

@@ -34,6 +34,7 @@ public:
   /// Settles the slots that are done. If `waits`, that is all of them.
   void settle(bool waits);
 
+  void expect(int64_t settledSlot) const { table.expect(settledSlot); }
   /// Writes a slot to a row of `chunk`, or adds the transfer that will.
   void load(int64_t slot, Chunk &chunk, int64_t row, std::vector<Transfer> &transfers) const;
 

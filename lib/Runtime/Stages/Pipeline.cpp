@@ -68,9 +68,9 @@ private:
     case Op::Zip:
       return openZip(plan, demand);
     case Op::Cache:
-      return makeCache(context, plan,
-                       readAll(openMaps(inputOf(plan), plan.covers,
-                                        {true, demand.nextEpoch && !plan.replay})));
+      return makeCache(
+          context, plan,
+          readAll(openMaps(inputOf(plan), plan.covers, {true, demand.nextEpoch && !plan.replay})));
     case Op::Prefetch:
       return openPrefetch(plan, demand);
     }

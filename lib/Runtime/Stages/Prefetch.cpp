@@ -8,6 +8,7 @@
 #include "Stages/Stages.h"
 
 #include <deque>
+#include <utility>
 
 namespace pipec::runtime {
 namespace {

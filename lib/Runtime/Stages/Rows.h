@@ -27,6 +27,8 @@ void transferRows(Context &context, const Schema &schema, std::vector<Transfer> 
 /// Ready rows, each with its cells side by side, since they are taken in a random order.
 class RowTable {
 public:
+  static constexpr int64_t kLookahead = 12;
+
   explicit RowTable(const Schema &schema);
 
   int64_t size() const { return rows; }
@@ -38,6 +40,11 @@ public:
   /// Adds a row whose payload is kept elsewhere, and which did not fail.
   void appendCells(const Chunk &chunk, int64_t row);
 
+  /// Starts to bring a slot into the CPU's cache. Call it `kLookahead` loads early.
+  void expect(int64_t slot) const {
+    __builtin_prefetch(cells.data() + slot * rowBytes);
+    __builtin_prefetch(cells.data() + (slot + 1) * rowBytes - (rowBytes > 0));
+  }
   void load(int64_t slot, Chunk &chunk, int64_t row) const;
   /// Drops what keeps a slot's payload alive.
   void release(int64_t slot);

@@ -67,8 +67,8 @@ struct PlanWriter {
     auto number = [](auto value, size_t) { return std::to_string(value); };
     auto argument = [&](const Argument &given, size_t) {
       std::string name = given.name + std::to_string(line - 1);
-      parameters.push_back(fmt::format(R"({{"name":"{}","type":"{}","default":{}}})", name,
-                                       given.type, given.json));
+      parameters.push_back(
+          fmt::format(R"({{"name":"{}","type":"{}","default":{}}})", name, given.type, given.json));
       return fmt::format(R"("{}":{{"value":{},"parameters":["{}"]}})", given.name,
                          parameters.size() - 1, name);
     };

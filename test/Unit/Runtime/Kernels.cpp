@@ -70,7 +70,8 @@ bool spell(PipecCall *call, int64_t row) {
   auto *text = static_cast<char *>(call->services->allocate(call, 20));
   if (!text)
     return failWithReason(call);
-  output<PipecString>(call)[row] = {text, std::to_chars(text, text + 20, input(call, row)).ptr - text};
+  output<PipecString>(call)[row] = {text,
+                                    std::to_chars(text, text + 20, input(call, row)).ptr - text};
   return call->services->endRow(call, row) || failWithReason(call);
 }
 

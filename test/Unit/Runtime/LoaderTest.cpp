@@ -5,6 +5,7 @@
 #include "Core/Machine.h"
 
 #include <condition_variable>
+#include <dlfcn.h>
 #include <filesystem>
 #include <fstream>
 #include <sys/wait.h>
@@ -61,9 +62,9 @@ TEST(Artifact, IsRefusedIfCutOrForeign) {
     EXPECT_THAT(refusal(bytes.substr(0, size)), HasSubstr("a.so' is cut short"));
   EXPECT_THAT(refusal(""), HasSubstr("a.so' is not an artifact"));
   EXPECT_THAT(refusal("pipeline main() {}"), HasSubstr("a.so' is not an artifact"));
-  for (size_t at = 0; (at = bytes.find(PIPEC_ARTIFACT_SYMBOL)) != std::string::npos;)
-    bytes[at] = 'q';
-  EXPECT_THAT(refusal(bytes), HasSubstr("lacks the symbol"));
+  Dl_info zlib = {};
+  ASSERT_NE(dladdr(dlsym(RTLD_DEFAULT, "zlibVersion"), &zlib), 0);
+  EXPECT_THAT(refusal(readFile(zlib.dli_fname)), HasSubstr("lacks the symbol"));
   EXPECT_THAT(errorOf([&] { Artifact::load(folder.path + "/b.so"); }), HasSubstr("No such file"));
 }
 
@@ -87,7 +88,8 @@ TEST(Loader, BlamesTheParameterOfAWrongArgument) {
             "usage t.pipe:2:1: error: the argument 'size' of batch must be at least 1, but is 0; "
             "it comes from the parameter 'size1'");
   EXPECT_THAT(refusal({.params = {{"step0", 0}}}), HasSubstr("must not be 0"));
-  EXPECT_THAT(refusal({.params = {{"sise", 1}}}), HasSubstr("no parameter 'sise'; it has 'start0'"));
+  EXPECT_THAT(refusal({.params = {{"sise", 1}}}),
+              HasSubstr("no parameter 'sise'; it has 'start0'"));
   EXPECT_THAT(refusal({.threads = 0}), HasSubstr("usage error: the number of threads"));
   EXPECT_THAT(refusal({.rank = 2, .world = 2}), HasSubstr("usage error: the rank"));
 }
@@ -134,7 +136,9 @@ struct Gate {
     changed.notify_all();
   }
 
-  static Dataset dataset() { return Dataset::range(500).map({kernel, {0}, {"i64"}, false, "heavy"}); }
+  static Dataset dataset() {
+    return Dataset::range(500).map({kernel, {0}, {"i64"}, false, "heavy"});
+  }
 
   static inline std::mutex mutex;
   static inline std::condition_variable changed;
@@ -165,11 +169,12 @@ TEST(Loader, CancelWakesAWaitingConsumer) {
 
 TEST(Loader, DroppedMidEpochLeavesNoThreadOrDescriptor) {
   TempFolder folder;
-  Artifact artifact = Dataset::zip(Dataset::records({folder.write("r", std::string(99999, 'x'))}, 1),
-                                   Dataset::range(INT64_MAX).map(kSpell).cache(1, true))
-                          .shuffle(9)
-                          .batch(4)
-                          .build();
+  Artifact artifact =
+      Dataset::zip(Dataset::records({folder.write("r", std::string(99999, 'x'))}, 1),
+                   Dataset::range(INT64_MAX).map(kSpell).cache(1, true))
+          .shuffle(9)
+          .batch(4)
+          .build();
   auto count = [](const char *path) { return std::distance(fs::directory_iterator(path), {}); };
   int64_t descriptors = count("/proc/self/fd");
   int64_t threads = count("/proc/self/task");
@@ -202,7 +207,8 @@ TEST(Machine, TakesTheTightestLimitOfAnyGroup) {
   folder.write("a/b/cpu.max", "max 100000\n");
   folder.write("a/cpu.max", "250000 100000\n");
   folder.write("a/b/memory.max", "5000\n");
-  runtime::GroupLimits two = runtime::readGroupLimits(folder.write("self", "0::/a/b\n"), folder.path);
+  runtime::GroupLimits two =
+      runtime::readGroupLimits(folder.write("self", "0::/a/b\n"), folder.path);
   EXPECT_EQ(two.cores, 3);
   EXPECT_EQ(two.memory, 5000);
 

@@ -65,7 +65,8 @@ TEST_F(Cache, ThatIsCompleteDoesNotReopenItsInput) {
 }
 
 TEST_F(Cache, IsCompleteAfterAnEpochThatWasLeftEarly) {
-  Loader loader = Dataset::range(5000).shuffle(1).map(kSpell).cache(1, true).load({.memory = 65536});
+  Loader loader =
+      Dataset::range(5000).shuffle(1).map(kSpell).cache(1, true).load({.memory = 65536});
   loader.begin();
   EXPECT_EQ(readEpoch(loader), numbers(5000));
   EXPECT_EQ(readEpoch(loader), numbers(5000));
@@ -91,7 +92,8 @@ int64_t drain(Loader &loader) {
 TEST(Budget, BoundsWhatIsPreparedAhead) {
   // A batch takes 80,000 bytes.
   for (int64_t memory : {100000, 300000, 1000000}) {
-    Loader loader = Dataset::range(5000).mapBatch(kInflate, 10).load({.threads = 7, .memory = memory});
+    Loader loader =
+        Dataset::range(5000).mapBatch(kInflate, 10).load({.threads = 7, .memory = memory});
     EXPECT_EQ(drain(loader), 5000);
     EXPECT_LE(loader.stats().peakBufferBytes, memory);
   }
@@ -145,7 +147,8 @@ TEST(Budget, HoldsWhenShuffledRowsShareTheirBuffers) {
 }
 
 TEST(Pool, ServesASteadyPipelineWithoutNewBuffers) {
-  Loader loader = Dataset::range(50000).mapBatch(kInflate, 50).load({.threads = 2, .memory = 8 << 20});
+  Loader loader =
+      Dataset::range(50000).mapBatch(kInflate, 50).load({.threads = 2, .memory = 8 << 20});
   drain(loader);
   drain(loader);
   // There were 2000 batches, each with several buffers.

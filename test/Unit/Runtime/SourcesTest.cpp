@@ -100,9 +100,9 @@ TEST_F(Sources, ImageFolderReadsOnlyWhatIsUsed) {
   Loader loader = dataset.map({}, {1}).load();
   EXPECT_THAT(readEpoch(loader), ElementsAre("0", "0"));
   EXPECT_EQ(loader.stats().filesRead, 0);
-  EXPECT_THAT(run(dataset), ElementsAre("1234 | 0", "t.pipe:1:1: error: cannot open '" +
-                                                        folder.path +
-                                                        "/a/2.png': No such file or directory"));
+  EXPECT_THAT(run(dataset),
+              ElementsAre("1234 | 0", "t.pipe:1:1: error: cannot open '" + folder.path +
+                                          "/a/2.png': No such file or directory"));
   EXPECT_THAT(run(Dataset::imageFolder(folder.path, {}).map(kDraw)), testing::SizeIs(2));
 }
 
@@ -124,9 +124,10 @@ TEST_F(Sources, RecordsFollowHeaderAndStride) {
 }
 
 TEST_F(Sources, APartialRecordIsAnErrorUnlessDropped) {
-  EXPECT_THAT(readRecords("#aabbc", 2, 1, 2),
-              ElementsAre("aa", "bb",
-                          HasSubstr("record 2 of '" + folder.path + "/r' is partial: at offset 5")));
+  EXPECT_THAT(
+      readRecords("#aabbc", 2, 1, 2),
+      ElementsAre("aa", "bb",
+                  HasSubstr("record 2 of '" + folder.path + "/r' is partial: at offset 5")));
   EXPECT_THAT(readRecords("abcdef", 3, 0, 2), ElementsAre("abc", "cde", HasSubstr("offset 4")));
   EXPECT_THAT(readRecords("#aabbc", 2, 1, 2, true), ElementsAre("aa", "bb"));
   EXPECT_THAT(readRecords("#", 2, 4, 2, true), ElementsAre(HasSubstr("inside its header")));
