@@ -75,7 +75,8 @@ SmallVector<Object> Call::getUnified(ArrayRef<StringRef> parameters) const {
   SmallVector<Object> values;
   for (StringRef parameter : parameters)
     if (!getCommonScalarType(e, values.emplace_back((*this)[parameter])))
-      reject(parameter, "a scalar or a tensor");
+      reject(parameter, "a scalar or a tensor",
+             values.back().is(Kind::List) ? "a list of other things" : "");
   Type scalar = getCommonScalarType(e, values);
   for (auto [parameter, value] : llvm::zip(parameters, values))
     value = convert(parameter, [&](Emitter &, const Object &given, StringRef what) {

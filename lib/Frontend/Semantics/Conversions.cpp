@@ -172,7 +172,7 @@ Object coerce(Emitter &e, const Object &object, Type type, StringRef what) {
       if (source == members.size())
         failMismatch(e, object, type, what);
       // Braces would read as a slot in the message of a check.
-      label = StringRef(name).contains("{}") ? label : "'" + name + "'";
+      label = StringRef(name).contains("{}") ? label : phrase("'", name, "'");
     }
     items.push_back(
         coerce(e, object.getItems()[source], member, phrase("field ", label, " of ", what)));
