@@ -237,6 +237,7 @@ Evaluator::Specialization Evaluator::specialize(const ast::Item &item,
   Inside inside(e, block, /*allowsDatasets=*/true);
   SaveAndRestore draws(e.draws, Draws{key});
   SaveAndRestore stages(e.stages, 0);
+  SaveAndRestore generics(e.generics, int64_t{0});
   SaveAndRestore inner(scope, static_cast<Binding *>(nullptr));
   for (const Argument &argument : arguments)
     bind(argument.name, addArguments(e, block, argument.value));
@@ -264,7 +265,8 @@ Evaluator::Specialization Evaluator::specialize(const ast::Item &item,
           e.draws.nextSite,
           e.work - workBefore,
           e.deepestRegion - e.regionDepth + 1,
-          takesKey};
+          takesKey,
+          e.generics > 0};
 }
 
 Object Evaluator::callItem(const ast::Item &item, ArrayRef<Argument> arguments) {
@@ -305,6 +307,7 @@ Object Evaluator::callItem(const ast::Item &item, ArrayRef<Argument> arguments) 
   }
 
   e.reach(target.levels);
+  e.generics += target.hasGenerics ? 1 : 0;
   SmallVector<Value> operands;
   if (target.takesKey)
     operands.push_back(e.takeSites(name, target.sites));

@@ -205,6 +205,11 @@ Object Evaluator::visit(const ast::Logical &node) {
                : mergeBranches(condition, decided, onward, variables);
 }
 
+static bool hasUnknownExtent(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor && !tensor.hasStaticShape();
+}
+
 Object Evaluator::visit(const ast::For &node) {
   Object first = evaluate(node.start);
   Object last = evaluate(node.stop);
@@ -213,28 +218,47 @@ Object Evaluator::visit(const ast::For &node) {
   Type type = getCommonScalarType(e, {first, last});
   unify(e, {first, last}, "the end of the range");
 
-  Variables variables(*this, node.assigned);
-  auto loop = e.create<scf::ForOp>(start, stop, e.i64(1), variables.getFields());
-  {
-    loop.getBody()->clear();
-    Inside inside(e, *loop.getBody());
+  auto evaluatePass = [&](Term counter) {
     SaveAndRestore inner(scope);
-    LoopDraws draws(e);
-    Term counter = e.term(loop.getInductionVar());
-    draws.enter(counter - start);
     bind(node.counter.text, castTo(e, e.toObject(counter), type));
-    variables.setFields(loop.getRegionIterArgs());
     evaluate(node.body);
-    e.create<scf::YieldOp>(variables.getFields());
-    draws.finish();
+  };
+
+  // MLIR takes a tensor that scf.for carries to keep its shape, but a `?` may change.
+  Variables variables(*this, node.assigned);
+  SmallVector<Value> initial = variables.getFields();
+  if (llvm::any_of(ValueRange(initial).getTypes(), hasUnknownExtent)) {
+    buildWhile(
+        variables, [&](Term count) { return start + count < stop; },
+        [&](Term count) { evaluatePass(start + count); });
+    return {};
   }
+
+  auto loop = e.create<scf::ForOp>(start, stop, e.i64(1), initial);
+  loop.getBody()->clear();
+  Inside inside(e, *loop.getBody());
+  LoopDraws draws(e);
+  Term counter = e.term(loop.getInductionVar());
+  draws.enter(counter - start);
+  variables.setFields(loop.getRegionIterArgs());
+  evaluatePass(counter);
+  e.create<scf::YieldOp>(variables.getFields());
+  draws.finish();
   variables.setFields(loop.getResults());
   return {};
 }
 
 Object Evaluator::visit(const ast::While &node) {
-  // The number of the pass goes last. Each pass evaluates the condition and then the body.
   Variables variables(*this, node.assigned);
+  buildWhile(
+      variables, [&](Term) { return evaluateCondition(node.condition); },
+      [&](Term) { evaluate(node.body); });
+  return {};
+}
+
+/// Each pass evaluates the condition and then the body. Its number is carried last.
+void Evaluator::buildWhile(Variables &variables, function_ref<Term(Term count)> condition,
+                           function_ref<void(Term count)> body) {
   auto getState = [&](Term count) {
     SmallVector<Value> state = variables.getFields();
     state.push_back(count);
@@ -252,16 +276,15 @@ Object Evaluator::visit(const ast::While &node) {
     draws.enter(count);
     variables.setFields(block.getArguments());
     if (&region == &loop.getBefore()) {
-      Term condition = evaluateCondition(node.condition);
-      e.create<scf::ConditionOp>(condition, getState(count));
+      Term continues = condition(count);
+      e.create<scf::ConditionOp>(continues, getState(count));
     } else {
-      evaluate(node.body);
+      body(count);
       e.create<scf::YieldOp>(getState(count + 1));
     }
   }
   draws.finish();
   variables.setFields(loop.getResults());
-  return {};
 }
 
 } // namespace pipec::frontend

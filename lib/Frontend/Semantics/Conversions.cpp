@@ -4,6 +4,7 @@
 
 #include "Semantics/Tensors.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/Support/Format.h"
@@ -190,7 +191,21 @@ static Term castInteger(Emitter &e, Term number, Type from, Type to) {
                         : e.fold<arith::ExtUIOp>(getSignless(to), Value(number));
 }
 
+/// Narrows an f64 to f32, rounding to odd, so that a second rounding to 16 bits is as good as one.
+static Term narrowToOdd(Emitter &e, Term wide) {
+  Term nearest = e.fold<arith::TruncFOp>(e.builder.getF32Type(), Value(wide));
+  Term exact = e.fold<math::AbsFOp>(Value(wide));
+  Term rounded = e.fold<math::AbsFOp>(Value(e.fold<arith::ExtFOp>(wide.getType(), Value(nearest))));
+  Term bits = e.fold<arith::BitcastOp>(e.builder.getI32Type(), Value(nearest));
+  bits = (rounded > exact).select(bits - 1, bits);
+  return e.fold<arith::BitcastOp>(nearest.getType(),
+                                  Value(rounded.differs(exact).select(bits | 1, bits)));
+}
+
 static Term castFloat(Emitter &e, Term number, Type to) {
+  // No common CPU narrows f64 to 16 bits, and an artifact links no library that does.
+  if (number.getType().isF64() && to.getIntOrFloatBitWidth() == 16)
+    number = narrowToOdd(e, number);
   if (number.getType() == to)
     return number;
   if (number.getType().getIntOrFloatBitWidth() == 16)

@@ -140,6 +140,7 @@ public:
   bool allowsDatasets = false;
   bool isUnreachable = false; ///< In a branch that a constant condition rules out.
   int stages = 0;
+  int64_t generics = 0; ///< Grows with each generic, and with each call that leads to one.
   int regionDepth = 0;
   int deepestRegion = 0;
   int64_t work = 0;

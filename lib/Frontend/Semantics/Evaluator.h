@@ -52,6 +52,7 @@ private:
     int64_t work = 0;
     int levels = 0; ///< How deeply its regions nest.
     bool takesKey = false;
+    bool hasGenerics = false;
   };
   struct Branch;
   class Variables;
@@ -91,6 +92,8 @@ private:
   Term evaluateCondition(const ast::Expr *expr);
   void evaluateBranch(Branch &branch, Variables &variables, function_ref<Object()> body);
   Object mergeBranches(Term condition, Branch &then, Branch &otherwise, Variables &variables);
+  void buildWhile(Variables &variables, function_ref<Term(Term count)> condition,
+                  function_ref<void(Term count)> body);
   Object visit(const ast::If &node);
   Object visit(const ast::Logical &node);
   Object visit(const ast::For &node);

@@ -3,6 +3,7 @@
 #include "Semantics/Tensors.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringExtras.h"
@@ -98,6 +99,26 @@ static Object createEmpty(Emitter &e, ArrayRef<Term> extents, Type scalar) {
   return {e.create<tensor::EmptyOp>(type, dynamic), scalar};
 }
 
+/// Fills `tensor` by running `body`, which ends with linalg.yield, in loops that replace `at`.
+static Value fillInLoops(Emitter &e, Value tensor, ArrayRef<Term> extents, ArrayRef<Term> at,
+                         Block &body, SmallVector<Value> counters = {}) {
+  if (extents.empty()) {
+    Value scalar = body.back().getOperand(0);
+    body.back().erase();
+    e.splice(body);
+    Value filled = e.create<tensor::InsertOp>(scalar, tensor, getValues(at));
+    for (auto [index, counter] : llvm::zip(at, counters))
+      Value(index).replaceAllUsesWith(counter);
+    return filled;
+  }
+  auto loop = e.create<scf::ForOp>(e.index(0), extents.front(), e.index(1), tensor);
+  Inside inside(e, *loop.getBody());
+  counters.push_back(loop.getInductionVar());
+  e.create<scf::YieldOp>(
+      fillInLoops(e, loop.getRegionIterArg(0), extents.drop_front(), at, body, counters));
+  return loop.getResult(0);
+}
+
 Object generate(Emitter &e, ArrayRef<Term> extents, ArrayRef<Input> inputs, ScalarBody body) {
   if (extents.empty())
     return body({}, {});
@@ -119,9 +140,10 @@ Object generate(Emitter &e, ArrayRef<Term> extents, ArrayRef<Input> inputs, Scal
   maps.push_back(e.builder.getMultiDimIdentityMap(extents.size()));
 
   Type scalar;
+  Terms at;
+  int64_t generics = ++e.generics;
   {
     Inside inside(e, *block);
-    Terms at;
     for (size_t axis = 0; axis < extents.size(); ++axis)
       at.push_back(e.term(e.create<linalg::IndexOp>(axis)));
     Object result = body(at, scalars);
@@ -131,6 +153,9 @@ Object generate(Emitter &e, ArrayRef<Term> extents, ArrayRef<Input> inputs, Scal
   block->addArgument(getSignless(scalar), e.getLocation());
 
   Value empty = createEmpty(e, extents, scalar).getValue();
+  // Generics cannot nest: CSE would take the inner linalg.index for the outer one.
+  if (e.generics > generics)
+    return {fillInLoops(e, empty, extents, at, *block), scalar};
   SmallVector<utils::IteratorType> iterators(extents.size(), utils::IteratorType::parallel);
   auto generic = e.create<linalg::GenericOp>(TypeRange(empty.getType()), operands,
                                              ValueRange(empty), maps, iterators);

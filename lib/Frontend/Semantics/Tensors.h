@@ -35,7 +35,8 @@ Object guard(Emitter &e, const Object &tensor, Term condition, StringRef message
 /// The tensor with another shape, which has been checked.
 Object castShape(Emitter &e, const Object &tensor, ArrayRef<int64_t> shape);
 
-/// One linalg.generic. Without extents, the scalar itself.
+/// One linalg.generic. Without extents, the scalar itself. A body without inputs may compute
+/// tensors of its own, and then runs in loops.
 Object generate(Emitter &e, ArrayRef<Term> extents, ArrayRef<Input> inputs, ScalarBody body);
 Object generate(Emitter &e, ArrayRef<Term> extents, function_ref<Object(ArrayRef<Term>)> body);
 
