@@ -46,8 +46,9 @@ int64_t KernelLauncher::grain() const {
   // Each tensor has a cell beside its elements.
   constexpr int64_t kCellBytes = 32;
   int64_t rows = context.rowsPerChunk(fixedRowBytes + lastingRowBytes + kCellBytes);
-  if (std::ranges::any_of(kernel.results, hasUnknownSize))
-    rows = std::min(rows, 1 + measuredRows.load());
+  // Jobs grow with what has been measured, since the first guess may be far too low.
+  int64_t growth = std::ranges::any_of(kernel.results, hasUnknownSize) ? 1 : 16;
+  rows = std::min(rows, growth * (1 + measuredRows.load()));
   return static_cast<int64_t>(
       std::clamp(kJobNanoseconds / rowNanoseconds, 1.0, static_cast<double>(rows)));
 }

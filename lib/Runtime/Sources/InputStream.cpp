@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <isa-l/igzip_lib.h>
 
 namespace pipec::runtime {
 namespace {

@@ -6,10 +6,9 @@
 #include "Sources/File.h"
 
 #include <atomic>
+#include <isa-l/igzip_lib.h>
 #include <optional>
 #include <vector>
-
-struct inflate_state;
 
 namespace pipec::runtime {
 

@@ -91,8 +91,11 @@ private:
       if (slot != kNoSlot && !store.isDropped(slot)) {
         hits[row] = slot;
       } else {
-        if (slot == kNoSlot && (slot = store.reserve(identity)) != kNoSlot)
-          missesToKeep.push_back(missCount);
+        if (slot == kNoSlot) {
+          slot = store.reserve(identity);
+          if (slot != kNoSlot)
+            missesToKeep.push_back(missCount);
+        }
         addTransfer(misses, input, row, missCount++);
       }
       if (slot == kNoSlot)

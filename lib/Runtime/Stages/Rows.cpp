@@ -73,7 +73,8 @@ int64_t RowTable::slotBytes() const {
 }
 
 void RowTable::storeCells(int64_t slot, const Chunk &chunk, int64_t row) {
-  if (slot == rows && ++rows * rowBytes > std::ssize(cells))
+  rows += slot == rows;
+  if (rows * rowBytes > std::ssize(cells))
     cells.resize(rows * rowBytes + rows / 2 * rowBytes);
   std::byte *to = cells.data() + slot * rowBytes;
   for (size_t column = 0; column < cellSizes.size(); to += cellSizes[column++])

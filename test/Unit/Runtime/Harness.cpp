@@ -99,7 +99,10 @@ struct PlanWriter {
 
 Lines batchedTypes(Lines types) {
   for (std::string &type : types)
-    type = type.ends_with(']') ? type.insert(type.find('[') + 1, "?, ") : type + "[?]";
+    if (type.ends_with(']'))
+      type.insert(type.find('[') + 1, "?, ");
+    else
+      type += "[?]";
   return types;
 }
 

@@ -89,6 +89,7 @@ bool decode(PipecCall *call, int64_t row) {
 
 } // namespace
 
+// NOLINTBEGIN(bugprone-throwing-static-initialization)
 const Kernel kIncrement = {eachRow<increment>, {0}, {"i64"}};
 const Kernel kDraw = {eachRow<draw>, {}, {"i64"}, true};
 const Kernel kRefuseSevens = {eachRow<refuseSevens>, {0}, {"i64"}, false, "heavy"};
@@ -97,5 +98,6 @@ const Kernel kRepeat = {eachRow<repeat>, {0}, {"i64[?]"}, false, "heavy"};
 const Kernel kInflate = {eachRow<inflate>, {0}, {"i64[1000]"}, false, "tensor"};
 const Kernel kSpell = {eachRow<spell>, {0}, {"string"}};
 const Kernel kDecode = {eachRow<decode>, {0}, {"u8[?, ?, 1]"}, false, "heavy"};
+// NOLINTEND(bugprone-throwing-static-initialization)
 
 } // namespace pipec::test
