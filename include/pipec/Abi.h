@@ -69,6 +69,11 @@ typedef struct PipecServices {
    * on an empty image or bounds that are not positive and ordered. */
   int64_t (*cropBox)(PipecCall *call, uint64_t key, int64_t height, int64_t width, double minScale,
                      double maxScale, double minRatio, double maxRatio, int64_t *box);
+
+  /* Calls the plan's extern number `site`. Arguments and results are one cell after another, each
+   * padded to 8 bytes. What the results point to is scratch memory, and has the declared static
+   * extents. Can fail. */
+  int64_t (*callExtern)(PipecCall *call, int64_t site, const int64_t *arguments, int64_t *results);
 } PipecServices;
 
 /* The data of one kernel call.
@@ -88,6 +93,7 @@ struct PipecCall {
   const void *const *values; /* One cell for each value of the pipeline, parameters first. */
   const uint64_t *keys;      /* Each row's random key. Null unless the plan says "draws". */
   int64_t epoch;
+  const uint8_t *padding; /* 1 for each row that pads. Null unless the plan says "padding". */
 };
 
 /* Computes rows [begin, end) in order. Returns `end`, or the row that failed. */
