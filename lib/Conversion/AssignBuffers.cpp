@@ -3,6 +3,8 @@
 // An op that fills a tensor gets a buffer of its own or, where it computes an output, that row's
 // slot. One-Shot Bufferize then places what is left: slices, assignments, branches and loops.
 
+#include "ExternCall.h"
+
 #include "pipec/Abi.h"
 #include "pipec/Conversion/Passes.h"
 #include "pipec/Dialect/Kernel/IR/KernelBuilder.h"
@@ -95,15 +97,18 @@ bool hasDenseRows(Value image) {
 class BufferAssigner {
 public:
   void run(func::FuncOp function) {
+    // From here on, whatever can fail has effects of its own.
+    function.walk([](KeepOp keep) { keep.erase(); });
     for (OutputOp output : function.getOps<OutputOp>())
       if (Operation *writer = findWriter(output))
         outputOf[writer] = output;
     function.walk([&](Operation *op) {
-      llvm::TypeSwitch<Operation *>(op).Case<linalg::GenericOp, DecodeImageOp, ResizeOp, OutputOp>(
-          [&](auto known) {
-            KernelBuilder b(known);
-            assign(b, known);
-          });
+      llvm::TypeSwitch<Operation *>(op)
+          .Case<linalg::GenericOp, DecodeImageOp, ResizeOp, ExternCallOp, OutputOp>(
+              [&](auto known) {
+                KernelBuilder b(known);
+                assign(b, known);
+              });
     });
   }
 
@@ -164,14 +169,25 @@ private:
     resize.erase();
   }
 
+  void assign(KernelBuilder &b, ExternCallOp call) {
+    auto pack = [&](Value tensor) { return copyToNewBuffer(b, tensor, getExtents(b, tensor)); };
+    call->replaceAllUsesWith(buildExternCall(b, call, pack));
+    call.erase();
+  }
+
   static Value getDenseRows(KernelBuilder &b, Value image, ValueRange extents) {
     auto type = cast<RankedTensorType>(image.getType());
     if (hasDenseRows(image))
       return bufferization::ToBufferOp::create(
           b, bufferization::getMemRefTypeWithFullyDynamicLayout(type), image, /*read_only=*/true);
+    return copyToNewBuffer(b, image, extents);
+  }
+
+  static Value copyToNewBuffer(KernelBuilder &b, Value tensor, ValueRange extents) {
+    auto type = cast<RankedTensorType>(tensor.getType());
     Value copy = memref::AllocOp::create(b, MemRefType::get(type.getShape(), type.getElementType()),
                                          pickDynamic(type, extents));
-    copyInto(b, image, copy);
+    copyInto(b, tensor, copy);
     return copy;
   }
 

@@ -1,9 +1,11 @@
 pipec_add_compiler_library(pipec_conversion
   AssignBuffers.cpp
   Draws.cpp
+  ExternCall.cpp
   KernelOutliner.cpp
   KernelToLlvm.cpp
   LowerElementOps.cpp
   OutlineKernels.cpp
   Pipeline.cpp
+  Planner.cpp
   LINK pipec_kernel_transforms pipec_pipe_utils)

@@ -25,6 +25,11 @@ int64_t ValueTable::indexOf(Value value) {
   return llvm::find(values, value) - values.begin();
 }
 
+SmallVector<Value> ValueTable::getComputed(Block &block) const {
+  return llvm::filter_to_vector(values.getArrayRef().drop_front(parameters),
+                                [&](Value value) { return value.getParentBlock() == &block; });
+}
+
 /// An `index` is stored as an i64.
 static Type getStoredType(Type type) {
   return type.isIndex() ? IntegerType::get(type.getContext(), 64) : type;
@@ -59,6 +64,12 @@ public:
     return memref::LoadOp::create(b, keys, row);
   }
 
+  Value readPadding(KernelBuilder &b, Value row) {
+    Value flags = b.view(PaddingOp::create(b, b.call()),
+                         MemRefType::get(ShapedType::kDynamic, b.getI8Type()), rows);
+    return arith::TruncIOp::create(b, b.getI1Type(), memref::LoadOp::create(b, flags, row));
+  }
+
   void write(KernelBuilder &b, int64_t column, Value row, Value value) {
     if (isa<TensorType>(value.getType())) {
       OutputOp::create(b, b.call(), row, value, column);
@@ -86,7 +97,7 @@ private:
 struct KernelOutliner::Work {
   Location loc;
   StringRef pipeline;
-  Block *body; ///< Null for the set-up kernel.
+  Block *body; ///< Whose arguments are the key and the inputs. Null if there are none.
   SmallVector<Operation *> ops;
   ValueRange results;
   ValueTable &values;
@@ -110,7 +121,7 @@ struct KernelOutliner::Work {
       for (Operation *user : keys.pop_back_val().getUsers()) {
         if (isa<SiteOp, IterationOp>(user))
           keys.push_back(user->getResult(0));
-        else if (!isa<pipec::EpochOp>(user))
+        else if (!isa<pipec::EpochOp, IsPaddingOp>(user))
           return true;
       }
     return false;
@@ -120,7 +131,7 @@ struct KernelOutliner::Work {
   bool isScalarArithmetic() const {
     auto isPlain = [](Value value) { return !isa<TensorType, StringType>(value.getType()); };
     auto check = [&](Operation *op) {
-      bool plain = llvm::all_of(op->getResults(), isPlain) && !isa<RequireOp, CropBoxOp>(op);
+      bool plain = llvm::all_of(op->getResults(), isPlain) && !canFail(op) && !isa<KeepOp>(op);
       return plain ? WalkResult::advance() : WalkResult::interrupt();
     };
     return llvm::all_of(getFreeValues(), isPlain) &&
@@ -147,10 +158,16 @@ struct KernelOutliner::Work {
       }
       mapping.map(value, copy);
     }
+    SmallVector<IsPaddingOp> questions;
     for (Operation *op : ops)
-      b.clone(*op, mapping);
+      b.clone(*op, mapping)->walk([&](IsPaddingOp question) { questions.push_back(question); });
     for (auto [column, result] : llvm::enumerate(results))
       columns.write(b, column, row, mapping.lookup(result));
+    for (IsPaddingOp question : questions) {
+      KernelBuilder at(question);
+      question.replaceAllUsesWith(columns.readPadding(at, row));
+      question.erase();
+    }
   }
 };
 
@@ -191,6 +208,20 @@ KernelSummary KernelOutliner::outline(const Work &work, TypeRange fields) {
   KernelSummary summary{.index = static_cast<int64_t>(symbols.size()),
                         .draws = work.draws(),
                         .results = llvm::to_vector(fields)};
+  for (Operation *op : work.ops) {
+    summary.cost = std::max(summary.cost, getCostClass(op));
+    op->walk([&](IsPaddingOp) { summary.asksIfPadding = true; });
+  }
+  for (Value value : work.getFreeValues()) {
+    auto argument = dyn_cast<BlockArgument>(value);
+    if (!argument || argument.getOwner() != work.body || argument.getArgNumber() == 0)
+      continue;
+    summary.reads.push_back(argument.getArgNumber() - 1);
+    if (isa<TensorType, StringType>(value.getType()))
+      summary.cost = std::max(summary.cost, CostClass::Tensor);
+  }
+  llvm::sort(summary.reads);
+
   std::string name = (work.pipeline + ".kernel" + Twine(summary.index)).str();
   Builder types(module);
   func::FuncOp kernel = addFunction(module, work.loc, name, 2, types.getIndexType());
@@ -225,29 +256,27 @@ KernelSummary KernelOutliner::outlineBody(Block &body, ValueRange results, TypeR
   Work work{stage->getLoc(), stage->getParentOfType<PipelineOp>().getName(),
             &body,           llvm::to_vector(llvm::make_pointer_range(body.without_terminator())),
             results,         values};
-  KernelSummary summary = outline(work, fields);
-  summary.cost = getCostClass(body);
-  SetVector<Value> used = work.getFreeValues();
-  for (auto [index, field] : llvm::enumerate(getFieldArguments(body))) {
-    if (!used.contains(field))
-      continue;
-    summary.reads.push_back(index);
-    if (isa<TensorType, StringType>(field.getType()))
-      summary.cost = std::max(summary.cost, CostClass::Tensor);
-  }
-  return summary;
+  return outline(work, fields);
 }
 
-KernelSummary KernelOutliner::outlineSetup(PipelineOp pipeline, ValueTable &values) {
-  Work work{pipeline.getLoc(), pipeline.getName(), nullptr, {}, values.getComputed(), values};
+KernelSummary KernelOutliner::outlineSetup(Block &block, ValueRange results, ValueTable &values) {
+  Operation *owner = block.getParentOp();
+  auto pipeline = dyn_cast<PipelineOp>(owner);
+  Work work{owner->getLoc(),
+            (pipeline ? pipeline : owner->getParentOfType<PipelineOp>()).getName(),
+            pipeline ? nullptr : &block,
+            {},
+            results,
+            values};
   // Only what the values need: a large constant that bodies use has no business here.
-  DenseSet<Value> needed(work.results.begin(), work.results.end());
-  for (Operation &op : llvm::reverse(*pipeline.getBody())) {
-    if (llvm::none_of(op.getResults(), [&](Value result) { return needed.contains(result); }))
+  DenseSet<Value> needed(results.begin(), results.end());
+  for (Operation &op : llvm::reverse(block.without_terminator())) {
+    if (isMemoryEffectFree(&op) &&
+        llvm::none_of(op.getResults(), [&](Value result) { return needed.contains(result); }))
       continue;
     work.ops.push_back(&op);
     needed.insert_range(getUsedValues(&op));
   }
   std::reverse(work.ops.begin(), work.ops.end());
-  return outline(work, llvm::map_to_vector(work.results.getTypes(), getStoredType));
+  return outline(work, llvm::map_to_vector(results.getTypes(), getStoredType));
 }

@@ -14,21 +14,24 @@ struct KernelSummary {
   int64_t index = 0;
   llvm::SmallVector<unsigned> reads;
   bool draws = false;
+  bool asksIfPadding = false;
   CostClass cost = CostClass::Scalar;
   llvm::SmallVector<mlir::Type> results;
 };
 
-/// The parameters of a pipeline, then the values that its set-up kernel computes from them.
+/// The parameters of a pipeline, then the values that set-up kernels compute: the pipeline's, and
+/// that of each nested block.
 class ValueTable {
 public:
   explicit ValueTable(PipelineOp pipeline);
 
-  /// The place of a value of the pipeline's block, which is added if it is new.
+  /// The place of a value of one of those blocks, which is added if it is new.
   int64_t indexOf(mlir::Value value);
 
-  llvm::ArrayRef<mlir::Value> getComputed() const {
-    return values.getArrayRef().drop_front(parameters);
-  }
+  /// Those that the set-up kernel of `block` must compute.
+  llvm::SmallVector<mlir::Value> getComputed(mlir::Block &block) const;
+
+  size_t size() const { return values.size(); }
 
 private:
   llvm::SetVector<mlir::Value> values;
@@ -43,8 +46,8 @@ public:
   KernelSummary outlineBody(mlir::Block &body, mlir::ValueRange results, mlir::TypeRange fields,
                             ValueTable &values);
 
-  /// The kernel that computes `values`. Nothing may be added to them afterwards.
-  KernelSummary outlineSetup(PipelineOp pipeline, ValueTable &values);
+  /// The kernel that computes `results`, which are values of a pipeline's or a nested block.
+  KernelSummary outlineSetup(mlir::Block &block, mlir::ValueRange results, ValueTable &values);
 
   /// The symbols of all kernels so far.
   mlir::ArrayAttr getTable() const { return mlir::ArrayAttr::get(module->getContext(), symbols); }

@@ -55,6 +55,8 @@ size_t offsetOf(Service service) {
     return offsetof(PipecServices, resize);
   case Service::CropBox:
     return offsetof(PipecServices, cropBox);
+  case Service::CallExtern:
+    return offsetof(PipecServices, callExtern);
   }
   llvm_unreachable("no such service");
 }
@@ -76,6 +78,10 @@ public:
 
   SmallVector<Value> operator()(KeysOp, KeysOp::Adaptor operands) {
     return {load(i64, operands.getCall(), offsetof(PipecCall, keys))};
+  }
+
+  SmallVector<Value> operator()(PaddingOp, PaddingOp::Adaptor operands) {
+    return {load(i64, operands.getCall(), offsetof(PipecCall, padding))};
   }
 
   SmallVector<Value> operator()(EpochOp, EpochOp::Adaptor operands) {
@@ -229,8 +235,8 @@ struct ConvertKernelToLlvmPass : pipec::impl::ConvertKernelToLlvmPassBase<Conver
     });
 
     RewritePatternSet patterns(context);
-    patterns.add<LoweringPattern<ColumnOp>, LoweringPattern<KeysOp>, LoweringPattern<EpochOp>,
-                 LoweringPattern<ViewOp>, LoweringPattern<PackStringOp>,
+    patterns.add<LoweringPattern<ColumnOp>, LoweringPattern<KeysOp>, LoweringPattern<PaddingOp>,
+                 LoweringPattern<EpochOp>, LoweringPattern<ViewOp>, LoweringPattern<PackStringOp>,
                  LoweringPattern<UnpackStringOp>, LoweringPattern<pipec::StringOp>,
                  LoweringPattern<ServiceOp>, LoweringPattern<AssertOp>>(types);
     arith::populateArithToLLVMConversionPatterns(types, patterns);

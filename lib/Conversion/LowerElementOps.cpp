@@ -15,6 +15,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -119,6 +120,20 @@ Values lower(KernelBuilder &b, DecodeRawOp op) {
                                             /*restrict=*/true, /*writable=*/false)};
 }
 
+/// Folding makes one constant of a list of strings, which LLVM has no form for.
+void expandStrings(arith::ConstantOp constant) {
+  auto strings = dyn_cast<DenseStringElementsAttr>(constant.getValue());
+  if (!strings)
+    return;
+  KernelBuilder b(constant);
+  Values items;
+  for (StringRef text : strings.getValues<StringRef>())
+    items.push_back(StringOp::create(b, text));
+  constant.replaceAllUsesWith(
+      tensor::FromElementsOp::create(b, constant.getType(), items).getResult());
+  constant.erase();
+}
+
 Values lower(KernelBuilder &b, LengthOp op) {
   return {kernel::UnpackStringOp::create(b, op.getString()).getSize()};
 }
@@ -180,6 +195,7 @@ struct LowerElementOpsPass : pipec::impl::LowerElementOpsPassBase<LowerElementOp
             known->erase();
           });
     });
+    getOperation().walk(expandStrings);
     getOperation().walk([](UnrealizedConversionCastOp key) {
       if (key->use_empty())
         key.erase();

@@ -64,32 +64,38 @@ Explanation::Explanation(MLIRContext &context) {
                                           {.all = ".*", .passed = ".*", .missed = ".*"});
 }
 
+static void describeStages(Block &block, unsigned indent, DenseMap<Value, unsigned> &numbers,
+                           raw_ostream &out) {
+  for (auto stage : block.getOps<StageOpInterface>()) {
+    unsigned number = numbers.size() + 1;
+    numbers[stage.getDataset()] = number;
+
+    SmallVector<std::string> details, inputs;
+    for (Value input : stage.getInputDatasets())
+      inputs.push_back(std::to_string(numbers[input]));
+    if (!inputs.empty() && inputs != SmallVector<std::string>{std::to_string(number - 1)})
+      details.push_back("of " + llvm::join(inputs, ", "));
+    if (stage->hasAttr("parallel"))
+      details.push_back("parallel");
+    if (Block *body = stage.getElementBody())
+      details.push_back(describeWork(*body));
+    if (stage.getNestedBody())
+      details.push_back("for each element:");
+
+    out.indent(indent) << llvm::formatv("{0,2}. {1,-25} {2}\n", number, describe(stage),
+                                        spell(stage.getDatasetType().getElement()));
+    if (!details.empty())
+      out.indent(indent + 6) << llvm::join(details, "; ") << '\n';
+    if (Block *nested = stage.getNestedBody())
+      describeStages(*nested, indent + 6, numbers, out);
+  }
+}
+
 std::string Explanation::describePlan(PipelineOp pipeline) {
   std::string text;
   llvm::raw_string_ostream out(text);
   DenseMap<Value, unsigned> numbers;
-  for (Operation &op : *pipeline.getBody()) {
-    if (llvm::none_of(op.getResultTypes(), llvm::IsaPred<DatasetType>) || op.use_empty())
-      continue;
-    unsigned number = numbers.size() + 1;
-    numbers[op.getResult(0)] = number;
-
-    SmallVector<std::string> details, inputs;
-    if (auto stage = dyn_cast<StageOpInterface>(op)) {
-      for (Value input : stage.getInputDatasets())
-        inputs.push_back(std::to_string(numbers[input]));
-      if (!inputs.empty() && inputs != SmallVector<std::string>{std::to_string(number - 1)})
-        details.push_back("of " + llvm::join(inputs, ", "));
-      if (op.hasAttr("parallel"))
-        details.push_back("parallel");
-      if (Block *body = stage.getElementBody())
-        details.push_back(describeWork(*body));
-    }
-    out << llvm::formatv("  {0,2}. {1,-25} {2}\n", number, describe(&op),
-                         spell(cast<DatasetType>(op.getResult(0).getType()).getElement()));
-    if (!details.empty())
-      out << "        " << llvm::join(details, "; ") << '\n';
-  }
+  describeStages(*pipeline.getBody(), 2, numbers, out);
   return text;
 }
 

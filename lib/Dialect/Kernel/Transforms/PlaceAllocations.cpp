@@ -62,7 +62,9 @@ struct PlaceAllocationsPass : pipec::kernel::impl::PlaceAllocationsPassBase<Plac
     });
 
     bool mustEndRow = function->hasAttr(kWritesStringsAttribute);
-    function.walk([&](ServiceOp call) { mustEndRow |= call.getService() == Service::Allocate; });
+    function.walk([&](ServiceOp call) {
+      mustEndRow |= llvm::is_contained({Service::Allocate, Service::CallExtern}, call.getService());
+    });
     if (mustEndRow)
       KernelBuilder(function.front().getTerminator())
           .serve(Service::EndRow, function.getArgument(1));

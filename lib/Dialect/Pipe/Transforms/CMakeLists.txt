@@ -7,8 +7,13 @@ pipec_add_compiler_library(pipec_pipe_transforms
   HoistCache.cpp
   Inline.cpp
   InsertPrefetch.cpp
+  Normalize.cpp
+  PinFailures.cpp
   Pipeline.cpp
   PushCrop.cpp
+  PushFilters.cpp
   RowFunction.cpp
   Simplify.cpp
+  SinkMaps.cpp
+  WarnOfMistakes.cpp
   LINK pipec_pipe_utils)

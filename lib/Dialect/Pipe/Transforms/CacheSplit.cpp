@@ -22,16 +22,17 @@ static SmallVector<Value> getLocalOperands(Operation *op) {
 
 CacheSplit::CacheSplit(MapOp map) : map(map), body(*map.getBody()) {
   auto isRandom = [&](Value value) {
-    return value == body.getArgument(0) || tail.contains(value.getDefiningOp());
+    return value == body.getArgument(0) || random.contains(value.getDefiningOp());
   };
   Values needed;
   for (Operation &op : body) {
     SmallVector<Value> operands = getLocalOperands(&op);
     if (!isa<YieldOp>(op) && llvm::none_of(operands, isRandom))
       continue;
-    tail.insert(&op);
+    random.insert(&op);
     needed.insert_range(llvm::make_filter_range(operands, std::not_fn(isRandom)));
   }
+  tail = random;
   // Tensors first, so that a scalar such as an extent can be had again from one of them.
   for (Value value : needed)
     if (isBulky(value))
@@ -48,7 +49,7 @@ const CacheSplit::Values &CacheSplit::findSmallestSources(Value value) {
 
   Values sources;
   Operation *op = value.getDefiningOp();
-  bool keep = !op || getCostClass(op) == CostClass::Heavy;
+  bool keep = !op || getCostClass(op) >= CostClass::Heavy;
   if (!keep) {
     for (Value operand : getLocalOperands(op))
       if (isBulky(operand))
@@ -128,12 +129,13 @@ MapOp CacheSplit::apply() {
   Type element = fields.size() == 1 ? fields.front() : builder.getTupleType(fields);
   auto head = MapOp::create(builder, map.getLoc(), map.getInput(), element);
 
-  // Both parts start as the whole body, and lose what their results do not need.
+  // The head starts as all that is not random, and loses what it does not need.
   IRMapping mapping;
   mapping.map(body.getArguments(), head.getBody()->getArguments());
   builder.setInsertionPointToEnd(head.getBody());
   for (Operation &op : body.without_terminator())
-    builder.clone(op, mapping);
+    if (!random.contains(&op))
+      builder.clone(op, mapping);
   SmallVector<Value> results;
   for (auto [value, field] : llvm::zip(cached, fields))
     results.push_back(convert(builder, mapping.lookup(value), getSignless(field)));
@@ -146,7 +148,9 @@ MapOp CacheSplit::apply() {
     Value argument = body.addArgument(getSignless(field), value.getLoc());
     value.replaceAllUsesWith(convert(builder, argument, value.getType()));
   }
-  eraseDeadOps(body);
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body)))
+    if (!tail.contains(&op) && op.use_empty())
+      op.erase();
   body.eraseArguments(1, oldFields);
   map.getInputMutable().assign(head);
   return head;

@@ -35,7 +35,7 @@ private:
   llvm::DenseMap<mlir::Value, Values> smallestSources;
   llvm::DenseMap<mlir::Value, bool> recomputable;
   Values cached;
-  llvm::DenseSet<mlir::Operation *> tail;
+  llvm::DenseSet<mlir::Operation *> random, tail;
 };
 
 } // namespace pipec

@@ -8,6 +8,7 @@
 #include "pipec/Dialect/Pipe/Transforms/Passes.h"
 #include "pipec/Dialect/Pipe/Utils/Analysis.h"
 #include "pipec/Dialect/Pipe/Utils/Remarks.h"
+#include "pipec/Dialect/Pipe/Utils/Rewriting.h"
 
 namespace pipec {
 #define GEN_PASS_DEF_DROPVARYINGCACHESPASS
@@ -21,7 +22,7 @@ namespace {
 
 struct DropVaryingCachesPass : pipec::impl::DropVaryingCachesPassBase<DropVaryingCachesPass> {
   void runOnOperation() override {
-    for (CacheOp cache : llvm::make_early_inc_range(getOperation().getOps<CacheOp>())) {
+    for (CacheOp cache : collect<CacheOp>(getOperation())) {
       Operation *cause = Provenance::of(cache.getInput()).valuesVaryAt;
       if (!cause)
         continue;

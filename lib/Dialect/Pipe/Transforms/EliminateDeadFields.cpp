@@ -4,7 +4,8 @@
 //
 // A backward walk finds the live fields of each dataset, and prunes the bodies on its way. A
 // forward walk then narrows the types. All fields are live that are delivered, or that reach an op
-// which is no stage. Work with effects stays, whether or not its result is used.
+// which is opaque, or lie above `ignore_errors`. Work with effects stays, whether or not its result
+// is used.
 
 #include "pipec/Dialect/Pipe/Transforms/Passes.h"
 #include "pipec/Dialect/Pipe/Utils/Analysis.h"
@@ -33,54 +34,73 @@ private:
   DenseMap<Value, BitVector> sets;
 };
 
-/// Yields only the `live` results, and returns which input fields the body still reads.
-BitVector pruneBody(Block &body, const BitVector &live) {
-  body.getTerminator()->eraseOperands(BitVector(live).flip());
+BitVector findReadFields(Block &body, unsigned count) {
   eraseDeadOps(body);
   BitVector read;
-  for (Value field : getFieldArguments(body))
+  for (Value field : getFieldArguments(body).take_front(count))
     read.push_back(!field.use_empty());
   return read;
 }
 
-void markLiveInputs(Operation *op, FieldSets &live) {
-  auto stage = dyn_cast<StageOpInterface>(op);
-  if (!stage) {
-    for (Value value :
-         llvm::concat<Value>(ValueRange(op->getOperands()), ValueRange(op->getResults())))
-      if (isa<DatasetType>(value.getType()))
-        live[value].set();
-    return;
-  }
-  BitVector read = live[stage.getDataset()];
-  if (Block *body = stage.getElementBody())
-    read = pruneBody(*body, read);
-  unsigned inputField = 0;
-  for (Value input : stage.getInputDatasets()) {
-    BitVector &fields = live[input];
-    for (unsigned field : llvm::seq(fields.size()))
-      if (read[inputField++])
-        fields.set(field);
-  }
-}
-
 struct EliminateDeadFieldsPass : pipec::impl::EliminateDeadFieldsPassBase<EliminateDeadFieldsPass> {
   void runOnOperation() override {
+    pinned = findStagesAboveIgnoreErrors(getOperation());
     FieldSets live;
-    for (Operation &op : llvm::reverse(*getOperation().getBody()))
-      markLiveInputs(&op, live);
-    for (auto stage : getOperation().getOps<StageOpInterface>())
+    markLive(*getOperation().getBody(), live);
+    for (StageOpInterface stage : collect<StageOpInterface>(getOperation()))
       narrow(stage, live);
   }
 
+  FieldFlow getFlow(StageOpInterface stage) const {
+    if (pinned.contains(stage))
+      return FieldFlow::Opaque;
+    bool lacksBody = stage.getFieldFlow() == FieldFlow::Computed && !stage.getElementBody();
+    return lacksBody ? FieldFlow::Forwarded : stage.getFieldFlow();
+  }
+
+  void markLive(Block &block, FieldSets &live) {
+    for (Operation &op : llvm::reverse(block)) {
+      auto stage = dyn_cast<StageOpInterface>(op);
+      if (stage && getFlow(stage) != FieldFlow::Opaque) {
+        markLiveInputs(stage, live);
+        continue;
+      }
+      for (Value value :
+           llvm::concat<Value>(ValueRange(op.getOperands()), ValueRange(op.getResults())))
+        if (isa<DatasetType>(value.getType()))
+          live[value].set();
+      if (Block *nested = stage ? stage.getNestedBody() : nullptr)
+        markLive(*nested, live);
+    }
+  }
+
+  void markLiveInputs(StageOpInterface stage, FieldSets &live) {
+    BitVector read = live[stage.getDataset()];
+    if (Block *body = stage.getElementBody()) {
+      if (getFlow(stage) == FieldFlow::Computed) {
+        body->getTerminator()->eraseOperands(read.flip());
+        read.clear();
+      }
+      read |= findReadFields(*body, live[stage->getOperand(0)].size());
+    }
+    unsigned inputField = 0;
+    for (Value input : stage.getInputDatasets()) {
+      BitVector &fields = live[input];
+      for (unsigned field : llvm::seq(fields.size()))
+        if (read[inputField++])
+          fields.set(field);
+    }
+  }
+
   void narrow(StageOpInterface stage, FieldSets &live) {
+    if (getFlow(stage) == FieldFlow::Opaque)
+      return;
     BitVector arriving;
     for (Value input : stage.getInputDatasets())
       for (unsigned field : llvm::seq(live[input].size()))
         arriving.push_back(live[input][field]);
 
-    Block *body = stage.getElementBody();
-    if (body)
+    if (Block *body = stage.getElementBody())
       body->eraseArguments([&](BlockArgument argument) {
         return argument.getArgNumber() > 0 && !arriving[argument.getArgNumber() - 1];
       });
@@ -88,7 +108,7 @@ struct EliminateDeadFieldsPass : pipec::impl::EliminateDeadFieldsPassBase<Elimin
     // A stage that only passes fields on carries all that arrive, even for another consumer's sake.
     BitVector &kept = live[stage.getDataset()];
     DatasetType type = stage.getDatasetType();
-    if (body || stage.getInputDatasets().empty())
+    if (getFlow(stage) == FieldFlow::Computed || stage.getInputDatasets().empty())
       report(stage, kept);
     else
       kept = arriving;
@@ -105,6 +125,8 @@ struct EliminateDeadFieldsPass : pipec::impl::EliminateDeadFieldsPassBase<Elimin
       Remarks(getArgument())
           .rewrote(stage.getLoc(), "dropped " + llvm::join(names, ", ") + ", which nothing reads");
   }
+
+  SetVector<Operation *> pinned;
 };
 
 } // namespace

@@ -33,6 +33,8 @@ namespace {
 std::string findObstacleAfter(BatchOp batch, MapOp map) {
   if (Operation *effect = findEffect(*map.getBody()))
     return describe(effect) + " has effects";
+  if (hasPinnedFailures(map))
+    return "its failures are counted";
   if (usesKey(*map.getBody()))
     return "it draws once for the whole batch";
   if (batch.getElementBody())
@@ -50,7 +52,7 @@ std::string describeKernel(Block &body) {
   SmallVector<StringRef> head;
   body.walk([&](CostOpInterface op) {
     StringRef name = op->getName().stripDialect();
-    if (op.getCostClass() == CostClass::Heavy && !llvm::is_contained(head, name))
+    if (op.getCostClass() >= CostClass::Heavy && !llvm::is_contained(head, name))
       head.push_back(name);
   });
   if (!head.empty())
@@ -61,10 +63,10 @@ std::string describeKernel(Block &body) {
 
 struct FuseMapBatchPass : pipec::impl::FuseMapBatchPassBase<FuseMapBatchPass> {
   void runOnOperation() override {
-    for (MapOp map : llvm::to_vector(getOperation().getOps<MapOp>()))
+    for (MapOp map : collect<MapOp>(getOperation()))
       if (auto batch = map.getInput().getDefiningOp<BatchOp>())
         moveAbove(batch, map);
-    for (BatchOp batch : llvm::to_vector(getOperation().getOps<BatchOp>()))
+    for (BatchOp batch : collect<BatchOp>(getOperation()))
       absorbMaps(batch);
   }
 
@@ -109,7 +111,8 @@ struct FuseMapBatchPass : pipec::impl::FuseMapBatchPassBase<FuseMapBatchPass> {
   void reportMapOutOfReach(BatchOp batch) {
     Operation *between = batch.getInput().getDefiningOp();
     auto stage = dyn_cast<StageOpInterface>(between);
-    while (stage && stage.isOneToOne() && !stage.getElementBody())
+    while (stage && stage.keepsIdentity() && stage.getFieldFlow() == FieldFlow::Forwarded &&
+           !stage.getInputDatasets().empty())
       stage = stage->getOperand(0).getDefiningOp<StageOpInterface>();
     if (isa_and_present<MapOp>(stage.getOperation()))
       remarks().refused(stage.getLoc(), "not fused with the " + describe(batch) + ": the " +

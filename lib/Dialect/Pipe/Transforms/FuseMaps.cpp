@@ -3,7 +3,7 @@
 //   map(f).map(g)   =>   map(x => g(f(x)))
 //
 // Legal unless either body has effects. A map keeps identities, so both bodies get the same key.
-// It always pays: what passed between them is no longer stored, and later passes see one body.
+// It pays because what passed between them is no longer stored, and later passes see one body.
 
 #include "pipec/Dialect/Pipe/Transforms/Passes.h"
 #include "pipec/Dialect/Pipe/Utils/Analysis.h"
@@ -20,10 +20,15 @@ using namespace pipec;
 
 namespace {
 
+/// A kernel that may wait runs on a thread for waiting, which should do little else.
+bool mixesWaitingAndComputing(CostClass lhs, CostClass rhs) {
+  return std::min(lhs, rhs) == CostClass::Heavy && std::max(lhs, rhs) == CostClass::Blocking;
+}
+
 struct FuseMapsPass : pipec::impl::FuseMapsPassBase<FuseMapsPass> {
   void runOnOperation() override {
     Remarks remarks(getArgument());
-    for (MapOp map : llvm::to_vector(getOperation().getOps<MapOp>())) {
+    for (MapOp map : collect<MapOp>(getOperation())) {
       auto producer = map.getInput().getDefiningOp<MapOp>();
       if (!producer)
         continue;
@@ -31,6 +36,12 @@ struct FuseMapsPass : pipec::impl::FuseMapsPassBase<FuseMapsPass> {
       if (effect || (effect = findEffect(*map.getBody()))) {
         remarks.refused(map.getLoc(), "not fused with the " + describe(producer) + ": " +
                                           describe(effect) + " has effects");
+        continue;
+      }
+      if (mixesWaitingAndComputing(getCostClass(*producer.getBody()),
+                                   getCostClass(*map.getBody()))) {
+        remarks.refused(map.getLoc(), "not fused with the " + describe(producer) +
+                                          ": one waits for an extern and the other computes");
         continue;
       }
       remarks.rewrote(map.getLoc(), "fused with the " + describe(producer));

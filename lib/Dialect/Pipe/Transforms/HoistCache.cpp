@@ -47,21 +47,38 @@ private:
     auto stage = dyn_cast<StageOpInterface>(producer);
     if (!stage)
       return refuse(cache, "nothing is known of " + describe(producer));
-    if (isa<CacheOp>(producer)) {
+    if (stage.getInputDatasets().empty())
+      return settled.push_back(cache);
+    if (auto earlier = dyn_cast<CacheOp>(producer)) {
+      // One in memory below one on disk saves the reading, and one on disk outlasts the run.
+      if (!earlier.getDisk().empty() || !cache.getDisk().empty())
+        return Provenance::of(earlier).valuesVaryAt ? cross(cache) : settled.push_back(cache);
       remarks.rewrote(cache.getLoc(), "merged with the " + describe(producer));
       return remove(cache);
     }
-    if (Block *body = stage.getElementBody())
-      if (Operation *effect = findEffect(*body))
+    if (stage->getNumRegions() > 0 && !stage->getRegion(0).empty())
+      if (Operation *effect = findEffect(stage->getRegion(0).front()))
         return refuse(cache, describe(effect) + " has effects");
 
     Provenance provenance = Provenance::of(cache.getInput());
     if (auto map = dyn_cast<MapOp>(producer); map && !Provenance::of(map.getInput()).valuesVaryAt)
       return cutMap(cache);
-    // With nothing computed or random above it, the cache holds just what the sources read.
-    if (provenance.isFixed() && !provenance.cost)
+    // A complete cache stands in for all that is above it, if that is the same in every epoch.
+    // Moving on pays only if it leads to maps, and past nothing that would be costly to redo.
+    bool isCostly = stage.getNestedBody() || stage.getFieldFlow() == FieldFlow::Opaque;
+    if (provenance.isFixed() && (!provenance.cost || isCostly))
       return settled.push_back(cache);
+    if (Block *nested = stage.getNestedBody();
+        nested && !usesKey(*nested) && !Provenance::of(stage->getOperand(0)).valuesVaryAt)
+      return enter(cache);
     cross(cache);
+  }
+
+  void enter(CacheOp cache) {
+    auto stage = cast<StageOpInterface>(unshareProducer(cache.getInputMutable()));
+    remarks.rewrote(cache.getLoc(), "moved into the datasets of the " + describe(stage));
+    worklist.push_back(copyOnto(stage.getNestedBody()->getTerminator()->getOpOperand(0), cache));
+    remove(cache);
   }
 
   void cutMap(CacheOp cache) {
@@ -132,7 +149,8 @@ private:
 
   static CacheOp copyOnto(OpOperand &use, CacheOp cache) {
     OpBuilder builder(use.getOwner());
-    auto copy = CacheOp::create(builder, cache.getLoc(), use.get(), cache.getCapacityAttr());
+    auto copy = CacheOp::create(builder, cache.getLoc(), use.get(), cache.getDisk(),
+                                cache.getCapacityAttr());
     use.set(copy);
     return copy;
   }
@@ -149,7 +167,7 @@ private:
 
   void noteIfRandom(StageOpInterface stage) {
     Block *body = stage.getElementBody();
-    if (randomStep.empty() && (!stage.keepsOrder() || (body && usesKey(*body))))
+    if (randomStep.empty() && (isa<ShuffleOp, MixOp, MixEachOp>(stage) || (body && usesKey(*body))))
       randomStep = describe(stage);
   }
 
@@ -162,7 +180,7 @@ struct HoistCachePass : pipec::impl::HoistCachePassBase<HoistCachePass> {
   using Base::Base;
 
   void runOnOperation() override {
-    SmallVector<CacheOp> caches(getOperation().getOps<CacheOp>());
+    SmallVector<CacheOp> caches = collect<CacheOp>(getOperation());
     for (CacheOp cache : caches)
       hoistWritten(cache);
     if (autoCacheBytes > 0 && caches.empty())
@@ -191,7 +209,7 @@ struct HoistCachePass : pipec::impl::HoistCachePassBase<HoistCachePass> {
     PipelineOp pipeline = getOperation();
     Operation *yield = pipeline.getBody()->getTerminator();
     OpBuilder builder(yield);
-    auto cache = CacheOp::create(builder, pipeline.getLoc(), pipeline.getOutput(),
+    auto cache = CacheOp::create(builder, pipeline.getLoc(), pipeline.getOutput(), ValueRange(),
                                  builder.getI64IntegerAttr(autoCacheBytes));
     yield->setOperand(0, cache);
 

@@ -11,6 +11,7 @@
 #include "pipec/Dialect/Pipe/Transforms/Passes.h"
 #include "pipec/Dialect/Pipe/Utils/Analysis.h"
 #include "pipec/Dialect/Pipe/Utils/Remarks.h"
+#include "pipec/Dialect/Pipe/Utils/Rewriting.h"
 
 namespace pipec {
 #define GEN_PASS_DEF_INSERTPREFETCHPASS
@@ -27,7 +28,7 @@ struct InsertPrefetchPass : pipec::impl::InsertPrefetchPassBase<InsertPrefetchPa
     // For a dataset, the blocking stage that asking for its next element could wait on.
     DenseMap<Value, Operation *> waitsOn;
     for (auto stage : llvm::to_vector(getOperation().getOps<StageOpInterface>())) {
-      Operation *blocker = stage.isBlocking() ? stage.getOperation() : nullptr;
+      Operation *blocker = waits(stage) ? stage.getOperation() : nullptr;
       for (OpOperand &input : stage->getOpOperands()) {
         Operation *upstream = waitsOn.lookup(input.get());
         if (upstream && stage.touchesData())
@@ -37,8 +38,10 @@ struct InsertPrefetchPass : pipec::impl::InsertPrefetchPassBase<InsertPrefetchPa
           blocker = upstream;
       }
       waitsOn[stage.getDataset()] = blocker;
-      markParallel(stage);
     }
+    // Nested datasets get no boundaries: the stage that holds them runs them ahead.
+    for (StageOpInterface stage : collect<StageOpInterface>(getOperation()))
+      markParallel(stage);
 
     OpOperand &output = getOperation().getBody()->getTerminator()->getOpOperand(0);
     if (output.get().getDefiningOp<PrefetchOp>())
@@ -55,7 +58,7 @@ struct InsertPrefetchPass : pipec::impl::InsertPrefetchPassBase<InsertPrefetchPa
   }
 
   void markParallel(StageOpInterface stage) {
-    Block *body = stage.getElementBody();
+    Block *body = stage.getElementBody() ? stage.getElementBody() : stage.getNestedBody();
     if (Operation *effect = body ? findEffect(*body) : nullptr)
       remarks().refused(stage.getLoc(), "runs in sequence: " + describe(effect) + " has effects");
     else if (stage.markParallel())

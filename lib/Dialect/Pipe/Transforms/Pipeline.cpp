@@ -13,6 +13,10 @@ void pipec::buildOptimizationPipeline(OpPassManager &modulePasses, bool optimize
   modulePasses.addPass(createInlinePass());
 
   OpPassManager &passes = modulePasses.nest<PipelineOp>();
+  // These see the program as it was written.
+  passes.addPass(createNormalizePass());
+  passes.addPass(createWarnOfMistakesPass());
+  passes.addPass(createPinFailuresPass());
   if (!optimize) {
     passes.addPass(createDropVaryingCachesPass());
     return;
@@ -21,10 +25,15 @@ void pipec::buildOptimizationPipeline(OpPassManager &modulePasses, bool optimize
   // Makes each body as large and as lean as it can be, so that a cache is cut at the best place
   // and holds nothing unused.
   auto consolidate = [&] {
+    // Maps move one by one first, since one may shrink elements and the next inflate them.
+    passes.addPass(createSinkMapsPass());
+    passes.addPass(createPushFiltersPass());
+    passes.addPass(createSinkMapsPass());
     passes.addPass(createFuseMapsPass());
     passes.addPass(createSimplifyPass());
     passes.addPass(createEliminateDeadFieldsPass());
   };
+  passes.addPass(createSimplifyPass());
   consolidate();
   passes.addPass(createHoistCachePass({autoCacheBytes}));
   passes.addPass(createDropVaryingCachesPass());

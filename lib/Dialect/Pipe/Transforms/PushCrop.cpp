@@ -34,6 +34,8 @@ bool asksForSize(Operation *op) {
 
 /// Why `crop`, one of the `pixelUses` uses of `image`, cannot move into it. Empty if it can.
 StringRef findObstacle(Operation *image, tensor::ExtractSliceOp crop, size_t pixelUses) {
+  if (llvm::any_of(image->getUsers(), llvm::IsaPred<KeepOp>))
+    return "ignore_errors follows, so damage anywhere in it must show";
   if (pixelUses > 1)
     return "its pixels have other uses than this crop";
   if (crop->getBlock() != image->getBlock())

@@ -14,10 +14,49 @@ using namespace pipec;
 Operation *pipec::findEffect(Block &body) {
   Operation *found = nullptr;
   body.walk([&](Operation *op) {
-    found = isMemoryEffectFree(op) ? nullptr : op;
+    // The walk has been inside an op whose effects are those of its regions.
+    bool isHarmless = isa<KeepOp>(op) || op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
+                      (isa<DestinationStyleOpInterface>(op) && op->getNumResults() > 0) ||
+                      isMemoryEffectFree(op);
+    found = isHarmless ? nullptr : op;
     return found ? WalkResult::interrupt() : WalkResult::advance();
   });
   return found;
+}
+
+bool pipec::canFail(Operation *op) {
+  return isa_and_present<PipeDialect>(op->getDialect()) && !isSpeculatable(op) &&
+         !isa<StageOpInterface, KeepOp>(op);
+}
+
+bool pipec::hasPinnedFailures(Operation *op) {
+  return op->walk([](KeepOp) { return WalkResult::interrupt(); }).wasInterrupted();
+}
+
+SetVector<Operation *> pipec::findStagesAboveIgnoreErrors(PipelineOp pipeline) {
+  SetVector<Operation *> stages;
+  pipeline.walk([&](IgnoreErrorsOp op) { stages.insert(op.getInput().getDefiningOp()); });
+  for (size_t next = 0; next < stages.size(); ++next) {
+    auto stage = dyn_cast<StageOpInterface>(stages[next]);
+    if (!stage)
+      continue;
+    for (Value input : stage.getInputDatasets())
+      stages.insert(input.getDefiningOp());
+    if (Block *nested = stage.getNestedBody())
+      stages.insert(getNestedOutput(*nested).getDefiningOp());
+  }
+  return stages;
+}
+
+bool pipec::waits(StageOpInterface stage) {
+  auto check = [](Operation *op) {
+    auto inner = dyn_cast<StageOpInterface>(op);
+    auto costed = dyn_cast<CostOpInterface>(op);
+    bool blocks =
+        inner ? inner.isBlocking() : costed && costed.getCostClass() == CostClass::Blocking;
+    return blocks ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return stage->walk(check).wasInterrupted();
 }
 
 SetVector<Value> pipec::getUsedValues(Operation *op) {
@@ -68,24 +107,34 @@ static Provenance trace(Value dataset, DenseMap<Value, Provenance> &known) {
   if (!stage)
     return {op, op, CostClass::Heavy, /*blocks=*/true};
 
-  Provenance result{.blocks = stage.isBlocking()};
+  Provenance result{.blocks = waits(stage)};
   auto blame = [](Operation *&cause, Operation *candidate) { cause = cause ? cause : candidate; };
-  for (Value input : stage.getInputDatasets()) {
+  SmallVector<Value> inputs = stage.getInputDatasets();
+  // A nested dataset is another in each epoch if the element that it is made of is.
+  if (auto outer = op->getParentOfType<StageOpInterface>(); outer && inputs.empty()) {
+    blame(result.valuesVaryAt, trace(outer->getOperand(0), known).valuesVaryAt);
+    blame(result.valuesVaryAt, usesKey(*outer.getNestedBody()) ? outer : nullptr);
+  }
+  if (Block *nested = stage.getNestedBody())
+    inputs.push_back(getNestedOutput(*nested));
+  for (Value input : inputs) {
     Provenance upstream = trace(input, known);
     blame(result.valuesVaryAt, upstream.valuesVaryAt);
     blame(result.orderVariesAt, upstream.orderVariesAt);
     result.cost = std::max(result.cost, upstream.cost);
     result.blocks |= upstream.blocks;
   }
-  // A stage that groups elements makes other groups when their order changes.
-  if (!stage.isOneToOne())
+  if (Block *body = stage.getElementBody()) {
+    // A body that computes no fields decides which elements pass, or where they go.
+    bool computes = stage.getFieldFlow() == FieldFlow::Computed;
+    blame(computes ? result.valuesVaryAt : result.orderVariesAt, usesKey(*body) ? op : nullptr);
+    result.cost = std::max(result.cost, std::optional(getCostClass(*body)));
+  }
+  // A stage that groups or counts elements gives other values when their order changes.
+  if (!stage.keepsIdentity())
     blame(result.valuesVaryAt, result.orderVariesAt);
   if (!stage.keepsOrder())
     blame(result.orderVariesAt, op);
-  if (Block *body = stage.getElementBody()) {
-    blame(result.valuesVaryAt, usesKey(*body) ? op : nullptr);
-    result.cost = std::max(result.cost, std::optional(getCostClass(*body)));
-  }
   return known[dataset] = result;
 }
 

@@ -144,7 +144,10 @@ Simplification pipec::simplify(Operation *op) {
       };
       // On a whole pipeline, CSE would merge stages too.
       if (auto pipeline = dyn_cast<PipelineOp>(op))
-        llvm::for_each(pipeline.getOps<StageOpInterface>(), mergeInside);
+        for (StageOpInterface stage : collect<StageOpInterface>(pipeline)) {
+          if (stage.getElementBody())
+            mergeInside(stage);
+        }
       else
         mergeInside(op);
     });

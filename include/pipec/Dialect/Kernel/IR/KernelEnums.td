@@ -16,6 +16,7 @@ def Kernel_Service : I32EnumAttr<"Service", "a service of the runtime", [
     I32EnumAttrCase<"ImageSize", 3, "image_size">,
     I32EnumAttrCase<"DecodeImage", 4, "decode_image">,
     I32EnumAttrCase<"Resize", 5, "resize">,
-    I32EnumAttrCase<"CropBox", 6, "crop_box">]> {
+    I32EnumAttrCase<"CropBox", 6, "crop_box">,
+    I32EnumAttrCase<"CallExtern", 7, "call_extern">]> {
   let cppNamespace = "::pipec::kernel";
 }

@@ -24,6 +24,8 @@ namespace pipec::kernel {
 constexpr llvm::StringLiteral kPlanAttribute = "kernel.plan";
 /// On the module: the kernels' symbols, in the order of the plan's indices.
 constexpr llvm::StringLiteral kTableAttribute = "kernel.table";
+/// On a call of an extern: its place in the plan's list.
+constexpr llvm::StringLiteral kExternSiteAttribute = "kernel.site";
 /// On the function of one row: that it writes strings, which must be made to outlast the row.
 constexpr llvm::StringLiteral kWritesStringsAttribute = "kernel.writes_strings";
 

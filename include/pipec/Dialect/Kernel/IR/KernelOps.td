@@ -41,6 +41,14 @@ def Kernel_KeysOp : Kernel_Op<"keys", [Pure]> {
   let assemblyFormat = "$call attr-dict";
 }
 
+def Kernel_PaddingOp : Kernel_Op<"padding", [Pure]> {
+  let summary = "The address of the bytes that say which rows are padding";
+  let description = [{ `%0 = kernel.padding %call` }];
+  let arguments = (ins Kernel_CallType:$call);
+  let results = (outs I64:$address);
+  let assemblyFormat = "$call attr-dict";
+}
+
 def Kernel_EpochOp : Kernel_Op<"epoch", [Pure]> {
   let summary = "The epoch of the call's rows";
   let description = [{ `%0 = kernel.epoch %call` }];

@@ -96,6 +96,13 @@ def Pipe_ParameterAttr : AttrDef<Pipe_Dialect, "Parameter"> {
   let assemblyFormat = "`<` $name `,` $valueType (`,` $defaultValue^)? `>`";
 }
 
+def Pipe_Remainder : I32EnumAttr<"Remainder", "what becomes of a last, short round of dealing", [
+    I32EnumAttrCase<"Drop", 0, "drop">,
+    I32EnumAttrCase<"Pad", 1, "pad">,
+    I32EnumAttrCase<"Uneven", 2, "uneven">]> {
+  let cppNamespace = "::pipec";
+}
+
 def Pipe_Filter : I32EnumAttr<"Filter", "a resampling filter", [
     I32EnumAttrCase<"Bilinear", 0, "bilinear">,
     I32EnumAttrCase<"Bicubic", 1, "bicubic">]> {

@@ -31,6 +31,14 @@ def Pipe_RequireOp : Pipe_Op<"require", [CanFail, AllTypesMatch<["value", "resul
   let hasVerifier = 1;
 }
 
+def Pipe_KeepOp : Pipe_Op<"keep", [
+    MemoryEffects<[MemWrite<Resource<"::pipec::FailureResource">>]>]> {
+  let summary = "Makes the work behind a value run, so that its failure shows";
+  let description = [{ `pipe.keep %image : tensor<?x?x3xi8>` }];
+  let arguments = (ins AnyType:$value);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
 def Pipe_ExternCallOp : Pipe_Op<"extern_call", [
     DeclareOpInterfaceMethods<MemoryEffectsOpInterface>, CostOpInterface]> {
   let summary = "Calls a function of the trainer";
@@ -49,7 +57,7 @@ def Pipe_ExternCallOp : Pipe_Op<"extern_call", [
     (`pure` $pure^)? $callee `(` $values `)` `as` $signature attr-dict
     `:` functional-type($values, $results)
   }];
-  let extraClassDeclaration = [{ CostClass getCostClass() { return CostClass::Heavy; } }];
+  let extraClassDeclaration = [{ CostClass getCostClass() { return CostClass::Blocking; } }];
 }
 
 //===- Strings ----------------------------------------------------------------------------------===
@@ -224,6 +232,14 @@ def Pipe_EpochOp : Pipe_Op<"epoch", [Pure]> {
   let description = [{ `%0 = pipe.epoch %key` }];
   let arguments = (ins Pipe_KeyType:$key);
   let results = (outs I64:$result);
+  let assemblyFormat = "$key attr-dict";
+}
+
+def Pipe_IsPaddingOp : Pipe_Op<"is_padding", [Pure]> {
+  let summary = "Whether `pipe.distribute` added the element to even out the ranks";
+  let description = [{ `%0 = pipe.is_padding %key` }];
+  let arguments = (ins Pipe_KeyType:$key);
+  let results = (outs I1:$result);
   let assemblyFormat = "$key attr-dict";
 }
 

@@ -12,22 +12,32 @@ def StageOpInterface : OpInterface<"StageOpInterface"> {
     its arguments. The fields of its inputs, one input after another, are its *input fields*.
   }];
   let methods = [
-    InterfaceMethod<"Whether elements leave in the order in which they came, in every epoch.",
+    InterfaceMethod<"Whether the same input puts each identity at one and the same position.",
       "bool", "keepsOrder">,
+    InterfaceMethod<"Whether an output's identity and value owe nothing to its neighbours.",
+      "bool", "keepsIdentity">,
+    InterfaceMethod<"Whether it only picks, repeats or reorders elements, without looking at them.",
+      "bool", "onlyMoves">,
+    InterfaceMethod<"Whether it may hold many elements at once.", "bool", "holdsElements">,
+    InterfaceMethod<"How its fields come from its input fields.",
+      "::pipec::FieldFlow", "getFieldFlow">,
     InterfaceMethod<"Whether each output is one input element, with the same identity.",
       "bool", "isOneToOne">,
-    InterfaceMethod<"Whether it waits for files or callbacks.",
-      "bool", "isBlocking", (ins), "", "return false;">,
-    InterfaceMethod<"Whether it copies its input's data, rather than passing on references.",
-      "bool", "touchesData", (ins), "", "return false;">,
+    InterfaceMethod<"Whether it waits for files or callbacks itself, apart from any body.",
+      "bool", "isBlocking">,
+    InterfaceMethod<"Whether it looks at its input's data, rather than passing on references.",
+      "bool", "touchesData">,
     InterfaceMethod<[{
         The function that it applies to each element, or null. The block takes a key and the
-        input fields. A stage with inputs and no body makes field `i` from input field `i`.
+        input fields.
       }], "::mlir::Block *", "getElementBody", (ins), "", "return nullptr;">,
+    InterfaceMethod<[{
+        The block that makes a dataset of each element, or null. It takes the same arguments.
+      }], "::mlir::Block *", "getNestedBody", (ins), "", "return nullptr;">,
     InterfaceMethod<"Lets it work on several elements at once. False if it cannot.",
       "bool", "markParallel", (ins), "", "return false;">,
-    InterfaceMethod<"The name of each argument, in the order of the operands.",
-      "::llvm::SmallVector<::llvm::StringRef>", "getArgumentNames", (ins), "", "return {};">,
+    InterfaceMethod<"The names of the first arguments. Any further ones are numbered.",
+      "::llvm::SmallVector<::llvm::StringRef>", "getArgumentNames">,
   ];
   let extraSharedClassDeclaration = [{
     ::mlir::Value getDataset() { return $_op->getResult(0); }

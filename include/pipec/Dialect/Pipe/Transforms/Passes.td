@@ -17,6 +17,44 @@ def InlinePass : Pass<"pipe-inline", "::mlir::ModuleOp"> {
   ];
 }
 
+def NormalizePass : Pass<"pipe-normalize", "::pipec::PipelineOp"> {
+  let summary = "Put stages last in their blocks, and record the pipeline's fingerprint";
+  let description = [{
+    A dataset that a nested block uses from outside is copied into it, and stages that nothing
+    uses are erased. A cache on disk below an extern must have a version.
+  }];
+}
+
+def WarnOfMistakesPass : Pass<"pipe-warn-of-mistakes", "::pipec::PipelineOp"> {
+  let summary = "Warn of what is legal but seldom meant";
+  let description = [{
+    Such as `shuffle().take(n)` to set validation data apart, or a filter after `distribute`.
+  }];
+}
+
+def PinFailuresPass : Pass<"pipe-pin-failures", "::pipec::PipelineOp"> {
+  let summary = "Keep all work that can fail above `ignore_errors`";
+  let description = [{
+    In `map(s => center_crop(decode_image(s.data), [8, 8])).ignore_errors()` the whole image is
+    decoded, so that the same files are dropped at every level of optimisation.
+  }];
+}
+
+def SinkMapsPass : Pass<"pipe-sink-maps", "::pipec::PipelineOp"> {
+  let summary = "Move maps below index operators, and inflating maps below buffers";
+  let description = [{
+    `map(decode_image).shard(n, i).shuffle(k)` becomes `shard(n, i).shuffle(k).map(decode_image)`.
+  }];
+}
+
+def PushFiltersPass : Pass<"pipe-push-filters", "::pipec::PipelineOp"> {
+  let summary = "Move filters above maps, and join consecutive filters";
+  let description = [{
+    `map(f).filter(p)` becomes `filter(x => p(f(x))).map(f)` where `p` needs little of `f`.
+  }];
+  let dependentDialects = ["::mlir::scf::SCFDialect"];
+}
+
 def SimplifyPass : Pass<"pipe-simplify", "::pipec::PipelineOp"> {
   let summary = "Fold constants, drop unused work and merge repeated work";
   let description = [{

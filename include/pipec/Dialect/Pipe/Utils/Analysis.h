@@ -10,7 +10,25 @@
 namespace pipec {
 
 /// The first op of `body` that has effects, or does not say that it has none. Null if none.
+/// A pinned failure does not count.
 mlir::Operation *findEffect(mlir::Block &body);
+
+/// Whether an op of a body can fail its element by itself.
+bool canFail(mlir::Operation *op);
+
+/// Whether `op` is or holds a `pipe.keep`.
+bool hasPinnedFailures(mlir::Operation *op);
+
+/// The stages whose failures an `ignore_errors` may drop.
+llvm::SetVector<mlir::Operation *> findStagesAboveIgnoreErrors(PipelineOp pipeline);
+
+/// Whether asking the stage for an element can wait for files or callbacks, apart from its inputs.
+bool waits(StageOpInterface stage);
+
+/// The dataset that a nested block yields.
+inline mlir::Value getNestedOutput(mlir::Block &nested) {
+  return nested.getTerminator()->getOperand(0);
+}
 
 /// Whether `body` draws or asks for the epoch.
 inline bool usesKey(mlir::Block &body) { return !body.getArgument(0).use_empty(); }

@@ -10,6 +10,14 @@
 
 namespace pipec {
 
+/// The ops of one kind in a pipeline, at any depth, each after its inputs and what it holds.
+template <typename Op>
+llvm::SmallVector<Op> collect(PipelineOp pipeline) {
+  llvm::SmallVector<Op> ops;
+  pipeline.walk([&](Op op) { ops.push_back(op); });
+  return ops;
+}
+
 /// Returns the stage that feeds `use`, first copying it if it feeds others too. That adds no work,
 /// since a stage runs once for each use.
 mlir::Operation *unshareProducer(mlir::OpOperand &use);

@@ -1,0 +1,115 @@
+// The stages that have no input.
+
+#ifndef PIPEC_DIALECT_PIPE_IR_PIPESOURCEOPS_TD
+#define PIPEC_DIALECT_PIPE_IR_PIPESOURCEOPS_TD
+
+include "pipec/Dialect/Pipe/IR/PipeStage.td"
+
+def Pipe_RangeOp : Pipe_Source<"range"> {
+  let summary = "The integers from a start up to a stop";
+  let description = [{
+    ```mlir
+    %0 = pipe.range %start to %stop step %step : <i64>
+    ```
+  }];
+  let arguments = (ins I64:$start, I64:$stop, I64:$step);
+  let assemblyFormat = "$start `to` $stop `step` $step attr-dict `:` type($result)";
+  let argumentNames = ["start", "stop", "step"];
+}
+
+def Pipe_FromSlicesOp : Pipe_Source<"from_slices"> {
+  let summary = "The slices of tensors along their first axis";
+  let description = [{
+    Fails unless the first extents are equal.
+
+    ```mlir
+    %0 = pipe.from_slices %x, %y : tensor<?x2xf32>, tensor<?xi64> -> <tuple<tensor<2xf32>, i64>>
+    ```
+  }];
+  let arguments = (ins Variadic<AnyNon0RankedTensor>:$tensors);
+  let assemblyFormat = "$tensors attr-dict `:` type($tensors) `->` type($result)";
+  let fieldFlow = "Opaque";
+}
+
+def Pipe_ImageFolderOp : Pipe_Source<"image_folder"> {
+  let summary = "The image files below a folder, labelled by their subfolder";
+  let description = [{
+    The result's record says which of `path`, `data` and `label` it yields. Without `data` it
+    reads no file.
+
+    ```mlir
+    %0 = pipe.image_folder %root : <!pipe.record<data: !pipe.string, label: i64>>
+    ```
+  }];
+  let arguments = (ins Pipe_StringType:$root, Optional<Pipe_Strings>:$classes);
+  let assemblyFormat = [{
+    $root (`classes` `(` $classes^ `:` type($classes) `)`)? attr-dict `:` type($result)
+  }];
+  let isBlocking = 1;
+  let argumentNames = ["root", "classes"];
+}
+
+def Pipe_FilesOp : Pipe_Source<"files"> {
+  let summary = "The paths and the bytes of files";
+  let description = [{
+    The result's record says which of `path` and `data` it yields.
+
+    ```mlir
+    %0 = pipe.files %glob : !pipe.string -> <!pipe.record<data: !pipe.string>>
+    ```
+  }];
+  let arguments = (ins Pipe_Paths:$path);
+  let assemblyFormat = "$path attr-dict `:` type($path) `->` type($result)";
+  let isBlocking = 1;
+  let argumentNames = ["path"];
+}
+
+def Pipe_ListFilesOp : Pipe_Source<"list_files"> {
+  let summary = "The paths of files";
+  let description = [{
+    ```mlir
+    %0 = pipe.list_files %glob : !pipe.string -> <!pipe.string>
+    ```
+  }];
+  let arguments = (ins Pipe_Paths:$path);
+  let assemblyFormat = "$path attr-dict `:` type($path) `->` type($result)";
+  let isBlocking = 1;
+  let argumentNames = ["path"];
+}
+
+def Pipe_FixedRecordsOp : Pipe_Source<"fixed_records"> {
+  let summary = "The records of one size in binary files";
+  let description = [{
+    ```mlir
+    %0 = pipe.fixed_records %path : !pipe.string size %n header %h stride %n : <!pipe.string>
+    ```
+  }];
+  let arguments = (ins Pipe_Paths:$path, I64:$size, I64:$header,
+                       I64:$stride, UnitAttr:$drop_remainder);
+  let assemblyFormat = [{
+    $path `:` type($path) `size` $size `header` $header `stride` $stride
+    (`drop_remainder` $drop_remainder^)? attr-dict `:` type($result)
+  }];
+  let isBlocking = 1;
+  let argumentNames = ["path", "size", "header", "stride"];
+}
+
+def Pipe_ExternSourceOp : Pipe_Source<"extern_source"> {
+  let summary = "The elements that a callback of the trainer yields";
+  let description = [{
+    `signature` has the declared types, with their structure and signedness.
+
+    ```mlir
+    %0 = pipe.extern_source "rows"(%n : i64) as (i64) -> i64 : <i64>
+    ```
+  }];
+  let arguments = (ins StrAttr:$callee, TypeAttrOf<FunctionType>:$signature,
+                       Variadic<AnyType>:$values);
+  let assemblyFormat = [{
+    $callee `(` ($values^ `:` type($values))? `)` `as` $signature attr-dict `:` type($result)
+  }];
+  let isBlocking = 1;
+  let fieldFlow = "Opaque";
+}
+
+#endif // PIPEC_DIALECT_PIPE_IR_PIPESOURCEOPS_TD

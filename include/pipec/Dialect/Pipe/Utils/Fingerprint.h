@@ -1,0 +1,24 @@
+// A hash of what computes a dataset.
+
+#ifndef PIPEC_DIALECT_PIPE_UTILS_FINGERPRINT_H
+#define PIPEC_DIALECT_PIPE_UTILS_FINGERPRINT_H
+
+#include "pipec/Dialect/Pipe/IR/PipeOps.h"
+
+namespace pipec {
+
+/// Covers all that a dataset is made from. Locations, names of values, and what only decides how
+/// it runs, such as caches and prefetches, are left out.
+struct Fingerprint {
+  explicit Fingerprint(mlir::Value dataset);
+
+  std::string hash;
+  /// The places of the pipeline's parameters among what it is made from, in order.
+  llvm::SmallVector<unsigned> parameters;
+  /// A use of an extern among that, if there is one.
+  mlir::Operation *callback = nullptr;
+};
+
+} // namespace pipec
+
+#endif // PIPEC_DIALECT_PIPE_UTILS_FINGERPRINT_H
