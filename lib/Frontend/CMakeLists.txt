@@ -1,11 +1,17 @@
 pipec_add_compiler_library(pipec_frontend
   Builtins/Builtin.cpp
-  Builtins/Datasets.cpp
+  Builtins/Combining.cpp
+  Builtins/Grouping.cpp
   Builtins/Images.cpp
   Builtins/Math.cpp
+  Builtins/Order.cpp
   Builtins/Random.cpp
+  Builtins/Reductions.cpp
   Builtins/Shapes.cpp
+  Builtins/Sources.cpp
+  Builtins/Stages.cpp
   Builtins/Text.cpp
+  Builtins/Transforms.cpp
   Fault.cpp
   Frontend.cpp
   Semantics/Access.cpp
@@ -19,6 +25,7 @@ pipec_add_compiler_library(pipec_frontend
   Semantics/Literals.cpp
   Semantics/Object.cpp
   Semantics/Tensors.cpp
+  Semantics/Upstream.cpp
   Syntax/Lexer.cpp
   Syntax/ParseExpressions.cpp
   Syntax/Parser.cpp

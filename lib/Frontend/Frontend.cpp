@@ -3,6 +3,7 @@
 #include "pipec/Frontend/Frontend.h"
 
 #include "Semantics/Evaluator.h"
+#include "Semantics/Upstream.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -60,6 +61,7 @@ OwningOpRef<ModuleOp> pipec::importProgram(llvm::SourceMgr &sources, MLIRContext
       program.load(sources);
       Evaluator(program, *module).run();
       eraseUnused(*module);
+      checkUpstream(*module);
       isValid = succeeded(verify(*module));
     } catch (const Fault &fault) {
       report(fault, context);

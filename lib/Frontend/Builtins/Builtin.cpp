@@ -12,9 +12,9 @@ using Kind = Object::Kind;
 
 static SmallVector<ArrayRef<Builtin>> getTables(bool isMethod) {
   if (isMethod)
-    return {getMethods()};
-  return {getSources(),         getMathFunctions(),  getShapeFunctions(),
-          getRandomFunctions(), getImageFunctions(), getTextFunctions()};
+    return {getTransformMethods(), getGroupingMethods(), getOrderMethods(), getCombiningMethods()};
+  return {getSources(),        getCombiningFunctions(), getReductions(),     getMathFunctions(),
+          getShapeFunctions(), getRandomFunctions(),    getImageFunctions(), getTextFunctions()};
 }
 
 const Builtin *findBuiltin(StringRef name, bool isMethod) {
@@ -109,6 +109,16 @@ int64_t Call::getConstant(StringRef parameter) const {
   if (!constant)
     reject(parameter, "a constant integer");
   return *constant;
+}
+
+size_t Call::resolveAxis(int64_t axis, size_t rank) const {
+  auto count = static_cast<int64_t>(rank);
+  if (count == 0)
+    reject("axis", "left out for a scalar");
+  if (axis < -count || axis >= count)
+    reject("axis", phrase("from ", -count, " to ", count - 1),
+           (*this)["axis"].hasMembers() ? phrase("a list with ", axis) : "");
+  return axis < 0 ? axis + count : axis;
 }
 
 bool Call::getFlag(StringRef parameter) const {

@@ -24,7 +24,12 @@ struct Builtin {
 constexpr StringRef kVariadic = "(...)";
 
 ArrayRef<Builtin> getSources();
-ArrayRef<Builtin> getMethods();
+ArrayRef<Builtin> getTransformMethods();
+ArrayRef<Builtin> getGroupingMethods();
+ArrayRef<Builtin> getOrderMethods();
+ArrayRef<Builtin> getCombiningMethods();
+ArrayRef<Builtin> getCombiningFunctions();
+ArrayRef<Builtin> getReductions();
 ArrayRef<Builtin> getMathFunctions();
 ArrayRef<Builtin> getShapeFunctions();
 ArrayRef<Builtin> getRandomFunctions();
@@ -69,6 +74,8 @@ public:
   /// A list of extents, or one extent. They are not checked.
   Terms getShape(StringRef parameter) const;
   int64_t getConstant(StringRef parameter) const;
+  /// Counts an axis from the front. It is, or is in, the argument `axis`.
+  size_t resolveAxis(int64_t axis, size_t rank) const;
   bool getFlag(StringRef parameter) const;
   StringRef getChoice(StringRef parameter, ArrayRef<StringRef> choices) const;
 
@@ -89,6 +96,10 @@ private:
 
 /// How many integers lead from `start` toward `stop`, as an unsigned i64. `step` is not 0.
 Term countSteps(Term start, Term stop, Term step);
+
+/// The lesser and the greater of two scalars of this type. NaN is passed on.
+Term lesser(Term a, Term b, Type type);
+Term greater(Term a, Term b, Type type);
 
 /// 64 random bits: the low half of a draw.
 Term drawBits(Emitter &e, Value key, Term counter);

@@ -33,12 +33,12 @@ static Object getFloats(Emitter &e, const Call &call) {
   return call.getArray("x");
 }
 
-static Term lesser(Term a, Term b, Type type) {
-  return type.isUnsignedInteger() ? a.apply<arith::MinUIOp>(b) : a.min(b);
+Term lesser(Term a, Term b, Type type) {
+  return type.isUnsignedInteger() || isBool(type) ? a.apply<arith::MinUIOp>(b) : a.min(b);
 }
 
-static Term greater(Term a, Term b, Type type) {
-  return type.isUnsignedInteger() ? a.apply<arith::MaxUIOp>(b) : a.max(b);
+Term greater(Term a, Term b, Type type) {
+  return type.isUnsignedInteger() || isBool(type) ? a.apply<arith::MaxUIOp>(b) : a.max(b);
 }
 
 static Object absolute(Emitter &e, const Call &call) {
@@ -107,8 +107,7 @@ ArrayRef<Builtin> getMathFunctions() {
       {"where", "(condition, a, b)", where},
       {"is_nan", "(x)", isNan},
       // clang-format off
-      {"exp"}, {"log"}, {"log1p"}, {"sin"}, {"cos"}, {"tanh"}, {"matmul"}, {"sum"}, {"mean"},
-      {"min"}, {"max"}, {"argmax"}, {"any"}, {"all"}, {"cumsum"}, {"grad"},
+      {"exp"}, {"log"}, {"log1p"}, {"sin"}, {"cos"}, {"tanh"}, {"matmul"}, {"grad"},
       // clang-format on
   };
   return kTable;

@@ -52,11 +52,16 @@ static Object epoch(Emitter &e, const Call &call) {
   return e.toObject(e.term(e.create<EpochOp>(e.getKey(call.getName()))));
 }
 
+static Object isPadding(Emitter &e, const Call &call) {
+  return {e.create<IsPaddingOp>(e.getKey(call.getName())), e.builder.getI1Type()};
+}
+
 ArrayRef<Builtin> getRandomFunctions() {
   static constexpr Builtin kTable[] = {
       {"random_uniform", "(shape = [], low = 0.0, high = 1.0)", randomUniform},
       {"random_int", "(low, high, shape = [])", randomInt},
       {"epoch", "()", epoch},
+      {"is_padding", "()", isPadding},
       // clang-format off
       {"random_normal"}, {"random_beta"}, {"random_permutation"},
       // clang-format on

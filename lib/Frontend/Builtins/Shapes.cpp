@@ -31,13 +31,6 @@ static Object shape(Emitter &e, const Call &call) {
   return Object::ofMembers(Kind::List, std::move(extents));
 }
 
-static Term multiply(Emitter &e, ArrayRef<Term> factors) {
-  Term product = e.index(1);
-  for (Term factor : factors)
-    product = product * factor;
-  return product;
-}
-
 static Object reshape(Emitter &e, const Call &call) {
   Object x = call.getArray("x");
   if (!x.isTensor())
@@ -203,10 +196,7 @@ static Object stack(Emitter &e, const Call &call) {
     call.reject("values", "a list of at least one item");
   Object stacked = stackRows(e, unify(e, rows, "each item in 'values' of 'stack'"));
   auto rank = static_cast<int64_t>(stacked.getRank());
-  int64_t axis = call.getConstant("axis");
-  if (axis < -rank || axis >= rank)
-    call.reject("axis", phrase("from ", -rank, " to ", rank - 1));
-  axis += axis < 0 ? rank : 0;
+  auto axis = static_cast<int64_t>(call.resolveAxis(call.getConstant("axis"), rank));
   if (axis == 0)
     return stacked;
 
@@ -218,6 +208,30 @@ static Object stack(Emitter &e, const Call &call) {
       input.axes.push_back(other);
   return generate(e, extents, input,
                   [](ArrayRef<Term>, ArrayRef<Object> scalars) { return scalars[0]; });
+}
+
+static Object concat(Emitter &e, const Call &call) {
+  SmallVector<Object> parts = unify(e, call.getList("values"), "each item in 'values' of 'concat'");
+  if (parts.empty() || !parts.front().isTensor())
+    call.reject("values", "a list of at least one tensor",
+                parts.empty() ? "" : "a list with " + describe(parts.front()));
+  return joinTensors(e, parts, call.resolveAxis(call.getConstant("axis"), parts.front().getRank()));
+}
+
+static Object oneHot(Emitter &e, const Call &call) {
+  Object indices = call.getArray("i");
+  if (!isInteger(indices.getScalarType()))
+    call.reject("i", "an integer or a tensor of integers");
+  Type type = call.getType("dtype");
+  if (!isNumber(type) && !isBool(type))
+    call.reject("dtype", "a type of numbers, or bool");
+  Terms extents = getExtents(e, indices);
+  extents.push_back(call.getIndex("depth"));
+  return generate(e, checkExtents(e, extents), [&](ArrayRef<Term> at) {
+    Object index = indices.isTensor() ? extract(e, indices, at.drop_back()) : indices;
+    Term isHot = toI64(e, index, "the index").equals(e.toI64(at.back()));
+    return Object(isHot.select(e.constant(type, 1), 0), type);
+  });
 }
 
 static Object tabulate(Emitter &e, const Call &call) {
@@ -246,9 +260,8 @@ ArrayRef<Builtin> getShapeFunctions() {
       {"arange", "(start = ?, stop = ?, step = ?)", arange},
       {"stack", "(values, axis = 0)", stack},
       {"tensor", "(shape, f)", tabulate},
-      // clang-format off
-      {"concat"}, {"one_hot"},
-      // clang-format on
+      {"concat", "(values, axis = 0)", concat},
+      {"one_hot", "(i, depth, dtype = f32)", oneHot},
   };
   return kTable;
 }

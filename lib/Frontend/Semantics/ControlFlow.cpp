@@ -85,48 +85,6 @@ void Evaluator::evaluateBranch(Branch &branch, Variables &variables, function_re
   variables.set(before);
 }
 
-/// The shape that a scalar, a tensor or a list would have as a tensor.
-static SmallVector<int64_t> predictShape(const Object &object) {
-  if (!object.is(Kind::List))
-    return SmallVector<int64_t>(object.getShape());
-  SmallVector<int64_t> shape{static_cast<int64_t>(object.getItems().size())};
-  if (!object.getItems().empty())
-    shape.append(predictShape(object.getItems().front()));
-  return shape;
-}
-
-/// A type to which both convert, with `?` where extents differ. Null if there is none.
-static Type joinTypes(Emitter &e, const Object &a, const Object &b) {
-  if (Type scalar = getCommonScalarType(e, {a, b})) {
-    SmallVector<int64_t> shape = predictShape(a);
-    SmallVector<int64_t> other = predictShape(b);
-    if (shape.size() != other.size() || !canHaveScalars(e, a, scalar) ||
-        !canHaveScalars(e, b, scalar))
-      return {};
-    for (auto [extent, otherExtent] : llvm::zip(shape, other))
-      extent = extent == otherExtent ? extent : ShapedType::kDynamic;
-    return shape.empty() ? scalar : RankedTensorType::get(shape, scalar);
-  }
-  if (!(a.is(Kind::Tuple) || a.is(Kind::Record)) || a.getKind() != b.getKind() ||
-      a.getItems().size() != b.getItems().size())
-    return {};
-  SmallVector<Type> members;
-  SmallVector<StringAttr> names;
-  for (auto [index, item] : llvm::enumerate(a.getItems())) {
-    size_t match = index;
-    if (a.is(Kind::Record)) {
-      names.push_back(e.builder.getStringAttr(a.getNames()[index]));
-      match = llvm::find(b.getNames(), a.getNames()[index]) - b.getNames().begin();
-    }
-    if (match == b.getItems().size() ||
-        !members.emplace_back(joinTypes(e, item, b.getItems()[match])))
-      return {};
-  }
-  if (a.is(Kind::Record))
-    return RecordType::get(e.builder.getContext(), names, members);
-  return e.builder.getTupleType(members);
-}
-
 Object Evaluator::mergeBranches(Term condition, Branch &then, Branch &otherwise,
                                 Variables &variables) {
   Type type = joinTypes(e, then.result, otherwise.result);

@@ -39,6 +39,14 @@ Type getTypeOf(Emitter &e, const Object &data) {
   return getStructuredType(e, data, [&](const Object &item) { return getTypeOf(e, item); });
 }
 
+Object addPlaceholder(Emitter &e, Block &block, Type type) {
+  SmallVector<Value> values;
+  for (Type field : DatasetType::get(type).getFieldTypes())
+    values.push_back(block.addArgument(field, e.getLocation()));
+  ValueRange fields = values;
+  return Object::unflatten(type, fields);
+}
+
 [[noreturn]] static void failMismatch(Emitter &e, const Object &object, Type type, StringRef what) {
   Type wanted = getElementTypeOrSelf(type);
   bool needsCast = (object.is(Kind::Value) || object.is(Kind::Float)) && isNumber(wanted) &&
@@ -179,6 +187,47 @@ Object coerce(Emitter &e, const Object &object, Type type, StringRef what) {
         coerce(e, object.getItems()[source], member, phrase("field ", label, " of ", what)));
   }
   return Object::ofMembers(object.getKind(), std::move(items), std::move(names));
+}
+
+/// The shape that a scalar, a tensor or a list would have as a tensor.
+static SmallVector<int64_t> predictShape(const Object &object) {
+  if (!object.is(Kind::List))
+    return SmallVector<int64_t>(object.getShape());
+  SmallVector<int64_t> shape{static_cast<int64_t>(object.getItems().size())};
+  if (!object.getItems().empty())
+    shape.append(predictShape(object.getItems().front()));
+  return shape;
+}
+
+Type joinTypes(Emitter &e, const Object &a, const Object &b) {
+  if (Type scalar = getCommonScalarType(e, {a, b})) {
+    SmallVector<int64_t> shape = predictShape(a);
+    SmallVector<int64_t> other = predictShape(b);
+    if (shape.size() != other.size() || !canHaveScalars(e, a, scalar) ||
+        !canHaveScalars(e, b, scalar))
+      return {};
+    for (auto [extent, otherExtent] : llvm::zip(shape, other))
+      extent = extent == otherExtent ? extent : ShapedType::kDynamic;
+    return shape.empty() ? scalar : RankedTensorType::get(shape, scalar);
+  }
+  if (!(a.is(Kind::Tuple) || a.is(Kind::Record)) || a.getKind() != b.getKind() ||
+      a.getItems().size() != b.getItems().size())
+    return {};
+  SmallVector<Type> members;
+  SmallVector<StringAttr> names;
+  for (auto [index, item] : llvm::enumerate(a.getItems())) {
+    size_t match = index;
+    if (a.is(Kind::Record)) {
+      names.push_back(e.builder.getStringAttr(a.getNames()[index]));
+      match = llvm::find(b.getNames(), a.getNames()[index]) - b.getNames().begin();
+    }
+    if (match == b.getItems().size() ||
+        !members.emplace_back(joinTypes(e, item, b.getItems()[match])))
+      return {};
+  }
+  if (a.is(Kind::Record))
+    return RecordType::get(e.builder.getContext(), names, members);
+  return e.builder.getTupleType(members);
 }
 
 static Term castInteger(Emitter &e, Term number, Type from, Type to) {

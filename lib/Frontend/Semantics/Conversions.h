@@ -11,6 +11,8 @@ namespace pipec::frontend {
 Type toType(Emitter &e, const Object &object, StringRef what);
 /// The type of an object that `materialize` or `coerce` returned.
 Type getTypeOf(Emitter &e, const Object &data);
+/// A value of this type about which nothing is known, made of new arguments of `block`.
+Object addPlaceholder(Emitter &e, mlir::Block &block, Type type);
 
 /// Gives literals their default types, and makes lists tensors.
 Object materialize(Emitter &e, const Object &object, StringRef what);
@@ -24,6 +26,8 @@ SmallVector<Object> unify(Emitter &e, ArrayRef<Object> objects, StringRef what);
 Type getCommonScalarType(Emitter &e, ArrayRef<Object> objects);
 /// Whether a scalar, a tensor or a list has this scalar type, or is literals that can take it.
 bool canHaveScalars(Emitter &e, const Object &object, Type scalar);
+/// A type to which both convert, with `?` where extents differ. Null if there is none.
+Type joinTypes(Emitter &e, const Object &a, const Object &b);
 
 /// An explicit cast, of each scalar.
 Object castTo(Emitter &e, const Object &object, Type scalar);

@@ -71,6 +71,13 @@ Term Term::select(Term then, Operand otherwise) const {
   return emitter->fold<SelectOp>(value, then.value, then.resolve(otherwise));
 }
 
+std::pair<Term, Term> addExactly(Term a, Term b) {
+  Term sum = a + b;
+  Term partOfB = sum - a;
+  Term lostOfA = a - (sum - partOfB);
+  return {sum, lostOfA + (b - partOfB)};
+}
+
 Location Emitter::locate(Position at) const {
   return FileLineColLoc::get(builder.getContext(), at.file, at.line, at.column);
 }
@@ -145,7 +152,8 @@ Term Emitter::choose(Term condition, function_ref<Term()> then, function_ref<Ter
 
 Value Emitter::getKey(StringRef user) {
   if (!draws.key)
-    fail("'", user, "' needs an element's random key, so it can be called only inside 'map'");
+    fail("'", user, "' needs an element's random key, so it can be called only inside 'map'",
+         " or the function of another operator");
   return draws.key;
 }
 

@@ -74,9 +74,12 @@ private:
 
 using Terms = SmallVector<Term, 4>;
 
+/// The rounded sum of two floats, and what the rounding lost.
+std::pair<Term, Term> addExactly(Term a, Term b);
+
 /// Where random calls get their keys.
 struct Draws {
-  Value key; ///< Null outside a map.
+  Value key; ///< Null outside the body of a stage.
   int64_t nextSite = 0;
 };
 
@@ -122,7 +125,7 @@ public:
   /// An scf.if with one result.
   Term choose(Term condition, function_ref<Term()> then, function_ref<Term()> otherwise);
 
-  /// The key of the enclosing map's element, for the function `user`.
+  /// The key of the enclosing stage's element, for the function `user`.
   Value getKey(StringRef user);
   /// The key of the next site, of which `user` takes up `count`.
   Value takeSites(StringRef user, int64_t count = 1);
@@ -136,7 +139,7 @@ public:
   mlir::OpBuilder builder;
   Position position; ///< Of the ops that are built, and of errors.
   Draws draws;
-  MapOp map; ///< The map whose body is being built, if any.
+  mlir::Operation *stage = nullptr; ///< The stage whose body is being built, if any.
   bool allowsDatasets = false;
   bool isUnreachable = false; ///< In a branch that a constant condition rules out.
   int stages = 0;

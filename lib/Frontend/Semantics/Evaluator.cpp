@@ -56,7 +56,8 @@ Binding *Evaluator::findBinding(StringRef name) {
 }
 
 void Evaluator::bind(StringRef name, const Object &value, bool isVariable) {
-  scope = &bindings.emplace_back(Binding{name, value, scope, isVariable ? currentCall : 0, e.map});
+  scope =
+      &bindings.emplace_back(Binding{name, value, scope, isVariable ? currentCall : 0, e.stage});
 }
 
 void Evaluator::failUnknownName(StringRef name) {
@@ -75,8 +76,8 @@ void Evaluator::failUnknownName(StringRef name) {
 
 Object Evaluator::visit(const ast::Reference &node) {
   if (Binding *binding = findBinding(node.name)) {
-    if (binding->variableOf != 0 && binding->map != e.map)
-      e.fail("the function of 'map' cannot use the outer 'var' '", node.name,
+    if (binding->variableOf != 0 && binding->stage != e.stage)
+      e.fail("the function of an operator cannot use the outer 'var' '", node.name,
              "'; copy it with 'let' first");
     return binding->value;
   }

@@ -20,7 +20,7 @@ struct Binding {
   Object value;
   Binding *outer = nullptr;
   int variableOf = 0; ///< For a `var`, the number of the call in which it was declared.
-  MapOp map;          ///< The map in which it was declared, if any.
+  mlir::Operation *stage = nullptr; ///< The stage in whose body it was declared, if any.
 };
 
 struct Argument {

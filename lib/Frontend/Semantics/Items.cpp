@@ -54,11 +54,7 @@ void Evaluator::checkItem(const ast::Item &item) {
       coerce(e, evaluate(parameter.fallback), type,
              phrase("the default of '", parameter.name.text, "'"));
     }
-    SmallVector<Value> values;
-    for (Type field : DatasetType::get(type).getFieldTypes())
-      values.push_back(scratch.addArgument(field, e.getLocation()));
-    ValueRange fields = values;
-    arguments.push_back({{}, Object::unflatten(type, fields), parameter.name.position});
+    arguments.push_back({{}, addPlaceholder(e, scratch, type), parameter.name.position});
     bind(parameter.name.text, arguments.back().value);
   }
   call(Object::ofFunction({.item = &item}), arguments);

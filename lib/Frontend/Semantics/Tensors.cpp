@@ -91,7 +91,7 @@ Object castShape(Emitter &e, const Object &tensor, ArrayRef<int64_t> shape) {
   return {e.create<tensor::CastOp>(type, tensor.getValue()), tensor.getScalarType()};
 }
 
-static Object createEmpty(Emitter &e, ArrayRef<Term> extents, Type scalar) {
+Object createEmpty(Emitter &e, ArrayRef<Term> extents, Type scalar) {
   Type type = getSignless(getTensorType(e, getShapeOf(extents), scalar));
   SmallVector<Value> dynamic;
   llvm::copy_if(extents, std::back_inserter(dynamic),
@@ -165,6 +165,44 @@ Object generate(Emitter &e, ArrayRef<Term> extents, ArrayRef<Input> inputs, Scal
 
 Object generate(Emitter &e, ArrayRef<Term> extents, function_ref<Object(ArrayRef<Term>)> body) {
   return generate(e, extents, {}, [&](ArrayRef<Term> at, ArrayRef<Object>) { return body(at); });
+}
+
+Term multiply(Emitter &e, ArrayRef<Term> extents) {
+  Term product = e.index(1);
+  for (Term extent : extents)
+    product = product * extent;
+  return product;
+}
+
+static Terms iterateFrom(Emitter &e, ArrayRef<Term> extents, Terms at, Terms state,
+                         IterationBody body) {
+  if (at.size() == extents.size())
+    return body(at, state);
+  // A few scalars are written out, so that a generic around them can still be vectorised.
+  constexpr int64_t kMostUnrolled = 8;
+  std::optional<int64_t> scalars = multiply(e, extents.drop_front(at.size())).getConstant();
+  Term extent = extents[at.size()];
+  at.emplace_back();
+  if (scalars && *scalars <= kMostUnrolled) {
+    for (int64_t index = 0; *scalars > 0 && index < *extent.getConstant(); ++index) {
+      at.back() = e.index(index);
+      state = iterateFrom(e, extents, at, state, body);
+    }
+    return state;
+  }
+  auto toTerms = [&](ValueRange values) {
+    return llvm::map_to_vector<4>(values, [&](Value value) { return e.term(value); });
+  };
+  auto loop = e.create<scf::ForOp>(e.index(0), extent, e.index(1), getValues(state));
+  Inside inside(e, *loop.getBody());
+  at.back() = e.term(loop.getInductionVar());
+  e.create<scf::YieldOp>(
+      getValues(iterateFrom(e, extents, at, toTerms(loop.getRegionIterArgs()), body)));
+  return toTerms(loop.getResults());
+}
+
+Terms iterate(Emitter &e, ArrayRef<Term> extents, ArrayRef<Term> state, IterationBody body) {
+  return iterateFrom(e, extents, {}, Terms(state), body);
 }
 
 Object extract(Emitter &e, const Object &tensor, ArrayRef<Term> at) {
@@ -261,25 +299,32 @@ static bool appendConstants(const Object &row, SmallVectorImpl<Attribute> &scala
   return scalars.size() <= kMaxMembers;
 }
 
+static void preferStatic(Emitter &e, MutableArrayRef<Term> extents, const Object &tensor) {
+  for (auto [extent, own] : llvm::zip(extents, tensor.getShape()))
+    if (own != kDynamic && !extent.getConstant())
+      extent = e.index(own);
+}
+
+static Object requireExtents(Emitter &e, const Object &tensor, ArrayRef<Term> extents,
+                             StringRef problem) {
+  Input input{tensor,
+              llvm::to_vector_of<std::optional<unsigned>>(llvm::seq<unsigned>(extents.size()))};
+  matchExtents(e, input, extents, problem);
+  return input.tensor;
+}
+
 Object stackRows(Emitter &e, ArrayRef<Object> rows) {
   Type scalar = rows.front().getScalarType();
   Terms extents = getExtents(e, rows.front());
   for (const Object &row : rows) {
     if (row.getRank() != extents.size())
       e.fail("cannot stack ", describe(rows.front()), " and ", describe(row));
-    for (auto [extent, own] : llvm::zip(extents, row.getShape()))
-      if (own != kDynamic && !extent.getConstant())
-        extent = e.index(own);
+    preferStatic(e, extents, row);
   }
   SmallVector<Object> checked(rows);
-  if (!extents.empty()) {
-    for (Object &row : checked) {
-      Input input{row,
-                  llvm::to_vector_of<std::optional<unsigned>>(llvm::seq<unsigned>(extents.size()))};
-      matchExtents(e, input, extents, "cannot be stacked");
-      row = input.tensor;
-    }
-  }
+  if (!extents.empty())
+    for (Object &row : checked)
+      row = requireExtents(e, row, extents, "cannot be stacked");
 
   extents.insert(extents.begin(), e.index(static_cast<int64_t>(rows.size())));
   auto type = getTensorType(e, getShapeOf(extents), getSignless(scalar));
@@ -299,6 +344,26 @@ Object stackRows(Emitter &e, ArrayRef<Object> rows) {
     stacked = insertBox(e, stacked, box, row);
   }
   return stacked;
+}
+
+Object joinTensors(Emitter &e, ArrayRef<Object> parts, size_t axis) {
+  Terms extents = getExtents(e, parts.front());
+  Term total = e.index(0);
+  for (const Object &part : parts) {
+    if (part.getRank() != extents.size())
+      e.fail("cannot join ", describe(parts.front()), " and ", describe(part));
+    preferStatic(e, extents, part);
+    total = total + getExtent(e, part, axis);
+  }
+  Box box{Terms(extents.size(), e.index(0)), extents};
+  extents[axis] = total;
+  Object joined = createEmpty(e, extents, parts.front().getScalarType());
+  for (const Object &part : parts) {
+    box.sizes[axis] = getExtent(e, part, axis);
+    joined = insertBox(e, joined, box, requireExtents(e, part, box.sizes, "cannot be joined"));
+    box.offsets[axis] = box.offsets[axis] + box.sizes[axis];
+  }
+  return joined;
 }
 
 /// Lines up a tensor's last axes with `extents`. Only a static 1 is stretched.

@@ -40,6 +40,14 @@ Object castShape(Emitter &e, const Object &tensor, ArrayRef<int64_t> shape);
 Object generate(Emitter &e, ArrayRef<Term> extents, ArrayRef<Input> inputs, ScalarBody body);
 Object generate(Emitter &e, ArrayRef<Term> extents, function_ref<Object(ArrayRef<Term>)> body);
 
+/// A tensor whose scalars are yet to be written.
+Object createEmpty(Emitter &e, ArrayRef<Term> extents, Type scalar);
+
+/// Passes a state through `body` for all indices in row-major order, and gives the last state.
+using IterationBody = function_ref<Terms(ArrayRef<Term> at, ArrayRef<Term> state)>;
+Terms iterate(Emitter &e, ArrayRef<Term> extents, ArrayRef<Term> state, IterationBody body);
+
+Term multiply(Emitter &e, ArrayRef<Term> extents);
 /// The indices are inside the tensor.
 Object extract(Emitter &e, const Object &tensor, ArrayRef<Term> at);
 /// The position of `at` in row-major order.
@@ -59,6 +67,9 @@ Object insertBox(Emitter &e, const Object &tensor, const Box &box, const Object 
 
 /// Stacks scalars or tensors of one scalar type along a new first axis.
 Object stackRows(Emitter &e, ArrayRef<Object> rows);
+
+/// Joins tensors of one scalar type along an axis of the first.
+Object joinTensors(Emitter &e, ArrayRef<Object> parts, size_t axis);
 
 /// The result of broadcasting tensors against one another.
 struct Broadcast {

@@ -1,0 +1,117 @@
+// Follows stages toward their sources.
+
+#include "Semantics/Upstream.h"
+
+#include "Fault.h"
+#include "pipec/Dialect/Pipe/IR/PipeOps.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+
+namespace pipec::frontend {
+
+SmallVector<Operation *> getFeeders(Operation *stage) {
+  auto interface = cast<StageOpInterface>(stage);
+  SmallVector<Value> datasets = interface.getInputDatasets();
+  if (Block *nested = interface.getNestedBody())
+    datasets.push_back(nested->back().getOperand(0));
+  return llvm::map_to_vector(datasets, [](Value dataset) { return dataset.getDefiningOp(); });
+}
+
+bool isEndless(Operation *stage) {
+  if (isa<TakeOp, TakeWhileOp>(stage) || cast<StageOpInterface>(stage).getDatasetType().getLength())
+    return false;
+  if (auto repeat = dyn_cast<RepeatOp>(stage); repeat && !repeat.getCount())
+    return true;
+  SmallVector<Operation *> feeders = getFeeders(stage);
+  return isa<ZipOp, MixOp>(stage) ? llvm::all_of(feeders, isEndless)
+                                  : llvm::any_of(feeders, isEndless);
+}
+
+static Position getPosition(Operation *op) {
+  auto place = cast<FileLineColLoc>(op->getLoc());
+  return {place.getFilename().getValue(), place.getLine(), place.getColumn()};
+}
+
+/// An op of one of these kinds in `root` or in what it calls. With `followsOperands`, also in all
+/// that it is computed from.
+template <typename... Ops>
+static Operation *findOp(Operation *root, const SymbolTable &symbols, bool followsOperands) {
+  llvm::SetVector<Operation *> pending;
+  pending.insert(root);
+  Operation *found = nullptr;
+  for (size_t next = 0; next < pending.size() && !found; ++next) {
+    pending[next]->walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (!followsOperands && op != root && isa<StageOpInterface>(op))
+        return WalkResult::skip();
+      if (!found && isa<Ops...>(op))
+        found = op;
+      if (auto call = dyn_cast<func::CallOp>(op))
+        pending.insert(symbols.lookup(call.getCallee()));
+      for (Value operand : followsOperands ? op->getOperands() : ValueRange())
+        if (Operation *producer = operand.getDefiningOp())
+          pending.insert(producer);
+      return WalkResult::advance();
+    });
+  }
+  return found;
+}
+
+/// A stage that regroups elements between a `distribute` and the body of `user`, or null.
+static Operation *findRegrouping(Operation *user) {
+  llvm::SetVector<std::pair<Operation *, Operation *>> pending;
+  pending.insert({user->getOperand(0).getDefiningOp(), nullptr});
+  for (size_t next = 0; next < pending.size(); ++next) {
+    auto [stage, regrouping] = pending[next];
+    if (isa<DistributeOp>(stage) && regrouping)
+      return regrouping;
+    if (!regrouping && isa<BatchOp, PaddedBatchOp, RaggedBatchOp, BucketByLengthOp, UnbatchOp,
+                           WindowOp, PackOp, ZipOp>(stage))
+      regrouping = stage;
+    SmallVector<Operation *> feeders = getFeeders(stage);
+    if (feeders.empty() && isa<StageOpInterface>(stage->getParentOp()))
+      feeders.push_back(stage->getParentOp()->getOperand(0).getDefiningOp());
+    for (Operation *feeder : feeders)
+      pending.insert({feeder, regrouping});
+  }
+  return nullptr;
+}
+
+static void checkPadding(Operation *stage, const SymbolTable &symbols) {
+  Operation *question = findOp<IsPaddingOp>(stage, symbols, /*followsOperands=*/false);
+  Operation *regrouping = question ? findRegrouping(stage) : nullptr;
+  if (!regrouping)
+    return;
+  StringRef name = regrouping->getName().stripDialect();
+  throw Fault{getPosition(question),
+              phrase("'is_padding' asks about one element of 'distribute', but '", name,
+                     "' has regrouped them; ask before it, and keep the answer in a field"),
+              {{getPosition(regrouping), phrase("the '", name, "' is here")}}};
+}
+
+static void checkVersion(CacheOp cache, const SymbolTable &symbols) {
+  auto version = cache.getDisk().back().getDefiningOp<StringOp>();
+  if (!version || !version.getValue().empty())
+    return;
+  if (Operation *user = findOp<ExternCallOp, ExternSourceOp>(cache.getInput().getDefiningOp(),
+                                                             symbols, /*followsOperands=*/true))
+    throw Fault{getPosition(cache),
+                "a cache on disk cannot see when an extern changes, so it needs a 'version', as in "
+                "cache(directory, version = \"1\")",
+                {{getPosition(user), "the extern is used here"}}};
+}
+
+void checkUpstream(ModuleOp module) {
+  SymbolTable symbols(module);
+  SmallVector<Operation *> stages;
+  module.walk([&](StageOpInterface stage) { stages.push_back(stage); });
+  for (Operation *stage : stages) {
+    checkPadding(stage, symbols);
+    if (auto cache = dyn_cast<CacheOp>(stage); cache && !cache.getDisk().empty())
+      checkVersion(cache, symbols);
+  }
+}
+
+} // namespace pipec::frontend
