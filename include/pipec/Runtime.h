@@ -11,6 +11,7 @@
 #include "pipec/Runtime/Artifact.h"
 #include "pipec/Runtime/Batch.h"
 #include "pipec/Runtime/Error.h"
+#include "pipec/Runtime/Externs.h"
 #include "pipec/Runtime/Loader.h"
 #include "pipec/Runtime/Tensor.h"
 #include "pipec/Runtime/Value.h"

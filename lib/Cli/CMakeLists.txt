@@ -4,11 +4,13 @@ find_library(PIPEC_XXHASH_LIBRARY xxhash REQUIRED)
 
 # All of the command line that needs no compiler.
 add_library(pipec_cli STATIC
+  CacheCommand.cpp
   CompileCache.cpp
   Console.cpp
   Digest.cpp
   Interrupt.cpp
   Json.cpp
+  Plugins.cpp
   Progress.cpp
   Report.cpp
   Run.cpp

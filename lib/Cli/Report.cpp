@@ -34,7 +34,7 @@ std::string RunReport::json() const {
   };
   add("outputs", stats.outputs);
   add("samples", stats.samples);
-  add("skipped", 0); // No operator skips a failure: each one ends the run.
+  add("skipped", stats.skipped);
   add("seconds", seconds);
   add("epoch_seconds", fmt::format("[{}]", fmt::join(epochSeconds, ", ")));
   add("cpu_seconds", cpuSeconds);
@@ -48,6 +48,8 @@ std::string RunReport::json() const {
   add("cache_hits", stats.cacheHits);
   add("cache_misses", stats.cacheMisses);
   add("cache_bytes", stats.cacheBytes);
+  add("disk_cache_hits", stats.diskCacheHits);
+  add("extern_calls", stats.externCalls);
   add("tasks", stats.tasks);
   add("buffer_allocations", stats.bufferAllocations);
   add("peak_buffer_bytes", stats.peakBufferBytes);

@@ -5,6 +5,7 @@
 #include "pipec/Cli/Console.h"
 #include "pipec/Cli/Digest.h"
 #include "pipec/Cli/Json.h"
+#include "pipec/Cli/Plugins.h"
 #include "pipec/Cli/Progress.h"
 #include "pipec/Cli/Report.h"
 #include "pipec/Runtime/Error.h"
@@ -57,6 +58,8 @@ LoaderOptions loaderOptions(const RunOptions &options) {
   LoaderOptions result = options.loader;
   result.epochs = options.epochs;
   result.onWarning = [](const std::string &warning) { writeMessage(warning); };
+  for (const std::string &plugin : options.plugins)
+    loadPlugin(plugin, result.externs);
   return result;
 }
 

@@ -16,16 +16,20 @@ add_library(pipec_rt_objects OBJECT
   Core/Chunk.cpp
   Core/Context.cpp
   Core/CropBox.cpp
+  Core/Hints.cpp
   Core/KernelCall.cpp
   Core/KernelLauncher.cpp
   Core/Keys.cpp
   Core/Machine.cpp
+  Core/Marks.cpp
   Core/Messages.cpp
   Core/Parameters.cpp
   Core/Plan.cpp
   Core/Program.cpp
   Core/Results.cpp
   Core/Scheduler.cpp
+  Core/Scope.cpp
+  Core/StreamingStage.cpp
   Core/Type.cpp
   Core/Values.cpp
   Sources/File.cpp
@@ -38,16 +42,33 @@ add_library(pipec_rt_objects OBJECT
   Stages/Batch.cpp
   Stages/BatchSlots.cpp
   Stages/BufferShuffle.cpp
-  Stages/Cache.cpp
-  Stages/CacheStore.cpp
   Stages/Chain.cpp
   Stages/IndexShuffle.cpp
   Stages/Map.cpp
+  Stages/OrderOperators.cpp
   Stages/Pipeline.cpp
-  Stages/Prefetch.cpp
   Stages/Read.cpp
   Stages/Rows.cpp
   Stages/Zip.cpp)
+
+# Operators on elements, and nested datasets.
+target_sources(pipec_rt_objects PRIVATE
+  Stages/ElementOperators.cpp
+)
+
+# Batching, sources of files and slices, and caches.
+target_sources(pipec_rt_objects PRIVATE
+  Stages/BatchingOperators.cpp
+  Stages/Cache.cpp
+  Stages/CacheStore.cpp
+)
+
+# Externs and tuning.
+target_sources(pipec_rt_objects PRIVATE
+  Stages/ExternOperators.cpp
+  Stages/Prefetch.cpp
+)
+
 target_include_directories(pipec_rt_objects PRIVATE .)
 target_compile_options(pipec_rt_objects PRIVATE -fno-semantic-interposition)
 target_link_libraries(pipec_rt_objects

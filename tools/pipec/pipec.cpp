@@ -1,5 +1,6 @@
 // The pipec command: turns its arguments into an Invocation, which lib/Cli carries out.
 
+#include "pipec/Cli/CacheCommand.h"
 #include "pipec/Cli/Commands.h"
 #include "pipec/Cli/Console.h"
 #include "pipec/Cli/Units.h"
@@ -121,6 +122,8 @@ void addRunOptions(CLI::App &command, RunOptions &options, bool shown) {
   running.text(
       "--step-time", "TIME", "Sleep after each output, as in 10ms, as if to train",
       [&](const std::string &time) { options.stepTime = parseDuration("--step-time", time); });
+  running.text("--plugin", "LIB.so", "Load definitions of externs; may be repeated",
+               [&](const std::string &path) { options.plugins.push_back(path); });
 
   Section output(command, shown ? "Output" : "");
   output.flag("--print", options.print, "Print each output as a line of JSON");
@@ -197,6 +200,11 @@ void parseAndRun(int argc, char **argv) {
   command = addCommand("explain", "Print the plan, and each rewrite made or refused", explain);
   addCompileOptions({*command, "Compiling"}, invocation.compile);
   addRunOptions(*command, invocation.run, /*shown=*/false);
+
+  // This command reads its own arguments, and is added for the help alone.
+  app.add_subcommand("cache", "List and remove the entries of a cache on disk")->group("Commands");
+  if (argc > 1 && std::string_view(argv[1]) == "cache")
+    return runCacheCommand({argv + 2, argv + argc});
 
   try {
     app.parse(argc, argv);

@@ -14,6 +14,8 @@ namespace pipec::cli {
 
 struct RunOptions {
   LoaderOptions loader;
+  /// Libraries that define externs.
+  std::vector<std::string> plugins;
   int64_t epochs = 1;
   /// The most outputs to take, over all epochs.
   std::optional<int64_t> take;

@@ -5,6 +5,7 @@
 
 #include "pipec/Runtime/Artifact.h"
 #include "pipec/Runtime/Batch.h"
+#include "pipec/Runtime/Externs.h"
 #include "pipec/Runtime/Value.h"
 
 #include <cstdint>
@@ -39,12 +40,15 @@ struct LoaderOptions {
   /// Gets whole diagnostics, "file:line:column: warning: message", one at a time and on any thread.
   /// By default they go to stderr.
   std::function<void(const std::string &)> onWarning;
+  /// What the program's `extern` functions and sources call.
+  Externs externs;
 };
 
 /// Totals since the Loader was made. They include work that was done ahead.
 struct LoaderStats {
   int64_t outputs = 0; ///< Delivered.
   int64_t samples = 0; ///< Delivered.
+  int64_t skipped = 0; ///< Failed elements that `ignore_errors` dropped and delivery has passed.
   int64_t decodes = 0;
   int64_t decodedPixels = 0;
   int64_t filesRead = 0;
@@ -52,6 +56,8 @@ struct LoaderStats {
   int64_t cacheHits = 0;
   int64_t cacheMisses = 0;
   int64_t cacheBytes = 0;
+  int64_t diskCacheHits = 0;
+  int64_t externCalls = 0;
   int64_t tasks = 0;
   int64_t bufferAllocations = 0; ///< Buffers that came from the system, not from the pool.
   int64_t peakBufferBytes = 0;   ///< The most that drew on `memory` at one time.

@@ -14,7 +14,7 @@ struct OutputFormat {
   const PipelineInfo *info = nullptr;
   std::vector<Type> types;
   /// Caches and listings that the fields may point into.
-  std::vector<std::shared_ptr<const void>> lasting;
+  std::shared_ptr<const void> lasting;
 };
 
 struct Delivery {

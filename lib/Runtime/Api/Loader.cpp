@@ -5,7 +5,7 @@
 #include "Api/Delivery.h"
 #include "Core/Machine.h"
 #include "Core/Messages.h"
-#include "Stages/Stages.h"
+#include "Stages/Builder.h"
 
 #include <chrono>
 #include <utility>
@@ -25,9 +25,9 @@ void add(std::atomic<Number> &counter, Number amount) {
 /// A batch stage writes memory of its own.
 bool mayPointIntoLoader(const PipelinePlan &plan) {
   const StagePlan *stage = &plan.stages.back();
-  while (stage->op == Op::Prefetch)
+  while (stage->name == "prefetch")
     stage = &plan.stages[stage->inputs[0]];
-  return stage->op != Op::Batch;
+  return stage->name != "batch";
 }
 
 } // namespace
@@ -37,7 +37,7 @@ public:
   Impl(const std::shared_ptr<const Program> &program, const PipelinePlan &plan,
        LoaderOptions options)
       : format(std::make_shared<OutputFormat>(OutputFormat{program, &plan.info})),
-        context(plan, std::move(options)), root(openPipeline(context)) {
+        context(plan, std::move(options)), scope(context), root(openPipeline(scope)) {
     for (const ColumnSpec &field : root->schema().fields())
       format->types.push_back(field.type);
     if (mayPointIntoLoader(plan))
@@ -63,9 +63,12 @@ public:
     if (failure)
       throw Error(*failure);
     if (!current) {
+      add(skipped, skipsAtEnd);
       setEpoch(epoch + 1);
       return std::nullopt;
     }
+    if (root->schema().marks.skips)
+      add(skipped, current->chunk->marks(root->schema(), row).skips);
     // With its last row the chunk is let go, so that dropping the batch frees it.
     bool isLastRow = row + 1 == current->chunk->rows;
     Batch batch(isLastRow ? std::exchange(current, nullptr) : current, row++);
@@ -87,21 +90,23 @@ public:
   const int createdAtDepth = forkDepth();
   const std::shared_ptr<OutputFormat> format;
   Context context;
+  Scope scope;
   const StagePtr root;
   int64_t epoch = 0;
-  std::atomic<int64_t> outputs = 0, samples = 0;
+  std::atomic<int64_t> outputs = 0, samples = 0, skipped = 0;
   std::atomic<double> waitSeconds = 0;
 
 private:
   void pull() {
     auto start = std::chrono::steady_clock::now();
     try {
-      ChunkPtr chunk = root->pullSome(epoch, pulledRows);
+      ChunkPtr chunk = root->pullSome({epoch}, pulledRows);
       context.scheduler.waitUntilReady(*chunk);
       chunk->leaveBudget();
       pulledRows += chunk->rows;
       hasPulledLast = chunk->isLast;
       breakage = chunk->breakage;
+      skipsAtEnd = chunk->skipsAtEnd;
       row = 0;
       if (chunk->rows > 0)
         current = std::make_shared<Delivery>(Delivery{format, std::move(chunk)});
@@ -115,6 +120,7 @@ private:
   std::shared_ptr<const Delivery> current;
   int64_t row = 0;
   int64_t pulledRows = 0;
+  int64_t skipsAtEnd = 0;
   bool hasPulledLast = false;
   Failure breakage; ///< Follows the current chunk.
   Failure failure;  ///< Has been reached.
@@ -170,6 +176,7 @@ LoaderStats Loader::stats() const {
   const Counters &counters = impl->context.counters;
   return {.outputs = impl->outputs,
           .samples = impl->samples,
+          .skipped = impl->skipped,
           .decodes = counters.decodes,
           .decodedPixels = counters.decodedPixels,
           .filesRead = counters.filesRead,
@@ -177,6 +184,8 @@ LoaderStats Loader::stats() const {
           .cacheHits = counters.cacheHits,
           .cacheMisses = counters.cacheMisses,
           .cacheBytes = counters.cacheBytes,
+          .diskCacheHits = counters.diskCacheHits,
+          .externCalls = counters.externCalls,
           .tasks = counters.tasks,
           .bufferAllocations = impl->context.pool->systemAllocations(),
           .peakBufferBytes = impl->context.pool->peak(),

@@ -24,13 +24,27 @@ std::byte *append(std::byte *&memory, const void *data, int64_t bytes) {
   return start;
 }
 
+/// Calls `visit` with each member of `row` that is among `marks`, in the order of the columns.
+template <typename Row, typename Visitor>
+void forEachMark(Marks marks, Row &row, Visitor visit) {
+  if (marks.identity)
+    visit(row.identity);
+  if (marks.rounds)
+    visit(row.rounds);
+  if (marks.name)
+    visit(row.name);
+  if (marks.skips)
+    visit(row.skips);
+  if (marks.padding)
+    visit(row.isPadding);
+}
+
 } // namespace
 
-Schema::Schema(std::vector<ColumnSpec> fields, bool hasIdentity,
-               std::span<const ColumnSpec> origins)
-    : columns(std::move(fields)), fieldCount(columns.size()), hasIdentity(hasIdentity) {
-  if (hasIdentity)
-    columns.push_back(ColumnSpec::identity());
+Schema::Schema(std::vector<ColumnSpec> fields, Marks marks, std::span<const ColumnSpec> origins)
+    : columns(std::move(fields)), fieldCount(columns.size()), marks(marks) {
+  const RowMarks model;
+  forEachMark(marks, model, [&](const auto &mark) { columns.push_back({{}, sizeof mark}); });
   columns.insert(columns.end(), origins.begin(), origins.end());
 }
 
@@ -52,7 +66,7 @@ void Payloads::adopt(Arena &arena) {
     adopt(std::move(buffer));
 }
 
-void Payloads::borrow(std::shared_ptr<Payloads> other) {
+void Payloads::borrow(std::shared_ptr<const void> other) {
   if (!other)
     return;
   std::lock_guard lock(mutex);
@@ -82,9 +96,34 @@ ChunkPtr Chunk::allocate(BufferPool &pool, const Schema &schema, int64_t rows) {
 ChunkPtr Chunk::like(const Chunk &model) {
   auto chunk = std::make_shared<Chunk>();
   chunk->rows = model.rows;
-  chunk->isLast = model.isLast;
-  chunk->breakage = model.breakage;
+  chunk->endLike(model);
   return chunk;
+}
+
+void Chunk::endLike(const Chunk &model) {
+  isLast = model.isLast;
+  breakage = model.breakage;
+  skipsAtEnd = model.skipsAtEnd;
+}
+
+void Chunk::allocateMarks(BufferPool &pool, const Schema &schema) {
+  for (size_t column = schema.fieldCount; column < schema.firstOrigin(); ++column)
+    columns.push_back(Column::allocate(pool, schema.columns[column], rows));
+}
+
+RowMarks Chunk::marks(const Schema &schema, int64_t row) const {
+  RowMarks result;
+  size_t column = schema.fieldCount;
+  forEachMark(schema.marks, result,
+              [&]<typename Mark>(Mark &mark) { mark = columns[column++].cells<Mark>()[row]; });
+  return result;
+}
+
+void Chunk::setMarks(const Schema &schema, int64_t row, const RowMarks &marks) {
+  size_t column = schema.fieldCount;
+  forEachMark(schema.marks, marks, [&]<typename Mark>(const Mark &mark) {
+    columns[column++].cells<Mark>()[row] = mark;
+  });
 }
 
 ChunkPtr Chunk::end(Failure breakage) {
@@ -130,9 +169,9 @@ void Chunk::leaveBudget() {
 std::string describeOrigin(const Schema &schema, const Chunk &chunk, int64_t row) {
   std::string text;
   for (size_t column = schema.firstOrigin(); column < schema.columns.size(); ++column) {
-    if (!text.empty())
-      text += " and ";
-    text += schema.columns[column].source->describe(chunk.columns[column].cells<int64_t>()[row]);
+    int64_t handle = chunk.columns[column].cells<int64_t>()[row];
+    if (handle != kNoHandle)
+      text += (text.empty() ? "" : " and ") + schema.columns[column].source->describe(handle);
   }
   return text;
 }

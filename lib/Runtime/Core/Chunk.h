@@ -4,7 +4,7 @@
 #define PIPEC_RUNTIME_CORE_CHUNK_H
 
 #include "Core/BufferPool.h"
-#include "Core/Keys.h"
+#include "Core/Marks.h"
 #include "Core/Type.h"
 #include "pipec/Runtime/Error.h"
 
@@ -27,21 +27,23 @@ struct ColumnSpec {
 
   static ColumnSpec of(const Type &type) { return {type, type.cellSize()}; }
   static ColumnSpec pointingTo(const Source &source) { return {{}, sizeof(int64_t), &source}; }
-  static ColumnSpec identity() { return {{}, sizeof(Identity)}; }
 };
 
-/// The columns of a stage's chunks: the fields, then the marks. Those are the identity, if anyone
-/// downstream needs it, and an origin for each source that a row was made from.
+/// In an origin column: the row does not come from that source.
+constexpr int64_t kNoHandle = INT64_MIN;
+
+/// The columns of a stage's chunks: the fields, the marks, and an origin for each source that a
+/// row was made from.
 struct Schema {
   std::vector<ColumnSpec> columns;
   size_t fieldCount = 0;
-  bool hasIdentity = false;
+  Marks marks;
 
   Schema() = default;
-  Schema(std::vector<ColumnSpec> fields, bool hasIdentity, std::span<const ColumnSpec> origins);
+  Schema(std::vector<ColumnSpec> fields, Marks marks, std::span<const ColumnSpec> origins);
 
   std::span<const ColumnSpec> fields() const { return {columns.data(), fieldCount}; }
-  size_t firstOrigin() const { return fieldCount + hasIdentity; }
+  size_t firstOrigin() const { return fieldCount + marks.count(); }
   std::span<const ColumnSpec> origins() const { return std::span(columns).subspan(firstOrigin()); }
   /// The bytes of one row's cells.
   int64_t rowBytes() const;
@@ -53,7 +55,8 @@ public:
   /// Each may be called from several jobs at once.
   void adopt(Buffer buffer);
   void adopt(Arena &arena);
-  void borrow(std::shared_ptr<Payloads> other);
+  /// `other` is more payloads, or whatever else owns the memory, such as a nested scope.
+  void borrow(std::shared_ptr<const void> other);
 
   /// The bytes that it has adopted so far.
   int64_t bytes() const { return adoptedBytes.load(std::memory_order_relaxed); }
@@ -65,7 +68,7 @@ public:
 private:
   std::mutex mutex;
   std::vector<Buffer> buffers;
-  std::vector<std::shared_ptr<Payloads>> borrowed;
+  std::vector<std::shared_ptr<const void>> borrowed;
   std::atomic<int64_t> adoptedBytes = 0;
 };
 
@@ -88,17 +91,29 @@ class Chunk {
 public:
   int64_t rows = 0;
   std::vector<Column> columns;
-  /// No rows follow in this epoch.
+  /// No rows follow in this pass.
   bool isLast = false;
   /// Why not, if the stream broke off. Unlike a failed row, this is never shuffled or dropped.
   Failure breakage;
+  /// In the last chunk: the skips that no row follows.
+  int64_t skipsAtEnd = 0;
 
   /// Room for `rows` rows, with cells that are not yet written.
   static std::shared_ptr<Chunk> allocate(BufferPool &pool, const Schema &schema, int64_t rows);
   /// No columns yet, and the extent and ending of `model`.
   static std::shared_ptr<Chunk> like(const Chunk &model);
-  /// No rows, and the end of the epoch. A chunk with no rows needs no columns.
+  /// No rows, and the end of the pass. A chunk with no rows needs no columns.
   static std::shared_ptr<Chunk> end(Failure breakage = nullptr);
+
+  /// Takes on `isLast`, `breakage` and `skipsAtEnd`.
+  void endLike(const Chunk &model);
+  /// Appends columns for the marks of `schema`, after those of the fields.
+  void allocateMarks(BufferPool &pool, const Schema &schema);
+
+  /// Marks that the schema lacks are read as zero, and not written. Columns are shared between
+  /// chunks, so write only to ones that you allocated.
+  RowMarks marks(const Schema &schema, int64_t row) const;
+  void setMarks(const Schema &schema, int64_t row, const RowMarks &marks);
 
   std::byte *cell(const Schema &schema, size_t column, int64_t row) const {
     return columns[column].cells() + row * schema.columns[column].cellSize;

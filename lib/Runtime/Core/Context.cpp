@@ -62,7 +62,7 @@ bool Allowance::take(int64_t bytes) {
 Context::Context(const PipelinePlan &plan, LoaderOptions given)
     : plan(plan), options(withDefaults(std::move(given))),
       pool(std::make_shared<BufferPool>(*options.memory)), cacheAllowance(*options.cacheMemory),
-      values(plan, options.params), scheduler(*options.threads, *pool),
+      scheduler(*options.threads, *pool),
       chunkBytes(std::min(kMostChunkBytes, *options.memory / kChunksPerBudget)) {}
 
 Context::~Context() { pool->close(); }

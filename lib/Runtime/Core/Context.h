@@ -3,10 +3,12 @@
 #ifndef PIPEC_RUNTIME_CORE_CONTEXT_H
 #define PIPEC_RUNTIME_CORE_CONTEXT_H
 
+#include "Core/Hints.h"
 #include "Core/Plan.h"
 #include "Core/Scheduler.h"
-#include "Core/Values.h"
 #include "pipec/Runtime/Loader.h"
+
+#include <typeindex>
 
 namespace pipec::runtime {
 
@@ -14,7 +16,29 @@ struct Counters {
   std::atomic<int64_t> decodes = 0, decodedPixels = 0;
   std::atomic<int64_t> filesRead = 0, bytesRead = 0;
   std::atomic<int64_t> cacheHits = 0, cacheMisses = 0, cacheBytes = 0;
+  std::atomic<int64_t> diskCacheHits = 0, externCalls = 0;
   std::atomic<int64_t> tasks = 0;
+};
+
+/// Owns memory that cells point to. Any thread may add to it.
+class Keepsakes {
+public:
+  void add(std::shared_ptr<const void> memory) {
+    std::lock_guard lock(mutex);
+    owned.push_back(std::move(memory));
+  }
+
+private:
+  std::mutex mutex;
+  std::vector<std::shared_ptr<const void>> owned;
+};
+
+/// What a source reads.
+struct DataSet {
+  /// For a message, as in "120 images in 3 classes".
+  std::string summary;
+  /// Of what decides its rows, such as the names and sizes of files.
+  uint64_t hash = 0;
 };
 
 /// Bytes that are taken for good.
@@ -43,20 +67,35 @@ public:
 
   void warn(const std::string &location, const std::string &message);
 
+  /// The one State that all instances of a plan's stage share, made from `arguments` by the first
+  /// to ask. Any thread may ask, but guarding the State is its own job. It outlives all stages.
+  template <typename State, typename... Args>
+  State &shared(const StagePlan &stage, Args &&...arguments) {
+    std::lock_guard lock(sharedMutex);
+    std::shared_ptr<void> &state = sharedStates[{&stage, typeid(State)}];
+    if (!state)
+      state = std::make_shared<State>(std::forward<Args>(arguments)...);
+    return *static_cast<State *>(state.get());
+  }
+
   const PipelinePlan &plan;
   const LoaderOptions options;
   const std::shared_ptr<BufferPool> pool;
   Allowance cacheAllowance;
   Counters counters;
-  Values values;
   /// Memory that cells may point to without owning it, such as a cache's.
-  std::vector<std::shared_ptr<const void>> lasting;
+  const std::shared_ptr<Keepsakes> lasting = std::make_shared<Keepsakes>();
+  std::vector<std::function<DataSet()>> dataSets;
+  /// Those of the state that was loaded.
+  HintLog loadedHints{SIZE_MAX};
   std::vector<std::string> classes;
   Scheduler scheduler;
 
 private:
   const int64_t chunkBytes;
   std::mutex warningMutex;
+  std::recursive_mutex sharedMutex;
+  std::map<std::pair<const StagePlan *, std::type_index>, std::shared_ptr<void>> sharedStates;
 };
 
 } // namespace pipec::runtime

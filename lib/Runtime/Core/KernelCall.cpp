@@ -157,10 +157,11 @@ struct KernelCall::Services {
                                            .cropBox = cropBox};
 };
 
-KernelCall::KernelCall(Context &context, const KernelPlan &kernel, Results &results,
+KernelCall::KernelCall(Scope &scope, const KernelPlan &kernel, Results &results,
                        int64_t scratchHint)
-    : PipecCall{.services = &Services::kTable, .values = context.values.cells()}, context(context),
-      kernel(kernel), results(results), scratch(context.makeArena(scratchHint)) {
+    : PipecCall{.services = &Services::kTable, .values = scope.values.cells()}, scope(scope),
+      context(scope.context), kernel(kernel), results(results),
+      scratch(context.makeArena(scratchHint)) {
   lasting.reserve(kernel.results.size());
   for (size_t result = 0; result < kernel.results.size(); ++result) {
     lasting.push_back(context.makeArena());
@@ -169,7 +170,7 @@ KernelCall::KernelCall(Context &context, const KernelPlan &kernel, Results &resu
   }
 }
 
-void KernelCall::run(const Schema &schema, const Chunk &input, int64_t offset, int64_t epoch,
+void KernelCall::run(const Schema &schema, const Chunk &input, int64_t offset, const Pass &pass,
                      const std::string &location) {
   std::vector<const void *> inputColumns(schema.fieldCount);
   for (size_t field : kernel.reads)
@@ -179,11 +180,20 @@ void KernelCall::run(const Schema &schema, const Chunk &input, int64_t offset, i
   for (size_t result = 0; result < outputColumns.size(); ++result)
     outputColumns[result] = results.dense(result);
   std::vector<uint64_t> rowKeys(kernel.draws ? input.rows : 0);
-  for (size_t row = 0; row < rowKeys.size(); ++row)
-    rowKeys[row] = rowKey(context.options.seed, epoch, input.identities(schema)[row]);
+  for (size_t row = 0; row < rowKeys.size(); ++row) {
+    RowMarks marks =
+        schema.marks.rounds ? input.marks(schema, row) : RowMarks{input.identities(schema)[row]};
+    rowKeys[row] = rowKey(context.options.seed, pass.epoch, marks.identity,
+                          pass.rounds + scope.parent.rounds + marks.rounds);
+  }
+  std::vector<uint8_t> pads(kernel.padding ? input.rows : 0);
+  for (size_t row = 0; row < pads.size(); ++row)
+    pads[row] = scope.parent.isPadding || input.marks(schema, row).isPadding;
+  if (kernel.padding)
+    padding = static_cast<const uint8_t *>(shifted(pads.data(), offset, 1));
   this->inputs = inputColumns.data();
   this->outputs = outputColumns.data();
-  this->epoch = epoch;
+  epoch = pass.epoch;
   if (kernel.draws)
     keys = static_cast<const uint64_t *>(shifted(rowKeys.data(), offset, sizeof(uint64_t)));
 

@@ -3,19 +3,19 @@
 #ifndef PIPEC_RUNTIME_CORE_KERNEL_CALL_H
 #define PIPEC_RUNTIME_CORE_KERNEL_CALL_H
 
-#include "Core/Context.h"
 #include "Core/Results.h"
+#include "Core/Scope.h"
 
 namespace pipec::runtime {
 
 class KernelCall : public PipecCall {
 public:
   /// `scratchHint` is how much scratch memory a row is likely to need.
-  KernelCall(Context &context, const KernelPlan &kernel, Results &results, int64_t scratchHint);
+  KernelCall(Scope &scope, const KernelPlan &kernel, Results &results, int64_t scratchHint);
 
   /// Computes the rows of `input` into the results from `offset` on, or fails them. A kernel with
   /// no function copies each field. A failure with no place of its own is put at `location`.
-  void run(const Schema &schema, const Chunk &input, int64_t offset, int64_t epoch,
+  void run(const Schema &schema, const Chunk &input, int64_t offset, const Pass &pass,
            const std::string &location);
 
   /// The most scratch memory that a row took.
@@ -31,6 +31,7 @@ private:
   void keepStrings(int64_t row);
   void freeScratch();
 
+  const Scope &scope;
   Context &context;
   const KernelPlan &kernel;
   Results &results;

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstring>
 
 namespace pipec::runtime {
 namespace {
@@ -18,7 +19,7 @@ constexpr double kInlineNanoseconds = 25e3;
 constexpr double kSmoothing = 0.25;
 
 double guessNanoseconds(Cost cost) {
-  return cost == Cost::Heavy ? 1e6 : cost == Cost::Tensor ? 20e3 : 50;
+  return cost >= Cost::Heavy ? 1e6 : cost == Cost::Tensor ? 20e3 : 50;
 }
 
 /// Rises at once and falls slowly.
@@ -33,10 +34,10 @@ bool hasUnknownSize(const Type &type) {
 
 } // namespace
 
-KernelLauncher::KernelLauncher(Context &context, const StagePlan &stage, KernelPlan kernel,
+KernelLauncher::KernelLauncher(Scope &scope, const StagePlan &stage, KernelPlan kernel,
                                Schema schema)
-    : context(context), stage(stage), kernel(std::move(kernel)), schema(std::move(schema)),
-      fixedRowBytes(Results::rowBytes(this->kernel.results)),
+    : scope(scope), context(scope.context), stage(stage), kernel(std::move(kernel)),
+      schema(std::move(schema)), fixedRowBytes(Results::rowBytes(this->kernel.results)),
       rowNanoseconds(guessNanoseconds(this->kernel.cost)) {
   if (fixedRowBytes > context.pool->budget())
     throw dataError("one element {}", context.pool->describeExcess(fixedRowBytes));
@@ -59,19 +60,19 @@ Lane KernelLauncher::chooseLane(const Chunk &input) const {
 }
 
 void KernelLauncher::launch(const ChunkPtr &input, std::shared_ptr<Results> results, int64_t offset,
-                            int64_t epoch, const ChunkPtr &output) {
+                            const Pass &pass, const ChunkPtr &output) {
   context.scheduler.submit(
       chooseLane(*input), {&input, 1}, output,
-      [this, input, results = std::move(results), offset, epoch] {
-        run(*input, *results, offset, epoch);
+      [this, input, results = std::move(results), offset, pass] {
+        run(*input, *results, offset, pass);
       },
       scratchBytes + lastingRowBytes * input->rows);
 }
 
-void KernelLauncher::run(const Chunk &input, Results &results, int64_t offset, int64_t epoch) {
+void KernelLauncher::run(const Chunk &input, Results &results, int64_t offset, const Pass &pass) {
   auto start = std::chrono::steady_clock::now();
-  KernelCall call(context, kernel, results, scratchBytes);
-  call.run(schema, input, offset, epoch, stage.location);
+  KernelCall call(scope, kernel, results, scratchBytes);
+  call.run(schema, input, offset, pass, stage.location);
   std::chrono::duration<double, std::nano> elapsed = std::chrono::steady_clock::now() - start;
 
   double sample = std::max(elapsed.count(), 1.0) / static_cast<double>(input.rows);
@@ -86,23 +87,37 @@ void KernelLauncher::run(const Chunk &input, Results &results, int64_t offset, i
   ++context.counters.tasks;
 }
 
-void runSetup(Context &context) {
-  if (!context.plan.setup)
-    return;
-  const KernelPlan &kernel = *context.plan.setup;
-  Schema schema({}, /*hasIdentity=*/true, {});
-  ChunkPtr input = Chunk::allocate(*context.pool, schema, 1);
-  *input->identities(schema) = {};
+void runSetup(Scope &scope, const SetupPlan &setup, const std::string &location,
+              const SetupInput *element) {
+  BufferPool &pool = *scope.context.pool;
+  const KernelPlan &kernel = setup.kernel;
+  // The row has the parent's identity, and takes its other marks from the scope.
+  const Schema none;
+  const Schema &given = element ? element->schema : none;
+  Schema schema({given.fields().begin(), given.fields().end()}, {.identity = true},
+                given.origins());
+  ChunkPtr input = Chunk::allocate(pool, schema, 1);
+  *input->identities(schema) = scope.parent.identity;
+  auto copyCell = [&](size_t from, size_t to) {
+    std::memcpy(input->cell(schema, to, 0), element->chunk->cell(given, from, element->row),
+                schema.columns[to].cellSize);
+  };
+  for (size_t field = 0; field < schema.fieldCount; ++field)
+    copyCell(field, field);
+  for (size_t origin = 0; origin < schema.origins().size(); ++origin)
+    copyCell(given.firstOrigin() + origin, schema.firstOrigin() + origin);
+
   ChunkPtr output = Chunk::like(*input);
-  ChunkResults results(*context.pool, kernel.results, *output);
-  KernelCall(context, kernel, results, 0).run(schema, *input, 0, 0, context.plan.location);
+  ChunkResults results(pool, kernel.results, *output);
+  KernelCall(scope, kernel, results, 0)
+      .run(schema, *input, 0, element ? element->pass : Pass(), location);
   if (Failure failure = output->failure(0))
     throw Error(*failure);
   for (size_t result = 0; result < kernel.results.size(); ++result) {
     output->columns.push_back(results.column(result));
-    context.values.append(kernel.results[result], output->columns.back().cells());
+    scope.values.set(setup.values[result], kernel.results[result], output->columns.back().cells());
   }
-  context.lasting.push_back(output);
+  scope.keep(output);
 }
 
 } // namespace pipec::runtime

@@ -31,6 +31,19 @@ Identity groupIdentity(Grouping grouping, std::span<const Identity> members) {
   return {hash.low64, hash.high64};
 }
 
+Identity derivedIdentity(Derivation derivation, Identity identity, uint64_t number) {
+  const uint64_t words[] = {identity.low, identity.high, number};
+  XXH128_hash_t hash =
+      XXH3_128bits_withSeed(words, sizeof words, static_cast<uint64_t>(derivation));
+  return {hash.low64, hash.high64};
+}
+
+uint64_t roundTerm(uint64_t depth, int64_t round) {
+  return round == 0 ? 0 : XXH3_64bits_withSeed(&round, sizeof round, depth);
+}
+
+uint64_t nameHash(std::string_view name) { return XXH3_64bits(name.data(), name.size()) | 1; }
+
 uint64_t rowKey(uint64_t seed, int64_t epoch, Identity identity, uint64_t rounds) {
   const uint64_t words[] = {seed, static_cast<uint64_t>(epoch), identity.low, identity.high};
   return XXH3_64bits(words, sizeof words) + rounds;
@@ -59,6 +72,12 @@ uint64_t Draws::next() {
   if (half == 0)
     block = philox({static_cast<uint32_t>(index), static_cast<uint32_t>(index >> 32), 0, 0}, key);
   return block[2 * half] | uint64_t{block[2 * half + 1]} << 32;
+}
+
+void Draws::seek(uint64_t index) {
+  drawn = index - index % 2;
+  if (index % 2 != 0)
+    next();
 }
 
 int64_t Draws::below(int64_t bound) {

@@ -5,7 +5,9 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 // docs/runtime.md defines every function here, and none may change: users rely on a seed giving
@@ -21,14 +23,39 @@ struct Identity {
   bool operator==(const Identity &) const = default;
 };
 
+/// One run over a stage's rows. Each round of a `repeat` is a pass of the stages above it.
+struct Pass {
+  int64_t epoch = 0;
+  /// The sum of `roundTerm` over the repeats downstream.
+  uint64_t rounds = 0;
+  /// Those of the pass that is likely to follow in this epoch, if one is. Only a forecast.
+  std::optional<uint64_t> nextRounds;
+
+  Pass following() const { return nextRounds ? Pass{epoch, *nextRounds} : Pass{epoch + 1}; }
+  bool operator==(const Pass &other) const {
+    return epoch == other.epoch && rounds == other.rounds;
+  }
+};
+
 enum class Grouping : uint64_t { Batch = 1, Zip = 2 };
+enum class Derivation : uint64_t { Input = 3, Nested = 4, Ordinal = 5 };
 
 Identity groupIdentity(Grouping grouping, std::span<const Identity> members);
 
-/// `rounds` sums a term for each enclosing `repeat`, and is zero where there is none.
+/// Adds a number to an identity: that of an input, or an output's ordinal.
+Identity derivedIdentity(Derivation derivation, Identity identity, uint64_t number);
+
+/// What a round adds to keys, for a `repeat` with `depth` - 1 others above it. Zero for round 0.
+uint64_t roundTerm(uint64_t depth, int64_t round);
+
+/// What `split` hashes for a row that has a name. Never zero.
+uint64_t nameHash(std::string_view name);
+
+/// `rounds` sums the terms of the repeats upstream and downstream, so that a map draws the same on
+/// either side of one.
 uint64_t rowKey(uint64_t seed, int64_t epoch, Identity identity, uint64_t rounds = 0);
 
-/// The key of a site that orders a whole stream, such as a shuffle.
+/// The key of a site that orders a whole stream, such as a shuffle. Stages ask their Scope.
 uint64_t streamKey(uint64_t seed, int64_t epoch, uint64_t site, uint64_t rounds = 0);
 
 /// Philox4x32-10.
@@ -40,6 +67,8 @@ public:
   explicit Draws(uint64_t key = 0) : key(key) {}
 
   uint64_t next();
+  /// Makes word `index` the next.
+  void seek(uint64_t index);
   /// In [0, bound).
   int64_t below(int64_t bound);
   /// In [low, high).

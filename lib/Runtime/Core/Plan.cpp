@@ -32,6 +32,13 @@ Type parseType(const Json &json) {
   return *type;
 }
 
+std::vector<Type> parseTypes(const Json &owner, const char *key) {
+  std::vector<Type> types;
+  for (const Json &type : owner.value(key, Json::array()))
+    types.push_back(parseType(type));
+  return types;
+}
+
 Value parseValue(const Json &json) {
   if (json.is_array()) {
     Value::List list;
@@ -49,73 +56,136 @@ Value parseValue(const Json &json) {
 }
 
 KernelPlan parseKernel(const Json &json, const PipecArtifact &artifact, size_t inputFields) {
-  static const std::map<std::string, Cost> costs = {
-      {"scalar", Cost::Scalar}, {"tensor", Cost::Tensor}, {"heavy", Cost::Heavy}};
+  static const std::map<std::string, Cost> costs = {{"scalar", Cost::Scalar},
+                                                    {"tensor", Cost::Tensor},
+                                                    {"heavy", Cost::Heavy},
+                                                    {"blocking", Cost::Blocking}};
   KernelPlan kernel;
   kernel.function = artifact.kernels[parseIndex(json.at("index"), artifact.kernelCount, "kernel")];
   for (const Json &field : json.value("reads", Json::array()))
     kernel.reads.push_back(parseIndex(field, inputFields, "input field"));
   kernel.draws = json.value("draws", false);
   kernel.cost = lookUp(costs, json.value("cost", "scalar"), "cost");
-  for (const Json &type : json.at("results"))
-    kernel.results.push_back(parseType(type));
+  kernel.padding = json.value("padding", false);
+  kernel.results = parseTypes(json, "results");
   return kernel;
 }
 
-/// How many fields a stage must have, given what feeds it. A source may have any number.
-size_t expectedFields(const StagePlan &stage, size_t inputFields) {
-  if (stage.inputs.empty())
-    return stage.fields.size();
-  if (stage.op == Op::Map)
-    return stage.sources.size();
-  return stage.kernel ? stage.kernel->results.size() : inputFields;
+/// Without the key "values", the results follow the parameters.
+SetupPlan parseSetup(const Json &json, const PipelinePlan &pipeline, const PipecArtifact &artifact,
+                     size_t inputFields) {
+  SetupPlan setup{parseKernel(json, artifact, inputFields)};
+  for (size_t result = 0; result < setup.kernel.results.size(); ++result)
+    setup.values.push_back(parseIndex(json.contains("values")
+                                          ? json["values"].at(result)
+                                          : Json(pipeline.parameters.size() + result),
+                                      pipeline.valueCount, "value"));
+  return setup;
 }
 
-StagePlan parseStage(const Json &json, const PipelinePlan &pipeline,
-                     const PipecArtifact &artifact) {
-  static const std::map<std::string, Op> ops = {{"range", Op::Range},
-                                                {"image_folder", Op::ImageFolder},
-                                                {"fixed_records", Op::FixedRecords},
-                                                {"map", Op::Map},
-                                                {"batch", Op::Batch},
-                                                {"shuffle", Op::Shuffle},
-                                                {"zip", Op::Zip},
-                                                {"cache", Op::Cache},
-                                                {"prefetch", Op::Prefetch}};
-  StagePlan stage;
-  stage.name = json.at("op").get<std::string>();
-  stage.op = lookUp(ops, stage.name, "stage");
-  stage.location = json.value("location", "");
+ExternPlan parseExtern(const Json &json) {
+  static const std::map<std::string, ExternKind> kinds = {{"fn", ExternKind::Function},
+                                                          {"pure_fn", ExternKind::PureFunction},
+                                                          {"source", ExternKind::Source}};
+  return {json.at("name").get<std::string>(),
+          lookUp(kinds, json.at("kind").get<std::string>(), "kind of extern"),
+          json.value("location", ""), parseTypes(json, "parameters"), parseTypes(json, "results")};
+}
 
-  size_t inputFields = 0;
-  for (const Json &input : json.value("inputs", Json::array())) {
-    stage.inputs.push_back(parseIndex(input, pipeline.stages.size(), "earlier stage"));
-    inputFields += pipeline.stages[stage.inputs.back()].fields.size();
-  }
-  bool isSource =
-      stage.op == Op::Range || stage.op == Op::ImageFolder || stage.op == Op::FixedRecords;
-  require(stage.op == Op::Zip ? !stage.inputs.empty() : stage.inputs.size() == (isSource ? 0 : 1),
-          stage.name + " has the wrong number of inputs");
+/// How a stage's inputs and fields must relate.
+enum class Form {
+  Source,   ///< No input.
+  Keeps,    ///< One input, and as many fields.
+  Reshapes, ///< One input, and any fields.
+  Joins,    ///< Inputs whose fields stand side by side.
+  Merges,   ///< Inputs that each have its fields.
+};
 
-  size_t values =
-      pipeline.parameters.size() + (pipeline.setup ? pipeline.setup->results.size() : 0);
-  Json arguments = json.value("arguments", Json::object());
-  for (const auto &item : arguments.items())
-    stage.arguments[item.key()] = {parseIndex(item.value().at("value"), values, "value"),
-                                   item.value().value("parameters", std::vector<std::string>())};
-  for (const Json &field : json.at("fields"))
-    stage.fields.push_back({field.value("name", ""), parseType(field.at("type"))});
-  if (json.contains("kernel"))
-    stage.kernel = parseKernel(json["kernel"], artifact, inputFields);
-  size_t results = stage.kernel ? stage.kernel->results.size() : 0;
-  for (const Json &source : json.value("sources", Json::array()))
-    stage.sources.push_back(
-        source.contains("result")
-            ? FieldSource{true, parseIndex(source["result"], results, "result")}
-            : FieldSource{false, parseIndex(source.at("input"), inputFields, "input field")});
-  require(stage.fields.size() == expectedFields(stage, inputFields),
-          stage.name + " has the wrong number of fields");
+Form formOf(const std::string &op) {
+  using enum Form;
+  static const std::map<std::string, Form> forms = {{"range", Source},
+                                                    {"image_folder", Source},
+                                                    {"fixed_records", Source},
+                                                    {"files", Source},
+                                                    {"list_files", Source},
+                                                    {"from_slices", Source},
+                                                    {"extern_source", Source},
+                                                    {"map", Reshapes},
+                                                    {"batch", Reshapes},
+                                                    {"filter", Keeps},
+                                                    {"take_while", Keeps},
+                                                    {"enumerate", Reshapes},
+                                                    {"scan", Reshapes},
+                                                    {"ignore_errors", Keeps},
+                                                    {"unbatch", Keeps},
+                                                    {"flat_map", Reshapes},
+                                                    {"interleave", Reshapes},
+                                                    {"mix_each", Reshapes},
+                                                    {"padded_batch", Keeps},
+                                                    {"ragged_batch", Reshapes},
+                                                    {"bucket_by_length", Keeps},
+                                                    {"window", Keeps},
+                                                    {"pack", Keeps},
+                                                    {"repeat", Keeps},
+                                                    {"take", Keeps},
+                                                    {"skip", Keeps},
+                                                    {"shard", Keeps},
+                                                    {"split", Keeps},
+                                                    {"distribute", Keeps},
+                                                    {"shuffle", Keeps},
+                                                    {"cache", Keeps},
+                                                    {"prefetch", Keeps},
+                                                    {"zip", Joins},
+                                                    {"concatenate", Merges},
+                                                    {"mix", Merges}};
+  return lookUp(forms, op, "stage");
+}
 
+bool hasRightFields(const StagePlan &stage, const std::vector<StagePlan> &earlier,
+                    size_t inputFields) {
+  size_t fields = stage.fields.size();
+  Form form = formOf(stage.name);
+  if (form == Form::Merges)
+    return std::ranges::all_of(
+        stage.inputs, [&](size_t input) { return earlier[input].fields.size() == fields; });
+  if (stage.name == "map")
+    return fields == stage.sources.size();
+  if (stage.name == "batch")
+    return fields == (stage.kernel ? stage.kernel->results.size() : inputFields);
+  if (!stage.nestedStages.empty())
+    return fields == stage.nestedStages.back().fields.size();
+  return form == Form::Source || form == Form::Reshapes || fields == inputFields;
+}
+
+void inherit(StagePlan &stage, const StagePlan &upstream) {
+  stage.repeatDepth = std::max(stage.repeatDepth, upstream.repeatDepth);
+  stage.variesByRound |= upstream.variesByRound;
+  stage.possibleMarks = stage.possibleMarks | upstream.possibleMarks;
+}
+
+void deriveOwnProperties(StagePlan &stage) {
+  auto varies = [](const KernelPlan &kernel) {
+    return kernel.draws || kernel.cost == Cost::Blocking;
+  };
+  const std::string &op = stage.name;
+  stage.repeatDepth += op == "repeat";
+  stage.variesByRound |= op == "shuffle" || op == "mix" || op == "mix_each" ||
+                         op == "extern_source" || (stage.kernel && varies(*stage.kernel)) ||
+                         (stage.nestedSetup && varies(stage.nestedSetup->kernel));
+  stage.possibleMarks = stage.possibleMarks |
+                        Marks{.identity = true,
+                              .rounds = op == "repeat",
+                              .name = stage.inputs.empty(),
+                              .skips = op == "ignore_errors",
+                              .padding = op == "distribute" && stage.remainder == Remainder::Pad};
+}
+
+std::vector<StagePlan> parseStages(const Json &json, const PipelinePlan &pipeline,
+                                   const PipecArtifact &artifact, uint64_t repeatDepth);
+
+void parseOptions(const Json &json, const PipelinePlan &pipeline, StagePlan &stage) {
+  static const std::map<std::string, Remainder> remainders = {
+      {"drop", Remainder::Drop}, {"pad", Remainder::Pad}, {"uneven", Remainder::Uneven}};
   stage.parallel = json.value("parallel", false);
   stage.dropRemainder = json.value("drop_remainder", false);
   stage.site = json.value("site", uint64_t{0});
@@ -123,12 +193,80 @@ StagePlan parseStage(const Json &json, const PipelinePlan &pipeline,
   stage.replay = json.value("replay", false);
   if (json.contains("capacity"))
     stage.capacity = json["capacity"].get<int64_t>();
+  stage.fingerprint = json.value("fingerprint", "");
+  for (const Json &place : json.value("depends_on", Json::array()))
+    stage.dependsOn.push_back(parseIndex(place, pipeline.valueCount, "value"));
+  stage.remainder = lookUp(remainders, json.value("remainder", "drop"), "remainder");
+  if (stage.name == "extern_source")
+    stage.externIndex = parseIndex(json.at("extern"), pipeline.externs.size(), "extern");
+}
+
+StagePlan parseStage(const Json &json, const std::vector<StagePlan> &earlier,
+                     const PipelinePlan &pipeline, const PipecArtifact &artifact,
+                     uint64_t repeatDepth) {
+  StagePlan stage;
+  stage.name = json.at("op").get<std::string>();
+  stage.index = earlier.size();
+  stage.location = json.value("location", "");
+  stage.repeatDepth = repeatDepth;
+  Form form = formOf(stage.name);
+
+  size_t inputFields = 0;
+  for (const Json &input : json.value("inputs", Json::array())) {
+    stage.inputs.push_back(parseIndex(input, earlier.size(), "earlier stage"));
+    inputFields += earlier[stage.inputs.back()].fields.size();
+    inherit(stage, earlier[stage.inputs.back()]);
+  }
+  require(form == Form::Joins || form == Form::Merges
+              ? !stage.inputs.empty()
+              : stage.inputs.size() == (form == Form::Source ? 0 : 1),
+          stage.name + " has the wrong number of inputs");
+
+  Json arguments = json.value("arguments", Json::object());
+  for (const auto &item : arguments.items())
+    stage.arguments[item.key()] = {
+        parseIndex(item.value().at("value"), pipeline.valueCount, "value"),
+        item.value().value("parameters", std::vector<std::string>())};
+  for (const Json &field : json.at("fields"))
+    stage.fields.push_back({field.value("name", ""), parseType(field.at("type"))});
+  // The kernel of a scan also reads the state, of which there is an argument for each part.
+  if (json.contains("kernel"))
+    stage.kernel = parseKernel(json["kernel"], artifact,
+                               inputFields + (stage.name == "scan" ? stage.arguments.size() : 0));
+  if (json.contains("nested")) {
+    const Json &nested = json["nested"];
+    if (nested.contains("setup"))
+      stage.nestedSetup = parseSetup(nested["setup"], pipeline, artifact, inputFields);
+    stage.nestedStages = parseStages(nested.at("stages"), pipeline, artifact, stage.repeatDepth);
+    inherit(stage, stage.nestedStages.back());
+  }
+  size_t results = stage.kernel ? stage.kernel->results.size() : 0;
+  for (const Json &source : json.value("sources", Json::array()))
+    stage.sources.push_back(
+        source.contains("result")
+            ? FieldSource{true, parseIndex(source["result"], results, "result")}
+            : FieldSource{false, parseIndex(source.at("input"), inputFields, "input field")});
+  require(hasRightFields(stage, earlier, inputFields),
+          stage.name + " has the wrong number of fields");
+
+  parseOptions(json, pipeline, stage);
+  deriveOwnProperties(stage);
   const StagePlan *above = &stage;
   for (size_t covered = 0; covered < stage.covers; ++covered) {
-    above = &pipeline.stages[above->inputs.at(0)];
-    require(above->op == Op::Map, "a cache covers a stage that is not a map");
+    above = &earlier[above->inputs.at(0)];
+    require(above->name == "map", "a cache covers a stage that is not a map");
   }
   return stage;
+}
+
+/// `repeatDepth` counts the repeats above the stage that these are nested in.
+std::vector<StagePlan> parseStages(const Json &json, const PipelinePlan &pipeline,
+                                   const PipecArtifact &artifact, uint64_t repeatDepth) {
+  std::vector<StagePlan> stages;
+  for (const Json &stage : json)
+    stages.push_back(parseStage(stage, stages, pipeline, artifact, repeatDepth));
+  require(!stages.empty(), "a pipeline has no stages");
+  return stages;
 }
 
 /// Also names each field by its path.
@@ -174,11 +312,16 @@ PipelinePlan parsePipeline(const Json &json, const PipecArtifact &artifact) {
     parameter.defaultValue = parseValue(entry["default"]);
     info.parameters.back().defaultValue = entry["default"].dump();
   }
+  size_t setupResults = json.contains("setup") ? parseTypes(json["setup"], "results").size() : 0;
+  pipeline.valueCount = json.value("value_count", pipeline.parameters.size() + setupResults);
+  require(pipeline.valueCount >= pipeline.parameters.size(), "the table of values is too small");
   if (json.contains("setup"))
-    pipeline.setup = parseKernel(json["setup"], artifact, 0);
-  for (const Json &stage : json.at("stages"))
-    pipeline.stages.push_back(parseStage(stage, pipeline, artifact));
-  require(!pipeline.stages.empty(), "a pipeline has no stages");
+    pipeline.setup = parseSetup(json["setup"], pipeline, artifact, 0);
+  for (const Json &entry : json.value("externs", Json::array()))
+    pipeline.externs.push_back(parseExtern(entry));
+  pipeline.fingerprint = json.value("fingerprint", "");
+  pipeline.textHash = nameHash(json.dump());
+  pipeline.stages = parseStages(json.at("stages"), pipeline, artifact, 0);
   for (const FieldPlan &field : pipeline.stages.back().fields)
     info.fields.push_back({"", field.type.spelling()});
   info.structure = parseStructure(json.at("element"), "", info.fields);

@@ -3,6 +3,7 @@
 #ifndef PIPEC_RUNTIME_CORE_PLAN_H
 #define PIPEC_RUNTIME_CORE_PLAN_H
 
+#include "Core/Marks.h"
 #include "Core/Type.h"
 #include "pipec/Runtime/Artifact.h"
 #include "pipec/Runtime/Value.h"
@@ -11,15 +12,33 @@
 
 namespace pipec::runtime {
 
-enum class Op { Range, ImageFolder, FixedRecords, Map, Batch, Shuffle, Zip, Cache, Prefetch };
-enum class Cost { Scalar, Tensor, Heavy };
+enum class Cost { Scalar, Tensor, Heavy, Blocking };
+enum class Remainder { Drop, Pad, Uneven };
+enum class ExternKind { Function, PureFunction, Source };
 
 struct KernelPlan {
   PipecKernel function = nullptr;
   std::vector<size_t> reads;
   bool draws = false;
+  bool padding = false;
   Cost cost = Cost::Scalar;
   std::vector<Type> results;
+
+  /// The marks that its input must be asked for.
+  Marks marks() const { return {.identity = draws, .rounds = draws, .padding = padding}; }
+};
+
+struct SetupPlan {
+  KernelPlan kernel;
+  /// The place of each result in the table of values.
+  std::vector<size_t> values;
+};
+
+struct ExternPlan {
+  std::string name;
+  ExternKind kind = ExternKind::Function;
+  std::string location;
+  std::vector<Type> parameters, results;
 };
 
 struct ArgumentPlan {
@@ -39,8 +58,10 @@ struct FieldSource {
 };
 
 struct StagePlan {
-  Op op = Op::Range;
+  /// The key "op".
   std::string name;
+  /// Its place in its list.
+  size_t index = 0;
   std::string location;
   std::vector<size_t> inputs;
   std::map<std::string, ArgumentPlan> arguments;
@@ -53,6 +74,23 @@ struct StagePlan {
   size_t covers = 0;
   bool replay = false;
   std::optional<int64_t> capacity;
+  std::string fingerprint;
+  std::vector<size_t> dependsOn;
+  Remainder remainder = Remainder::Drop;
+  /// The key "extern".
+  size_t externIndex = 0;
+  /// The parts of the key "nested".
+  std::vector<StagePlan> nestedStages;
+  std::optional<SetupPlan> nestedSetup;
+
+  // These are derived from the stage and all that is upstream of it or nested in it.
+
+  /// The most repeats on one path through it.
+  uint64_t repeatDepth = 0;
+  /// Whether two passes of an epoch may differ, through draws, shuffles or externs.
+  bool variesByRound = false;
+  /// The marks that its rows can have.
+  Marks possibleMarks;
 };
 
 struct ParameterPlan {
@@ -66,7 +104,12 @@ struct PipelinePlan {
   std::string location;
   bool chunked = true;
   std::vector<ParameterPlan> parameters;
-  std::optional<KernelPlan> setup;
+  size_t valueCount = 0;
+  std::optional<SetupPlan> setup;
+  std::vector<ExternPlan> externs;
+  std::string fingerprint;
+  /// Unlike the fingerprint, this changes with what the optimiser did.
+  uint64_t textHash = 0;
   std::vector<StagePlan> stages;
 };
 

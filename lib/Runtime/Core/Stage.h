@@ -4,17 +4,19 @@
 #define PIPEC_RUNTIME_CORE_STAGE_H
 
 #include "Core/Chunk.h"
+#include "Core/Hints.h"
 
 #include <algorithm>
 
 namespace pipec::runtime {
 
-/// Asks for `count` rows of an epoch: those from `start` on, or those at the positions `picks`.
+/// Asks for `count` rows of a pass: those from `start` on, or those at the positions `picks`.
 ///
-/// Only a stage that can be addressed gets picks. The others are asked for their rows in order, and
-/// a request that starts at 0 begins the epoch anew.
+/// Any stage may be asked from any start, even one past its end; that is how a run skips and
+/// resumes. One that cannot seek by arithmetic derives from StreamingStage. Only a stage that can
+/// be addressed gets picks, which are all within its length.
 struct Request {
-  int64_t epoch = 0;
+  Pass pass;
   int64_t start = 0;
   int64_t count = 0;
   const int64_t *picks = nullptr;
@@ -28,9 +30,13 @@ struct Request {
 
 struct Traits {
   std::optional<int64_t> length;
-  bool isAddressable = false; ///< Implies a length.
+  bool isAddressable = false; ///< Implies a length, or that it is endless.
   bool blocks = false;        ///< `pull` reads, computes or waits.
   bool defers = false;        ///< Its chunks may not be ready yet.
+  bool isEndless = false;     ///< Has no length, and no end unless it is empty.
+
+  /// No row lies at this position or beyond.
+  int64_t limit() const { return length.value_or(INT64_MAX); }
 };
 
 /// The state of one stage of a plan. One thread at a time pulls from it, never a TBB worker.
@@ -39,11 +45,18 @@ public:
   virtual ~Stage() = default;
 
   /// Gives all the rows asked for, or else fewer in a chunk that is the last. Throws Error if the
-  /// loader is cancelled, or for a fault that belongs to no position.
+  /// loader is cancelled, or for a fault that belongs to no position. Do not ask beyond a last
+  /// chunk: the answer is right, but may cost a replay.
   virtual ChunkPtr pull(const Request &request) = 0;
 
   /// Gives as many rows from `start` on as suits the stage. They may be the last.
-  virtual ChunkPtr pullSome(int64_t epoch, int64_t start) { return pull({epoch, start, grain()}); }
+  virtual ChunkPtr pullSome(const Pass &pass, int64_t start) {
+    return pull({pass, start, grain()});
+  }
+
+  /// Adds the hints that would speed a seek to `position`, its own and its inputs'. Called while
+  /// another thread pulls, so it may read only what is constant or locked.
+  virtual void collect(const Pass &pass, int64_t position, Hints &hints) const {}
 
   /// The most rows that are worth asking for at once, to keep jobs short and chunks small.
   virtual int64_t grain() const = 0;
@@ -64,7 +77,7 @@ public:
   virtual ~Transform() = default;
 
   /// The input has rows.
-  virtual ChunkPtr apply(const ChunkPtr &input, int64_t epoch) = 0;
+  virtual ChunkPtr apply(const ChunkPtr &input, const Pass &pass) = 0;
   virtual int64_t grain() const = 0;
   /// The traits of a stage whose chunks go through it.
   virtual Traits adjust(Traits traits) const = 0;

@@ -8,7 +8,9 @@
 
 namespace pipec::runtime {
 
-Values::Values(const PipelinePlan &plan, const std::map<std::string, Value> &given) {
+Values::Values(const PipelinePlan &plan, const std::map<std::string, Value> &given)
+    : parameters(std::make_shared<std::deque<BoundParameter>>()),
+      types(std::max(plan.valueCount, plan.parameters.size())), table(types.size()) {
   std::vector<std::string> names(plan.parameters.size());
   std::ranges::transform(plan.parameters, names.begin(), &ParameterPlan::name);
   for (const auto &[name, value] : given)
@@ -20,39 +22,69 @@ Values::Values(const PipelinePlan &plan, const std::map<std::string, Value> &giv
     if (found == given.end() && !parameter.defaultValue)
       throw usageError("the pipeline '{}' needs a value for the parameter '{}', of type {}",
                        plan.info.name, parameter.name, parameter.type.spelling());
-    parameters.emplace_back(parameter,
-                            found == given.end() ? *parameter.defaultValue : found->second);
-    append(parameter.type, parameters.back().cell());
+    parameters->emplace_back(parameter,
+                             found == given.end() ? *parameter.defaultValue : found->second);
+    set(parameters->size() - 1, parameter.type, parameters->back().cell());
   }
 }
 
-void Values::append(const Type &type, const std::byte *cell) {
-  types.push_back(&type);
-  table.push_back(cell);
+void Values::set(size_t index, const Type &type, const std::byte *cell) {
+  types[index] = &type;
+  table[index] = cell;
+}
+
+const Type &Values::type(size_t index) const {
+  if (!types[index])
+    throw dataError("the plan reads value {}, which nothing computes", index);
+  return *types[index];
 }
 
 Tensor Values::operator[](size_t index) const {
-  return types[index]->view(static_cast<const std::byte *>(table[index]));
+  return type(index).view(static_cast<const std::byte *>(table[index]));
 }
 
-Tensor Arguments::get(const std::string &name) const {
+size_t Arguments::place(const std::string &name) const {
   if (!has(name))
     throw dataError("the plan gives {} no argument '{}'", stage.name, name);
-  return values[stage.arguments.at(name).value];
+  return stage.arguments.at(name).value;
+}
+
+Tensor Arguments::tensor(const std::string &name) const { return values[place(name)]; }
+
+const std::byte *Arguments::cell(const std::string &name) const {
+  return static_cast<const std::byte *>(values.cells()[place(name)]);
+}
+
+std::vector<std::string> Arguments::numbered() const {
+  std::vector<std::string> names;
+  while (has(std::to_string(names.size())))
+    names.push_back(std::to_string(names.size()));
+  return names;
 }
 
 int64_t Arguments::integer(const std::string &name, int64_t minimum) const {
-  Tensor tensor = get(name);
-  if (tensor.type() != ScalarType::I64 || tensor.rank() != 0)
+  if (type(name).scalar != ScalarType::I64 || tensor(name).rank() != 0)
     throw dataError("the plan gives {} an argument '{}' that is no i64", stage.name, name);
-  int64_t value = tensor.values<int64_t>()[0];
-  if (value < minimum)
-    throw invalid(name, fmt::format("must be at least {}, but is {}", minimum, value));
-  return value;
+  return integers(name, minimum)[0];
+}
+
+std::vector<int64_t> Arguments::integers(const std::string &name, int64_t minimum) const {
+  std::span<const int64_t> list = tensor(name).values<int64_t>();
+  for (int64_t value : list)
+    if (value < minimum)
+      throw invalid(name, fmt::format("must be at least {}, but is {}", minimum, value));
+  return {list.begin(), list.end()};
+}
+
+double Arguments::real(const std::string &name) const { return reals(name).at(0); }
+
+std::vector<double> Arguments::reals(const std::string &name) const {
+  std::span<const double> list = tensor(name).values<double>();
+  return {list.begin(), list.end()};
 }
 
 std::vector<std::string> Arguments::strings(const std::string &name) const {
-  Tensor tensor = get(name);
+  Tensor tensor = this->tensor(name);
   std::vector<std::string> list(tensor.size());
   for (int64_t i = 0; i < tensor.size(); ++i)
     list[i] = tensor.string(i);

@@ -8,19 +8,22 @@
 
 namespace pipec::runtime {
 
+/// A copy shares the cells.
 class Values {
 public:
   /// Binds the parameters. Throws Error if one is unknown, missing or ill-typed.
   Values(const PipelinePlan &plan, const std::map<std::string, Value> &given);
 
-  /// Adds a result of the setup kernel. The type and the cell must outlive the table.
-  void append(const Type &type, const std::byte *cell);
+  /// Fills a place with a result of a setup kernel. The type and the cell must outlive the table.
+  void set(size_t index, const Type &type, const std::byte *cell);
 
   const void *const *cells() const { return table.data(); }
+  /// Each throws Error if the place is not filled.
+  const Type &type(size_t index) const;
   Tensor operator[](size_t index) const;
 
 private:
-  std::deque<BoundParameter> parameters;
+  std::shared_ptr<std::deque<BoundParameter>> parameters;
   std::vector<const Type *> types;
   std::vector<const void *> table;
 };
@@ -32,14 +35,26 @@ public:
 
   bool has(const std::string &name) const { return stage.arguments.contains(name); }
   int64_t integer(const std::string &name, int64_t minimum = INT64_MIN) const;
+  /// An f64, or a list of them.
+  double real(const std::string &name) const;
+  std::vector<double> reals(const std::string &name) const;
+  /// An i64[?].
+  std::vector<int64_t> integers(const std::string &name, int64_t minimum = INT64_MIN) const;
   /// One string, or a list of them.
   std::vector<std::string> strings(const std::string &name) const;
+
+  /// A value of any type, and its cell. They last as long as the scope.
+  Tensor tensor(const std::string &name) const;
+  const Type &type(const std::string &name) const { return values.type(place(name)); }
+  const std::byte *cell(const std::string &name) const;
+  /// The names "0", "1", ... of the numbered arguments.
+  std::vector<std::string> numbered() const;
 
   /// Blames the parameters that the argument was computed from, else the program.
   Error invalid(const std::string &name, const std::string &complaint) const;
 
 private:
-  Tensor get(const std::string &name) const;
+  size_t place(const std::string &name) const;
 
   const Values &values;
   const StagePlan &stage;

@@ -25,6 +25,10 @@ struct RecordFiles {
   int64_t stride = 0;
   bool dropRemainder = false;
 
+  std::string describe(int64_t handle) const {
+    return fmt::format("record {} of '{}'", recordOf(handle), paths[fileOf(handle)]);
+  }
+
   int64_t offsetOf(int64_t record) const { return header + record * stride; }
 
   /// The records in a file of this size, unless it is cut short.
@@ -38,30 +42,16 @@ struct RecordFiles {
   }
 };
 
-class FixedRecords : public SourceStage {
-public:
-  std::string describe(int64_t handle) const override {
-    return fmt::format("record {} of '{}'", recordOf(handle), files.paths[fileOf(handle)]);
-  }
-
-protected:
-  FixedRecords(Context &context, const StagePlan &plan, RecordFiles files)
-      : SourceStage(context), plan(plan), files(std::move(files)) {}
-
-  const StagePlan &plan;
-  const RecordFiles files;
-};
-
-class AddressedRecords final : public FixedRecords {
+class AddressedRecords final : public SourceStage {
 public:
   /// `starts` has the position of each file's first record, and then the length.
-  AddressedRecords(Context &context, const StagePlan &plan, bool needsIdentity, RecordFiles files,
+  AddressedRecords(Scope &scope, const StagePlan &plan, Marks wanted, RecordFiles files,
                    std::vector<int64_t> starts)
-      : FixedRecords(context, plan, std::move(files)), starts(std::move(starts)),
+      : SourceStage(scope), plan(plan), files(std::move(files)), starts(std::move(starts)),
         wasRead(this->files.paths.size()) {
     for (size_t i = 0; i < std::min(this->files.paths.size(), kMostOpenFiles); ++i)
       openFiles.emplace_back(this->files.paths[i]);
-    setFields({plan.fields.size(), ColumnSpec::pointingTo(*this)}, needsIdentity);
+    setFields({plan.fields.size(), ColumnSpec::pointingTo(*this)}, wanted);
     outputTraits = {.length = this->starts.back(), .isAddressable = true};
   }
 
@@ -97,6 +87,7 @@ public:
     }
   }
 
+  std::string describe(int64_t handle) const override { return files.describe(handle); }
   int64_t readGrain() const override { return context.rowsPerChunk(files.size); }
 
 private:
@@ -113,25 +104,33 @@ private:
     return bytes / files.size;
   }
 
+  const StagePlan &plan;
+  const RecordFiles files;
   const std::vector<int64_t> starts;
   std::deque<File> openFiles;
   mutable std::vector<std::atomic<bool>> wasRead;
 };
 
-class StreamedRecords final : public FixedRecords {
+class StreamedRecords final : public StreamingSource {
 public:
-  StreamedRecords(Context &context, const StagePlan &plan, bool needsIdentity, RecordFiles files)
-      : FixedRecords(context, plan, std::move(files)) {
-    setFields({plan.fields.size(), ColumnSpec::of({ScalarType::String})}, needsIdentity);
+  StreamedRecords(Scope &scope, const StagePlan &plan, Marks wanted, RecordFiles files)
+      : StreamingSource(scope, plan), files(std::move(files)) {
+    setFields({plan.fields.size(), ColumnSpec::of({ScalarType::String})}, wanted);
     outputTraits = {.blocks = true};
   }
 
-  ChunkPtr pull(const Request &request) override {
-    context.scheduler.throwIfCancelled();
-    if (request.start == 0) {
-      stream.reset();
-      file = 0;
-    }
+  std::string describe(int64_t handle) const override { return files.describe(handle); }
+  int64_t grain() const override { return context.rowsPerChunk(files.size + schema().rowBytes()); }
+
+private:
+  /// A hint is the number of the file that starts there.
+  void restart(std::span<const int64_t> hint) override {
+    stream.reset();
+    file = hint.empty() ? 0 : hint[0];
+  }
+
+  ChunkPtr produce(int64_t count) override {
+    Request request{pass(), position(), count};
     Column strings =
         Column::allocate(*context.pool, ColumnSpec::of({ScalarType::String}), request.count);
     Column handles = allocateHandles(request.count);
@@ -143,6 +142,8 @@ public:
         auto *data = reinterpret_cast<char *>(arena.allocate(files.size, 1));
         if (!readNext(data))
           break;
+        if (record == 0)
+          note(position() + rows, std::array{static_cast<int64_t>(file)});
         strings.cells<PipecString>()[rows] = {data, files.size};
         handles.cells<int64_t>()[rows] = makeHandle(file, record++);
       }
@@ -155,9 +156,6 @@ public:
     return chunk;
   }
 
-  int64_t grain() const override { return context.rowsPerChunk(files.size + schema().rowBytes()); }
-
-private:
   bool readNext(char *data) {
     for (; file < files.paths.size(); ++file, stream.reset()) {
       if (!stream)
@@ -196,6 +194,7 @@ private:
                     stream->isCompressed() ? " of the inflated data" : "", known + got, files.size);
   }
 
+  const RecordFiles files;
   std::optional<InputStream> stream;
   size_t file = 0;
   int64_t record = 0;
@@ -205,8 +204,9 @@ private:
 
 } // namespace
 
-StagePtr openFixedRecords(Context &context, const StagePlan &plan, bool needsIdentity) {
-  Arguments arguments(context.values, plan);
+StagePtr openFixedRecords(Scope &scope, const StagePlan &plan, Marks wanted) {
+  Context &context = scope.context;
+  Arguments arguments(scope.values, plan);
   RecordFiles files{.size = arguments.integer("size", 1),
                     .header = arguments.integer("header", 0),
                     .stride = arguments.integer("stride", 1),
@@ -218,15 +218,22 @@ StagePtr openFixedRecords(Context &context, const StagePlan &plan, bool needsIde
     throw arguments.invalid("path", "is an empty list");
 
   std::vector<int64_t> starts = {0};
+  DataSet data;
+  int64_t bytes = 0;
   for (const std::string &path : files.paths) {
     File file(path);
+    bytes += file.size();
+    data.hash = nameHash(fmt::format("{} {} {}", data.hash, file.size(), path));
     // A file that is cut short is streamed too, so that it fails where its gzip would.
     if (auto count = file.isGzip() ? std::nullopt : files.countRecords(file.size()))
       starts.push_back(starts.back() + *count);
   }
+  data.summary = fmt::format("{} bytes in {} file{}", bytes, files.paths.size(),
+                             files.paths.size() == 1 ? "" : "s");
+  scope.noteData([data] { return data; });
   if (starts.size() <= files.paths.size())
-    return std::make_unique<StreamedRecords>(context, plan, needsIdentity, std::move(files));
-  return std::make_unique<AddressedRecords>(context, plan, needsIdentity, std::move(files),
+    return std::make_unique<StreamedRecords>(scope, plan, wanted, std::move(files));
+  return std::make_unique<AddressedRecords>(scope, plan, wanted, std::move(files),
                                             std::move(starts));
 }
 

@@ -11,9 +11,8 @@ namespace {
 /// An element's handle is its index in the listing.
 class ImageFolder final : public SourceStage {
 public:
-  ImageFolder(Context &context, const StagePlan &plan, bool needsIdentity)
-      : SourceStage(context), plan(plan) {
-    Arguments arguments(context.values, plan);
+  ImageFolder(Scope &scope, const StagePlan &plan, Marks wanted) : SourceStage(scope), plan(plan) {
+    Arguments arguments(scope.values, plan);
     std::optional<std::vector<std::string>> classes;
     if (arguments.has("classes")) {
       classes = arguments.strings("classes");
@@ -22,11 +21,14 @@ public:
       if (auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end())
         throw arguments.invalid("classes", fmt::format("names '{}' twice", *twice));
     }
-    listing = std::make_shared<ImageListing>(listImages(arguments.strings("root").at(0), classes));
+    std::string root = arguments.strings("root").at(0);
+    rootLength = root.find_last_not_of('/') + 1;
+    listing = std::make_shared<ImageListing>(listImages(root, classes));
     for (const std::string &warning : listing->warnings)
       context.warn(plan.location, warning);
-    context.lasting.push_back(listing);
-    if (context.classes.empty())
+    scope.keep(listing);
+    scope.noteData([this] { return describeData(); });
+    if (!scope.isNested() && context.classes.empty())
       context.classes = listing->classes;
 
     std::vector<ColumnSpec> fields;
@@ -36,7 +38,7 @@ public:
       fields.push_back(field.name == "data" ? ColumnSpec::pointingTo(*this)
                                             : ColumnSpec::of(field.type));
     }
-    setFields(std::move(fields), needsIdentity);
+    setFields(std::move(fields), wanted, /*hasNames=*/true);
     outputTraits = {.length = std::ssize(listing->images), .isAddressable = true};
   }
 
@@ -88,14 +90,29 @@ public:
   int64_t readGrain() const override { return 4; }
 
 private:
+  std::string_view nameOf(int64_t handle) const override {
+    std::string_view path = listing->images[handle].path;
+    return path.substr(path.find_first_not_of('/', rootLength));
+  }
+
+  DataSet describeData() const {
+    DataSet data{
+        fmt::format("{} images in {} classes", listing->images.size(), listing->classes.size())};
+    for (int64_t image = 0; image < std::ssize(listing->images); ++image)
+      data.hash +=
+          nameHash(fmt::format("{} {} {}", image, listing->images[image].label, nameOf(image)));
+    return data;
+  }
+
+  size_t rootLength = 0;
   const StagePlan &plan;
   std::shared_ptr<const ImageListing> listing;
 };
 
 } // namespace
 
-StagePtr openImageFolder(Context &context, const StagePlan &plan, bool needsIdentity) {
-  return std::make_unique<ImageFolder>(context, plan, needsIdentity);
+StagePtr openImageFolder(Scope &scope, const StagePlan &plan, Marks wanted) {
+  return std::make_unique<ImageFolder>(scope, plan, wanted);
 }
 
 } // namespace pipec::runtime

@@ -9,8 +9,8 @@ namespace {
 /// An element's handle is its value, so one column is both field and origin.
 class Range final : public SourceStage {
 public:
-  Range(Context &context, const StagePlan &plan, bool needsIdentity) : SourceStage(context) {
-    Arguments arguments(context.values, plan);
+  Range(Scope &scope, const StagePlan &plan, Marks wanted) : SourceStage(scope) {
+    Arguments arguments(scope.values, plan);
     int64_t first = arguments.integer("start");
     int64_t stop = arguments.integer("stop");
     int64_t stride = arguments.integer("step");
@@ -24,7 +24,7 @@ public:
     start = first;
     step = stride;
     outputTraits = {.length = static_cast<int64_t>(length), .isAddressable = true};
-    setFields({plan.fields.size(), ColumnSpec::of({ScalarType::I64})}, needsIdentity);
+    setFields({plan.fields.size(), ColumnSpec::of({ScalarType::I64})}, wanted);
   }
 
   ChunkPtr pull(const Request &request) override {
@@ -54,8 +54,8 @@ private:
 
 } // namespace
 
-StagePtr openRange(Context &context, const StagePlan &plan, bool needsIdentity) {
-  return std::make_unique<Range>(context, plan, needsIdentity);
+StagePtr openRange(Scope &scope, const StagePlan &plan, Marks wanted) {
+  return std::make_unique<Range>(scope, plan, wanted);
 }
 
 } // namespace pipec::runtime

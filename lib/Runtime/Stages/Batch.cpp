@@ -20,10 +20,10 @@ KernelPlan copyingKernel(const Schema &input) {
 
 class BatchStage final : public Stage {
 public:
-  BatchStage(Context &context, const StagePlan &plan, StagePtr rows, bool needsIdentity)
-      : context(context), plan(plan), input(std::move(rows)),
-        size(Arguments(context.values, plan).integer("size", 1)),
-        launcher(context, plan, plan.kernel.value_or(copyingKernel(input->schema())),
+  BatchStage(Scope &scope, const StagePlan &plan, StagePtr rows, Marks wanted)
+      : context(scope.context), plan(plan), input(std::move(rows)),
+        size(Arguments(scope.values, plan).integer("size", 1)),
+        launcher(scope, plan, plan.kernel.value_or(copyingKernel(input->schema())),
                  input->schema()),
         rowBytes(std::max<int64_t>(1, Results::rowBytes(launcher.resultTypes()))) {
     std::vector<ColumnSpec> fields;
@@ -32,8 +32,10 @@ public:
       type.shape.insert(type.shape.begin(), kDynamic);
       fields.push_back(ColumnSpec::of(type));
     }
-    outputSchema = {std::move(fields), needsIdentity, {}};
-    outputTraits = {.blocks = input->traits().blocks || !plan.parallel, .defers = plan.parallel};
+    outputSchema = {std::move(fields), input->schema().marks & wanted, {}};
+    outputTraits = {.blocks = input->traits().blocks || !plan.parallel,
+                    .defers = plan.parallel,
+                    .isEndless = input->traits().isEndless};
     if (std::optional<int64_t> length = input->traits().length) {
       outputTraits.length = plan.dropRemainder ? *length / size : ceilDivide(*length, size);
       usedRows = plan.dropRemainder ? *length / size * size : *length;
@@ -41,11 +43,14 @@ public:
   }
 
   ChunkPtr pull(const Request &request) override {
-    if (request.start == 0) {
-      position = 0;
-      hasEnded = false;
-    }
-    if (hasEnded || position == usedRows)
+    // After a partial batch, a seek past the input's end would replay it.
+    if (hasEnded && request.pass == pass && request.start == nextBatch && nextBatch > 0)
+      return Chunk::like(*ending);
+    pass = request.pass;
+    position = saturatingProduct(request.start, size);
+    hasEnded = false;
+    nextBatch = -1;
+    if (position >= usedRows)
       return Chunk::end();
 
     // Even a last, partial batch takes the usual room, so that its buffer is the usual size.
@@ -57,15 +62,26 @@ public:
     Assembly assembly{std::make_shared<BatchSlots>(*context.pool, plan, input->schema(),
                                                    launcher.resultTypes(), room, size)};
     assembly.jobs->rows = 1;
-    launchRows(request.epoch, std::min(room, usedRows - position), assembly);
+    launchRows(request.pass, std::min(room, usedRows - position), assembly);
     if (room < wanted && !hasEnded) {
       // The batch fits only if the stream ends here.
-      ChunkPtr rest = input->pull({request.epoch, position, 1});
+      ChunkPtr rest = input->pull({request.pass, position, 1});
       assembly.breakage =
           rest->rows > 0 ? batchTooLarge(*context.pool, plan, size, rowBytes) : rest->breakage;
       hasEnded = true;
     }
-    return finish(std::move(assembly), request.count);
+    ChunkPtr output = finish(std::move(assembly), request.count);
+    nextBatch = request.start + output->rows;
+    if (hasEnded) {
+      ending = Chunk::end(output->breakage);
+      if (!output->isLast)
+        std::swap(ending->skipsAtEnd, output->skipsAtEnd);
+    }
+    return output;
+  }
+
+  void collect(const Pass &pass, int64_t batch, Hints &hints) const override {
+    input->collect(pass, saturatingProduct(batch, size), hints);
   }
 
   int64_t grain() const override {
@@ -78,28 +94,32 @@ private:
     /// Ready when all the rows are written. Its one row fails if a job could not run.
     ChunkPtr jobs = std::make_shared<Chunk>();
     int64_t rows = 0;
-    std::vector<Identity> members;
+    GroupMarks group{Grouping::Batch};
+    std::vector<RowMarks> marks; ///< Of the batches that are full.
+    int64_t skipsAtEnd = 0;
     Failure breakage;
   };
 
   int64_t rowGrain() const { return std::min(input->grain(), launcher.grain()); }
 
-  void launchRows(int64_t epoch, int64_t count, Assembly &assembly) {
+  void launchRows(const Pass &pass, int64_t count, Assembly &assembly) {
     while (assembly.rows < count && !hasEnded) {
       // Equal pieces, so that the last is no scrap.
       int64_t left = count - assembly.rows;
       ChunkPtr piece =
-          input->pull({epoch, position, ceilDivide(left, ceilDivide(left, rowGrain()))});
+          input->pull({pass, position, ceilDivide(left, ceilDivide(left, rowGrain()))});
       hasEnded = piece->isLast;
       assembly.breakage = piece->breakage;
+      assembly.skipsAtEnd = piece->skipsAtEnd;
       if (piece->rows == 0)
         break;
-      if (schema().hasIdentity) {
-        const Identity *identities = piece->identities(input->schema());
-        assembly.members.insert(assembly.members.end(), identities, identities + piece->rows);
+      for (int64_t row = 0; row < piece->rows && schema().marks.count() > 0; ++row) {
+        assembly.group.add(piece->marks(input->schema(), row));
+        if ((assembly.rows + row + 1) % size == 0)
+          assembly.marks.push_back(assembly.group.finish());
       }
       assembly.slots->addMembers(*piece);
-      launcher.launch(piece, assembly.slots, assembly.rows, epoch, assembly.jobs);
+      launcher.launch(piece, assembly.slots, assembly.rows, pass, assembly.jobs);
       assembly.rows += piece->rows;
       position += piece->rows;
     }
@@ -112,13 +132,14 @@ private:
     output->isLast = output->rows < batchesWanted;
     output->breakage = assembly.breakage;
     assembly.slots->attach(schema(), *output);
-    if (schema().hasIdentity) {
-      output->columns.push_back(
-          Column::allocate(*context.pool, ColumnSpec::identity(), output->rows));
-      for (int64_t batch = 0, row = 0; batch < output->rows; row = ++batch * size)
-        output->identities(schema())[batch] = groupIdentity(
-            Grouping::Batch,
-            std::span(assembly.members).subspan(row, std::min(size, assembly.rows - row)));
+    output->allocateMarks(*context.pool, schema());
+    output->skipsAtEnd = assembly.skipsAtEnd;
+    if (schema().marks.count() > 0) {
+      assembly.marks.push_back(assembly.group.finish());
+      for (int64_t batch = 0; batch < output->rows; ++batch)
+        output->setMarks(schema(), batch, assembly.marks[batch]);
+      if (output->rows < std::ssize(assembly.marks))
+        output->skipsAtEnd += assembly.marks.back().skips;
     }
     context.scheduler.submit(Lane::Immediate, {&assembly.jobs, 1}, output,
                              [this, slots = std::move(assembly.slots), jobs = assembly.jobs,
@@ -141,12 +162,15 @@ private:
 
   int64_t position = 0;
   bool hasEnded = false;
+  Pass pass;
+  int64_t nextBatch = -1;
+  ChunkPtr ending;
 };
 
 } // namespace
 
-StagePtr makeBatch(Context &context, const StagePlan &plan, StagePtr input, bool needsIdentity) {
-  return std::make_unique<BatchStage>(context, plan, std::move(input), needsIdentity);
+StagePtr makeBatch(Scope &scope, const StagePlan &plan, StagePtr input, Marks wanted) {
+  return std::make_unique<BatchStage>(scope, plan, std::move(input), wanted);
 }
 
 } // namespace pipec::runtime

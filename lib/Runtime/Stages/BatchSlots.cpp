@@ -112,7 +112,7 @@ std::string BatchSlots::describeRow(int64_t row) const {
   auto members = origins.begin();
   for (; row >= (*members)->rows; ++members)
     row -= (*members)->rows;
-  return describeOrigin({{}, false, input.origins()}, **members, row);
+  return describeOrigin({{}, {}, input.origins()}, **members, row);
 }
 
 Failure batchTooLarge(const BufferPool &pool, const StagePlan &plan, int64_t rows,

@@ -1,6 +1,7 @@
 // The shuffles that hold rows: `shuffle(n)`, and `shuffle()` of an input that only streams.
 
 #include "Core/Messages.h"
+#include "Core/StreamingStage.h"
 #include "Stages/Rows.h"
 #include "Stages/Stages.h"
 
@@ -13,22 +14,20 @@ namespace {
 constexpr int64_t kMostRowsAtOnce = 4096;
 
 /// Takes rows from the input one at a time, into a table that must fit the budget.
-class HoldingShuffle : public Stage {
+class HoldingShuffle : public StreamingStage {
 public:
   ~HoldingShuffle() override { context.pool->charge(-chargedBytes); }
 
-  ChunkPtr pull(const Request &request) final {
-    context.scheduler.throwIfCancelled();
-    if (request.start == 0)
-      restart(request.epoch);
-    ChunkPtr output = Chunk::allocate(*context.pool, schema(), request.count);
+  ChunkPtr produce(int64_t count) final {
+    ChunkPtr output = Chunk::allocate(*context.pool, schema(), count);
     int64_t rows = 0;
-    while (rows < request.count && emit(request.start + rows, *output, rows))
+    while (rows < count && emit(position() + rows, *output, rows))
       ++rows;
     output->rows = rows;
-    output->isLast = rows < request.count;
+    output->isLast = rows < count;
     if (output->isLast) {
       output->breakage = breakage;
+      output->skipsAtEnd = current ? current->skipsAtEnd : 0;
       table.clear();
     }
     int64_t tableBytes = table.size() * slotBytes;
@@ -43,15 +42,16 @@ public:
   }
 
 protected:
-  HoldingShuffle(Context &context, const StagePlan &plan, StagePtr rows)
-      : context(context), plan(plan), table(rows->schema()), input(std::move(rows)),
+  HoldingShuffle(Scope &scope, const StagePlan &plan, StagePtr rows)
+      : StreamingStage(scope, plan), table(rows->schema()), input(std::move(rows)),
         slotBytes(table.slotBytes() + sizeof(int64_t)) {
     outputSchema = input->schema();
     outputTraits = {.length = input->traits().length,
-                    .blocks = input->traits().blocks || input->traits().defers};
+                    .blocks = input->traits().blocks || input->traits().defers,
+                    .isEndless = input->traits().isEndless};
   }
 
-  /// Begins an epoch whose draws have this key.
+  /// Begins a pass whose draws have this key.
   virtual void start(uint64_t key) = 0;
   /// Writes the output at `position` to a row of `output`, unless the stream is over.
   virtual bool emit(int64_t position, Chunk &output, int64_t row) = 0;
@@ -101,19 +101,16 @@ protected:
     rowBytes[slot] = rowBytes[table.size()];
   }
 
-  Context &context;
-  const StagePlan &plan;
   RowTable table;
   Failure breakage;
 
 private:
-  void restart(int64_t newEpoch) {
-    epoch = newEpoch;
+  void restart(std::span<const int64_t> hint) final {
     table.clear();
     breakage = nullptr;
     current = nullptr;
     inputRows = heldBytes = 0;
-    start(streamKey(context.options.seed, epoch, plan.site));
+    start(scope.streamKey(pass(), plan.site));
   }
 
   bool pullInput() {
@@ -122,7 +119,7 @@ private:
       return false;
     }
     current = nullptr;
-    ChunkPtr chunk = input->pullSome(epoch, inputRows);
+    ChunkPtr chunk = input->pullSome(pass(), inputRows);
     context.scheduler.waitUntilReady(*chunk);
     current = std::move(chunk);
     currentRow = 0;
@@ -150,7 +147,6 @@ private:
 
   const StagePtr input;
   const int64_t slotBytes;
-  int64_t epoch = 0;
   int64_t inputRows = 0;
   ChunkPtr current;
   int64_t currentRow = 0;
@@ -166,9 +162,9 @@ private:
 /// Each output is a random slot of a full buffer, which the next input row then takes.
 class BufferShuffle final : public HoldingShuffle {
 public:
-  BufferShuffle(Context &context, const StagePlan &plan, StagePtr input)
-      : HoldingShuffle(context, plan, std::move(input)),
-        capacity(Arguments(context.values, plan).integer("buffer_size", 1)) {}
+  BufferShuffle(Scope &scope, const StagePlan &plan, StagePtr input)
+      : HoldingShuffle(scope, plan, std::move(input)),
+        capacity(Arguments(scope.values, plan).integer("buffer_size", 1)) {}
 
 private:
   void start(uint64_t key) override {
@@ -210,8 +206,8 @@ private:
 /// Gives the order that the same rows would have if they could be addressed.
 class WholeShuffle final : public HoldingShuffle {
 public:
-  WholeShuffle(Context &context, const StagePlan &plan, StagePtr input)
-      : HoldingShuffle(context, plan, std::move(input)) {}
+  WholeShuffle(Scope &scope, const StagePlan &plan, StagePtr input)
+      : HoldingShuffle(scope, plan, std::move(input)) {}
 
 private:
   void start(uint64_t key) override {
@@ -241,10 +237,10 @@ private:
 
 } // namespace
 
-StagePtr makeBufferShuffle(Context &context, const StagePlan &plan, StagePtr input) {
+StagePtr makeBufferShuffle(Scope &scope, const StagePlan &plan, StagePtr input) {
   if (plan.arguments.contains("buffer_size"))
-    return std::make_unique<BufferShuffle>(context, plan, std::move(input));
-  return std::make_unique<WholeShuffle>(context, plan, std::move(input));
+    return std::make_unique<BufferShuffle>(scope, plan, std::move(input));
+  return std::make_unique<WholeShuffle>(scope, plan, std::move(input));
 }
 
 } // namespace pipec::runtime

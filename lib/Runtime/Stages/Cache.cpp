@@ -54,6 +54,10 @@ public:
     return isComplete ? replay(request) : lookUp(request);
   }
 
+  void collect(const Pass &pass, int64_t position, Hints &hints) const override {
+    chain.input().collect(pass, position, hints);
+  }
+
   int64_t grain() const override {
     if (isComplete)
       return context.rowsPerChunk(schema().rowBytes());
@@ -103,27 +107,27 @@ private:
       if (recording)
         recording->note(request.position(row), slot);
     }
-    if (recording && input->isLast && !input->breakage)
+    if (recording && input->isLast && !input->breakage &&
+        (input->rows > 0 || request.start <= recording->size()))
       recording->noteEnd(request.start + input->rows);
     context.counters.cacheHits += input->rows - missCount;
     context.counters.cacheMisses += missCount;
     hitStreak = missCount > 0 ? 0 : hitStreak + input->rows;
 
     if (missCount == input->rows)
-      return store.fill(chain.apply(input, request.epoch), std::move(missesToKeep));
+      return store.fill(chain.apply(input, request.pass), std::move(missesToKeep));
     ChunkPtr computed;
     if (missCount > 0) {
       ChunkPtr missing = Chunk::allocate(*context.pool, chain.input().schema(), missCount);
       transferRows(context, chain.input().schema(), std::move(misses), missing);
-      computed = store.fill(chain.apply(missing, request.epoch), std::move(missesToKeep));
+      computed = store.fill(chain.apply(missing, request.pass), std::move(missesToKeep));
     }
     return merge(*input, hits, computed);
   }
 
   ChunkPtr merge(const Chunk &input, const std::vector<int64_t> &hits, const ChunkPtr &computed) {
     ChunkPtr output = Chunk::allocate(*context.pool, schema(), input.rows);
-    output->isLast = input.isLast;
-    output->breakage = input.breakage;
+    output->endLike(input);
     std::vector<Transfer> transfers;
     for (int64_t row = 0, miss = 0; row < input.rows; ++row) {
       if (hits[row] == kNoSlot)
@@ -148,8 +152,8 @@ private:
 
 } // namespace
 
-StagePtr makeCache(Context &context, const StagePlan &plan, Chain chain) {
-  return std::make_unique<Cache>(context, plan, std::move(chain));
+StagePtr makeCache(Scope &scope, const StagePlan &plan, Chain chain) {
+  return std::make_unique<Cache>(scope.context, plan, std::move(chain));
 }
 
 } // namespace pipec::runtime

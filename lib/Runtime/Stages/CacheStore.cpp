@@ -30,7 +30,7 @@ struct CacheStore::Memory {
 CacheStore::CacheStore(Context &context, const Schema &schema, Allowance &allowance)
     : context(context), schema(schema), allowance(allowance), memory(std::make_shared<Memory>()),
       buckets(kFirstBuckets, kNoSlot), table(schema) {
-  context.lasting.push_back(memory);
+  context.lasting->add(memory);
 }
 
 int64_t CacheStore::slotBytes() const {

@@ -13,7 +13,10 @@ public:
   }
 
   ChunkPtr pull(const Request &request) override {
-    return chain.apply(chain.input().pull(request), request.epoch);
+    return chain.apply(chain.input().pull(request), request.pass);
+  }
+  void collect(const Pass &pass, int64_t position, Hints &hints) const override {
+    chain.input().collect(pass, position, hints);
   }
   int64_t grain() const override { return chain.grain(); }
 
@@ -41,11 +44,11 @@ int64_t Chain::grain() const {
   return rows;
 }
 
-ChunkPtr Chain::apply(ChunkPtr chunk, int64_t epoch) const {
+ChunkPtr Chain::apply(ChunkPtr chunk, const Pass &pass) const {
   if (chunk->rows == 0)
     return Chunk::like(*chunk);
   for (const auto &transform : transforms)
-    chunk = transform->apply(chunk, epoch);
+    chunk = transform->apply(chunk, pass);
   return chunk;
 }
 

@@ -7,24 +7,24 @@ namespace {
 
 class IndexShuffle final : public Stage {
 public:
-  IndexShuffle(Context &context, const StagePlan &plan, StagePtr rows)
-      : context(context), plan(plan), input(std::move(rows)) {
+  IndexShuffle(Scope &scope, const StagePlan &plan, StagePtr rows)
+      : scope(scope), plan(plan), input(std::move(rows)) {
     outputSchema = input->schema();
     outputTraits = input->traits();
   }
 
   ChunkPtr pull(const Request &request) override {
     int64_t length = *traits().length;
-    if (epoch != request.epoch) {
-      epoch = request.epoch;
-      order = {length, streamKey(context.options.seed, request.epoch, plan.site)};
+    if (pass != request.pass) {
+      pass = request.pass;
+      order = {length, scope.streamKey(request.pass, plan.site)};
     }
     picks.resize(request.rowsWithin(length));
     if (picks.empty())
       return Chunk::end();
     for (size_t row = 0; row < picks.size(); ++row)
       picks[row] = order[request.position(row)];
-    ChunkPtr chunk = input->pull({request.epoch, 0, std::ssize(picks), picks.data()});
+    ChunkPtr chunk = input->pull({request.pass, 0, std::ssize(picks), picks.data()});
     chunk->isLast = chunk->rows < request.count;
     return chunk;
   }
@@ -32,18 +32,18 @@ public:
   int64_t grain() const override { return input->grain(); }
 
 private:
-  Context &context;
+  const Scope &scope;
   const StagePlan &plan;
   const StagePtr input;
-  std::optional<int64_t> epoch;
+  std::optional<Pass> pass;
   Permutation order;
   std::vector<int64_t> picks;
 };
 
 } // namespace
 
-StagePtr makeIndexShuffle(Context &context, const StagePlan &plan, StagePtr input) {
-  return std::make_unique<IndexShuffle>(context, plan, std::move(input));
+StagePtr makeIndexShuffle(Scope &scope, const StagePlan &plan, StagePtr input) {
+  return std::make_unique<IndexShuffle>(scope, plan, std::move(input));
 }
 
 } // namespace pipec::runtime

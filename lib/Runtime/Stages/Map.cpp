@@ -8,19 +8,19 @@ namespace {
 
 class Map final : public Transform {
 public:
-  Map(Context &context, const StagePlan &plan, const Schema &input)
-      : context(context), plan(plan), inputFields(input.fieldCount) {
+  Map(Scope &scope, const StagePlan &plan, const Schema &input)
+      : context(scope.context), plan(plan), inputFields(input.fieldCount) {
     std::vector<ColumnSpec> fields;
     fields.reserve(plan.sources.size());
     for (FieldSource source : plan.sources)
       fields.push_back(source.isResult ? ColumnSpec::of(plan.kernel->results[source.index])
                                        : input.columns[source.index]);
-    outputSchema = {std::move(fields), input.hasIdentity, input.origins()};
+    outputSchema = {std::move(fields), input.marks, input.origins()};
     if (plan.kernel)
-      launcher.emplace(context, plan, *plan.kernel, input);
+      launcher.emplace(scope, plan, *plan.kernel, input);
   }
 
-  ChunkPtr apply(const ChunkPtr &input, int64_t epoch) override {
+  ChunkPtr apply(const ChunkPtr &input, const Pass &pass) override {
     ChunkPtr output = Chunk::like(*input);
     std::shared_ptr<Results> results;
     if (launcher) {
@@ -35,7 +35,7 @@ public:
     output->columns.insert(output->columns.end(), input->columns.begin() + inputFields,
                            input->columns.end());
     if (launcher)
-      launcher->launch(input, std::move(results), 0, epoch, output);
+      launcher->launch(input, std::move(results), 0, pass, output);
     else
       context.scheduler.submit(Lane::Immediate, {&input, 1}, output, [input, &chunk = *output] {
         chunk.inheritFailures(*input, 0, 0, input->rows);
@@ -62,8 +62,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Transform> makeMap(Context &context, const StagePlan &plan, const Schema &input) {
-  return std::make_unique<Map>(context, plan, input);
+std::unique_ptr<Transform> makeMap(Scope &scope, const StagePlan &plan, const Schema &input) {
+  return std::make_unique<Map>(scope, plan, input);
 }
 
 } // namespace pipec::runtime

@@ -20,7 +20,7 @@ constexpr int64_t kChunksPerThread = 16;
 constexpr int64_t kBytesPerThread = 8 << 20;
 
 struct Position {
-  int64_t epoch = 0;
+  Pass pass;
   int64_t row = 0;
 
   bool operator==(const Position &) const = default;
@@ -43,10 +43,12 @@ public:
 
   ChunkPtr pull(const Request &request) override {
     // Picks cannot be foreseen, and whoever makes them runs ahead instead.
-    if (request.picks)
+    if (request.picks) {
+      std::lock_guard pulling(inputMutex);
       return input->pull(request);
+    }
     Lock lock(mutex);
-    seek({request.epoch, request.start});
+    seek({request.pass, request.start});
     std::vector<Transfer> transfers;
     ChunkPtr ending;
     int64_t rows = 0;
@@ -69,16 +71,20 @@ public:
         transfers[0].from->isLast == (ending != nullptr))
       return transfers[0].from;
     ChunkPtr output = Chunk::allocate(*context.pool, schema(), rows);
-    output->isLast = ending != nullptr;
-    output->breakage = ending ? ending->breakage : nullptr;
+    if (ending)
+      output->endLike(*ending);
     transferRows(context, schema(), std::move(transfers), output);
     return output;
   }
 
-  ChunkPtr pullSome(int64_t epoch, int64_t start) override {
+  ChunkPtr pullSome(const Pass &pass, int64_t start) override {
     Lock lock(mutex);
-    seek({epoch, start});
+    seek({pass, start});
     ChunkPtr chunk = awaitFront(lock);
+    if (int64_t rest = chunk->rows - frontRow; frontRow > 0) {
+      lock.unlock();
+      return pull({pass, start, rest + chunk->isLast});
+    }
     if (options.delivers) {
       lock.unlock();
       context.scheduler.waitUntilReady(*chunk);
@@ -90,6 +96,10 @@ public:
     return chunk;
   }
 
+  void collect(const Pass &pass, int64_t position, Hints &hints) const override {
+    input->collect(pass, position, hints);
+  }
+
   int64_t grain() const override {
     return producer.joinable() ? inputGrain.load() : input->grain();
   }
@@ -98,7 +108,7 @@ private:
   using Lock = std::unique_lock<std::mutex>;
 
   struct Entry {
-    int64_t epoch = 0;
+    Position start;
     ChunkPtr chunk;
   };
 
@@ -112,19 +122,18 @@ private:
   /// Keeps what was prepared for the position, and discards the rest.
   void seek(Position position) {
     if (position != consumed) {
-      bool isPrepared = position.epoch > consumed.epoch && position.epoch <= produced.epoch;
-      while (!queue.empty() && !(isPrepared && queue.front().epoch == position.epoch))
+      while (!queue.empty() && queue.front().start != position)
         queue.pop_front();
-      if (!isPrepared || queue.empty()) {
+      if (queue.empty()) {
         produced = position;
-        isBroken = false;
+        isBroken = hasEnded = false;
         ++generation;
       }
       consumed = position;
       frontRow = 0;
       wanted.notify_one();
     }
-    if (std::exchange(askedEpoch, position.epoch) != position.epoch)
+    if (std::exchange(asked, position.pass) != position.pass)
       wanted.notify_one();
     if (!producer.joinable())
       producer = std::thread([this] { produce(); });
@@ -140,16 +149,18 @@ private:
     const Chunk &chunk = *queue.front().chunk;
     // After a breakage no position follows, so that any request starts the input anew.
     if (chunk.isLast)
-      consumed = chunk.breakage ? Position{INT64_MAX, -1} : Position{consumed.epoch + 1, 0};
+      consumed = chunk.breakage ? Position{{}, -1} : Position{asked.following(), 0};
     queue.pop_front();
     frontRow = 0;
     if (std::ssize(queue) <= resumeSize)
       wanted.notify_one();
   }
 
-  bool mayPrepare(int64_t epoch) const {
-    return epoch <= askedEpoch || (options.crossesEpochs && epoch - 1 == askedEpoch &&
-                                   epoch < context.options.epochs.value_or(INT64_MAX));
+  bool mayPrepare(const Pass &pass) const {
+    if (pass == asked || pass != asked.following())
+      return pass == asked;
+    return pass.epoch == asked.epoch ||
+           (options.crossesEpochs && pass.epoch < context.options.epochs.value_or(INT64_MAX));
   }
 
   bool hasRoom() const {
@@ -174,14 +185,19 @@ private:
   void produce() {
     Lock lock(mutex);
     while (!isStopped) {
-      if (isBroken || !mayPrepare(produced.epoch) || !hasRoom()) {
+      // Which pass follows one is known only once that one has been asked for.
+      if (hasEnded && produced.pass == asked) {
+        produced = {asked.following(), 0};
+        hasEnded = false;
+      }
+      if (isBroken || hasEnded || !mayPrepare(produced.pass) || !hasRoom()) {
         // Sleeps until there is room for several chunks, unless few are queued.
         int64_t size = std::ssize(queue);
         resumeSize = options.depth > 0 ? size : std::max(size / 2, kFewestChunks - 1);
         wanted.wait(lock);
         continue;
       }
-      Position position = produced;
+      Position position = {produced.pass == asked ? asked : produced.pass, produced.row};
       int64_t startedIn = generation;
       lock.unlock();
       ChunkPtr chunk = pullInput(position);
@@ -190,16 +206,16 @@ private:
         continue;
       isBroken = chunk->breakage != nullptr;
       produced.row += chunk->rows;
-      if (chunk->isLast && !isBroken)
-        produced = {position.epoch + 1, 0};
-      queue.push_back({position.epoch, std::move(chunk)});
+      hasEnded = chunk->isLast && !isBroken;
+      queue.push_back({position, std::move(chunk)});
       pushed.notify_one();
     }
   }
 
   ChunkPtr pullInput(Position position) {
     try {
-      ChunkPtr chunk = input->pullSome(position.epoch, position.row);
+      std::lock_guard pulling(inputMutex);
+      ChunkPtr chunk = input->pullSome(position.pass, position.row);
       inputGrain = input->grain();
       return chunk;
     } catch (...) {
@@ -211,6 +227,7 @@ private:
   const StagePtr input;
   const PrefetchOptions options;
   std::atomic<int64_t> inputGrain;
+  std::mutex inputMutex; ///< Is held while pulling.
   std::thread producer;
 
   std::mutex mutex; ///< Guards what follows.
@@ -218,10 +235,11 @@ private:
   std::deque<Entry> queue;
   int64_t frontRow = 0; ///< How much of the first chunk has been given.
   Position consumed, produced;
-  int64_t askedEpoch = 0;
+  Pass asked;
   int64_t generation = 0; ///< Grows when the chunk being pulled is no longer wanted.
   int64_t resumeSize = 0;
   bool isBroken = false;
+  bool hasEnded = false; ///< The pass of `produced` has.
   bool isStopped = false;
 
   std::stop_callback<std::function<void()>> onCancel;

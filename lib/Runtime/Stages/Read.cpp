@@ -13,7 +13,7 @@ public:
     outputSchema.columns[field] = ColumnSpec::of({ScalarType::String});
   }
 
-  ChunkPtr apply(const ChunkPtr &input, int64_t epoch) override {
+  ChunkPtr apply(const ChunkPtr &input, const Pass &pass) override {
     ChunkPtr output = Chunk::like(*input);
     output->columns = input->columns;
     output->columns[field] = Column::allocate(*context.pool, schema().columns[field], input->rows);

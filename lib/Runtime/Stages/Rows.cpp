@@ -2,6 +2,7 @@
 
 #include "Stages/Rows.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace pipec::runtime {
@@ -18,9 +19,20 @@ void copyCell(std::byte *to, const std::byte *from, size_t size) {
 }
 
 void copyCells(const Schema &schema, size_t column, const Transfer &transfer, Chunk &target) {
-  std::memcpy(target.cell(schema, column, transfer.toRow),
-              transfer.from->cell(schema, column, transfer.fromRow),
-              transfer.count * schema.columns[column].cellSize);
+  copyCell(target.cell(schema, column, transfer.toRow),
+           transfer.from->cell(schema, column, transfer.fromRow),
+           transfer.count * schema.columns[column].cellSize);
+}
+
+void gatherCells(const Schema &schema, size_t column, const Chunk &from,
+                 std::span<const int64_t> rows, Chunk &to) {
+  size_t size = schema.columns[column].cellSize;
+  const std::byte *cells = from.columns[column].cells();
+  std::byte *target = to.columns[column].cells();
+  for (int64_t row : rows) {
+    copyCell(target, cells + row * size, size);
+    target += size;
+  }
 }
 
 } // namespace
@@ -58,6 +70,68 @@ void transferRows(Context &context, const Schema &schema, std::vector<Transfer> 
     }
   };
   context.scheduler.submit(Lane::Immediate, inputs, target, std::move(copyFields));
+}
+
+ChunkPtr selectRows(Context &context, const Schema &schema, const ChunkPtr &chunk,
+                    std::span<const int64_t> rows) {
+  ChunkPtr output = Chunk::allocate(*context.pool, schema, std::ssize(rows));
+  output->endLike(*chunk);
+  if (rows.empty())
+    return output;
+  for (size_t column = schema.fieldCount; column < schema.columns.size(); ++column)
+    gatherCells(schema, column, *chunk, rows, *output);
+  for (size_t field = 0; field < schema.fieldCount; ++field)
+    output->columns[field].payloads = chunk->columns[field].payloads;
+  auto copyFields = [&schema, chunk, rows = std::vector(rows.begin(), rows.end()), &to = *output] {
+    for (size_t field = 0; field < schema.fieldCount; ++field)
+      gatherCells(schema, field, *chunk, rows, to);
+    for (int64_t row = 0; chunk->hasFailures() && row < to.rows; ++row)
+      to.inheritFailures(*chunk, rows[row], row, 1);
+  };
+  context.scheduler.submit(Lane::Immediate, {&chunk, 1}, output, std::move(copyFields));
+  return output;
+}
+
+ChunkPtr joinChunks(Context &context, const Schema &schema, const std::vector<ChunkPtr> &chunks) {
+  if (chunks.size() == 1)
+    return chunks[0];
+  std::vector<Transfer> transfers;
+  int64_t rows = 0;
+  for (const ChunkPtr &chunk : chunks) {
+    if (chunk->rows > 0)
+      transfers.push_back({chunk, 0, rows, chunk->rows});
+    rows += chunk->rows;
+  }
+  ChunkPtr output = Chunk::allocate(*context.pool, schema, rows);
+  output->endLike(*chunks.back());
+  transferRows(context, schema, std::move(transfers), output);
+  return output;
+}
+
+ChunkPtr conformChunk(Context &context, const Schema &from, const Schema &to,
+                      const ChunkPtr &chunk) {
+  ChunkPtr output = Chunk::like(*chunk);
+  if (chunk->rows == 0)
+    return output;
+  output->columns.reserve(to.columns.size());
+  output->columns.assign(chunk->columns.begin(), chunk->columns.begin() + to.fieldCount);
+  output->allocateMarks(*context.pool, to);
+  for (int64_t row = 0; row < chunk->rows && to.marks.count() > 0; ++row)
+    output->setMarks(to, row, chunk->marks(from, row));
+  std::span<const ColumnSpec> known = from.origins();
+  for (const ColumnSpec &origin : to.origins()) {
+    size_t index = std::ranges::find(known, origin.source, &ColumnSpec::source) - known.begin();
+    if (index < known.size()) {
+      output->columns.push_back(chunk->columns[from.firstOrigin() + index]);
+      continue;
+    }
+    output->columns.push_back(Column::allocate(*context.pool, origin, chunk->rows));
+    std::fill_n(output->columns.back().cells<int64_t>(), chunk->rows, kNoHandle);
+  }
+  context.scheduler.submit(Lane::Immediate, {&chunk, 1}, output, [chunk, &target = *output] {
+    target.inheritFailures(*chunk, 0, 0, chunk->rows);
+  });
+  return output;
 }
 
 RowTable::RowTable(const Schema &schema) : rowBytes(schema.rowBytes()) {

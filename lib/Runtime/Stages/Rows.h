@@ -24,6 +24,19 @@ void addTransfer(std::vector<Transfer> &transfers, const ChunkPtr &from, int64_t
 void transferRows(Context &context, const Schema &schema, std::vector<Transfer> transfers,
                   const ChunkPtr &target);
 
+/// The given rows of a chunk, which need not be ready, with its ending. `schema` must outlive the
+/// job, here and below.
+ChunkPtr selectRows(Context &context, const Schema &schema, const ChunkPtr &chunk,
+                    std::span<const int64_t> rows);
+
+/// The rows of the chunks one after another, with the ending of the last. There is at least one.
+ChunkPtr joinChunks(Context &context, const Schema &schema, const std::vector<ChunkPtr> &chunks);
+
+/// A chunk of the schema `to` that shares the fields of `chunk`, and has marks of its own, which
+/// start as a copy and may be changed. An origin that `from` lacks is kNoHandle.
+ChunkPtr conformChunk(Context &context, const Schema &from, const Schema &to,
+                      const ChunkPtr &chunk);
+
 /// Ready rows, each with its cells side by side, since they are taken in a random order.
 class RowTable {
 public:

@@ -3,14 +3,10 @@
 #ifndef PIPEC_RUNTIME_STAGES_STAGES_H
 #define PIPEC_RUNTIME_STAGES_STAGES_H
 
-#include "Core/Context.h"
+#include "Core/Scope.h"
 #include "Core/Stage.h"
 
 namespace pipec::runtime {
-
-/// Opens the stages of the context's plan, and returns the one to deliver from. All its fields have
-/// been read.
-StagePtr openPipeline(Context &context);
 
 /// A stage, and the transforms that its chunks go through.
 class Chain {
@@ -23,7 +19,7 @@ public:
   const Schema &schema() const;
   const Traits &traits() const { return chainTraits; }
   int64_t grain() const;
-  ChunkPtr apply(ChunkPtr chunk, int64_t epoch) const;
+  ChunkPtr apply(ChunkPtr chunk, const Pass &pass) const;
 
   /// A stage that transforms every chunk.
   StagePtr toStage() &&;
@@ -36,16 +32,16 @@ private:
 
 /// Reads the field, which is a reference.
 std::unique_ptr<Transform> makeRead(Context &context, const Schema &input, size_t field);
-std::unique_ptr<Transform> makeMap(Context &context, const StagePlan &plan, const Schema &input);
+std::unique_ptr<Transform> makeMap(Scope &scope, const StagePlan &plan, const Schema &input);
 
-StagePtr makeBatch(Context &context, const StagePlan &plan, StagePtr input, bool needsIdentity);
-StagePtr makeZip(Context &context, std::vector<StagePtr> inputs, bool needsIdentity);
+StagePtr makeBatch(Scope &scope, const StagePlan &plan, StagePtr input, Marks wanted);
+StagePtr makeZip(Context &context, std::vector<StagePtr> inputs, Marks wanted);
 /// A hit skips the transforms of `chain`.
-StagePtr makeCache(Context &context, const StagePlan &plan, Chain chain);
+StagePtr makeCache(Scope &scope, const StagePlan &plan, Chain chain);
 /// Permutes an input that can be addressed.
-StagePtr makeIndexShuffle(Context &context, const StagePlan &plan, StagePtr input);
+StagePtr makeIndexShuffle(Scope &scope, const StagePlan &plan, StagePtr input);
 /// Holds rows in memory: `buffer_size` of them, or else all.
-StagePtr makeBufferShuffle(Context &context, const StagePlan &plan, StagePtr input);
+StagePtr makeBufferShuffle(Scope &scope, const StagePlan &plan, StagePtr input);
 
 struct PrefetchOptions {
   /// The least number of rows to prepare, where the budget allows.
@@ -56,6 +52,12 @@ struct PrefetchOptions {
   bool delivers = false;
 };
 StagePtr makePrefetch(Context &context, StagePtr input, PrefetchOptions options);
+
+/// What a planned prefetch asks for, or zero.
+inline int64_t prefetchDepth(const Scope &scope, const StagePlan &plan) {
+  Arguments arguments(scope.values, plan);
+  return arguments.has("depth") ? arguments.integer("depth", 0) : 0;
+}
 
 } // namespace pipec::runtime
 

@@ -7,22 +7,28 @@ namespace {
 
 class Zip final : public Stage {
 public:
-  Zip(Context &context, std::vector<StagePtr> stages, bool needsIdentity)
+  Zip(Context &context, std::vector<StagePtr> stages, Marks wanted)
       : context(context), inputs(std::move(stages)) {
     std::vector<ColumnSpec> fields, origins;
-    outputTraits = {.length = INT64_MAX, .isAddressable = true};
+    Marks marks;
+    outputTraits = {.length = INT64_MAX, .isAddressable = true, .isEndless = true};
     for (const StagePtr &input : inputs) {
       const Schema &columns = input->schema();
       fields.insert(fields.end(), columns.fields().begin(), columns.fields().end());
       origins.insert(origins.end(), columns.origins().begin(), columns.origins().end());
       const Traits &other = input->traits();
+      marks = marks | columns.marks;
       // An unknown length is less than any other.
-      outputTraits.length = std::min(outputTraits.length, other.length);
+      if (!other.isEndless || !other.isAddressable)
+        outputTraits.length = std::min(outputTraits.length, other.length);
+      outputTraits.isEndless &= other.isEndless;
       outputTraits.isAddressable &= other.isAddressable;
       outputTraits.blocks |= other.blocks;
       outputTraits.defers |= other.defers;
     }
-    outputSchema = {std::move(fields), needsIdentity, origins};
+    if (traits().isEndless)
+      outputTraits.length.reset();
+    outputSchema = {std::move(fields), marks & wanted, origins};
   }
 
   ChunkPtr pull(const Request &request) override {
@@ -41,9 +47,13 @@ public:
     }
     output->isLast = output->rows < request.count;
     // Damage where the shortest input ends still counts: it may be a checksum over earlier rows.
-    for (const ChunkPtr &part : parts)
-      if (!output->breakage && part->rows == output->rows)
+    for (const ChunkPtr &part : parts) {
+      if (part->rows != output->rows)
+        continue;
+      output->skipsAtEnd += part->skipsAtEnd;
+      if (!output->breakage)
         output->breakage = part->breakage;
+    }
     if (output->rows == 0)
       return output;
 
@@ -53,6 +63,11 @@ public:
         chunk.inheritFailures(*part, 0, 0, chunk.rows);
     });
     return output;
+  }
+
+  void collect(const Pass &pass, int64_t position, Hints &hints) const override {
+    for (const StagePtr &input : inputs)
+      input->collect(pass, position, hints);
   }
 
   int64_t grain() const override {
@@ -68,14 +83,12 @@ private:
     for (size_t i = 0; i < parts.size(); ++i)
       std::copy_n(parts[i]->columns.begin(), inputs[i]->schema().fieldCount,
                   std::back_inserter(columns));
-    if (schema().hasIdentity) {
-      columns.push_back(Column::allocate(*context.pool, ColumnSpec::identity(), output.rows));
-      std::vector<Identity> members(parts.size());
-      for (int64_t row = 0; row < output.rows; ++row) {
-        for (size_t i = 0; i < parts.size(); ++i)
-          members[i] = parts[i]->identities(inputs[i]->schema())[row];
-        output.identities(schema())[row] = groupIdentity(Grouping::Zip, members);
-      }
+    output.allocateMarks(*context.pool, schema());
+    GroupMarks group(Grouping::Zip);
+    for (int64_t row = 0; row < output.rows && schema().marks.count() > 0; ++row) {
+      for (size_t i = 0; i < parts.size(); ++i)
+        group.add(parts[i]->marks(inputs[i]->schema(), row));
+      output.setMarks(schema(), row, group.finish());
     }
     for (size_t i = 0; i < parts.size(); ++i)
       columns.insert(columns.end(), parts[i]->columns.begin() + inputs[i]->schema().firstOrigin(),
@@ -88,8 +101,8 @@ private:
 
 } // namespace
 
-StagePtr makeZip(Context &context, std::vector<StagePtr> inputs, bool needsIdentity) {
-  return std::make_unique<Zip>(context, std::move(inputs), needsIdentity);
+StagePtr makeZip(Context &context, std::vector<StagePtr> inputs, Marks wanted) {
+  return std::make_unique<Zip>(context, std::move(inputs), wanted);
 }
 
 } // namespace pipec::runtime

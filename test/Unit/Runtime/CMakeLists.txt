@@ -16,6 +16,19 @@ pipec_add_unit_test(runtime-test
   SourcesTest.cpp
   StagesTest.cpp
   LINK pipec_rt_static fmt::fmt ZLIB::ZLIB)
+
+# Operators on elements, and nested datasets.
+target_sources(runtime-test PRIVATE
+)
+
+# Batching, sources of files and slices, and caches.
+target_sources(runtime-test PRIVATE
+)
+
+# Externs and tuning.
+target_sources(runtime-test PRIVATE
+)
+
 target_include_directories(runtime-test PRIVATE ${PROJECT_SOURCE_DIR}/lib/Runtime)
 target_compile_definitions(runtime-test PRIVATE
   PIPEC_SAMPLE_ARTIFACT="$<TARGET_FILE:pipec_sample_artifact>")

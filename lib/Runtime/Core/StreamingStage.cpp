@@ -1,0 +1,69 @@
+// Seeks in a stream by replaying it.
+
+#include "Core/StreamingStage.h"
+
+namespace pipec::runtime {
+
+template <typename Step>
+ChunkPtr StreamingStage::advance(Step step) {
+  context.scheduler.throwIfCancelled();
+  if (ending)
+    return Chunk::like(*ending);
+  isPlaced = false;
+  ChunkPtr chunk = step();
+  isPlaced = true;
+  nextPosition += chunk->rows;
+  if (chunk->isLast)
+    ending = Chunk::end(chunk->breakage);
+  return chunk;
+}
+
+ChunkPtr StreamingStage::pull(const Request &request) {
+  seek(request.pass, request.start);
+  return advance([&] { return produce(request.count); });
+}
+
+ChunkPtr StreamingStage::pullSome(const Pass &pass, int64_t start) {
+  seek(pass, start);
+  return advance([&] { return produceSome(); });
+}
+
+Hint StreamingStage::bestHint(const Pass &pass, int64_t position) const {
+  Hint best{plan.index, pass};
+  if (position > 0 && !scope.isNested()) {
+    context.loadedHints.improve(best, position);
+    recent.improve(best, position);
+  }
+  return best;
+}
+
+void StreamingStage::seek(const Pass &pass, int64_t start) {
+  // A request from 0 always starts anew, since what broke a pass may have been mended.
+  bool goesOn = isPlaced && pass == currentPass && start >= nextPosition && start > 0;
+  currentPass = pass;
+  if (goesOn && (start == nextPosition || ending))
+    return;
+  if (Hint hint = bestHint(pass, start); !goesOn || hint.position > nextPosition) {
+    isPlaced = false;
+    ending = nullptr;
+    nextPosition = hint.position;
+    restart(hint.numbers);
+  }
+  while (nextPosition < start && !ending)
+    advance([&] { return discard(start - nextPosition); });
+}
+
+void StreamingStage::note(int64_t position, std::span<const int64_t> numbers) {
+  if (position > 0 && !scope.isNested())
+    recent.add({plan.index, currentPass, position, {numbers.begin(), numbers.end()}});
+}
+
+void StreamingStage::collect(const Pass &pass, int64_t position, Hints &hints) const {
+  Hint hint = bestHint(pass, position);
+  if (hint.numbers.empty())
+    return;
+  collectInputs(pass, hint.numbers, hints);
+  hints.push_back(std::move(hint));
+}
+
+} // namespace pipec::runtime

@@ -1,0 +1,77 @@
+// Turns a list of planned stages into running ones.
+
+#ifndef PIPEC_RUNTIME_STAGES_BUILDER_H
+#define PIPEC_RUNTIME_STAGES_BUILDER_H
+
+#include "Stages/Stages.h"
+
+namespace pipec::runtime {
+
+/// What the stages downstream want of one.
+struct Demand {
+  Marks marks = {.skips = true};
+  /// False above a stage that may never ask for a second epoch, and in a nested scope.
+  bool nextEpoch = true;
+  /// Above an `ignore_errors`, which rows fail is part of the data: a reference is read before it
+  /// is dropped. StreamingStage has the rule for failed rows.
+  bool ignoresErrors = false;
+
+  Demand with(Marks more) const { return {marks | more, nextEpoch, ignoresErrors}; }
+  /// With the marks that the stage's kernel needs, if it has one.
+  Demand forKernel(const StagePlan &plan) const {
+    return plan.kernel ? with(plan.kernel->marks()) : *this;
+  }
+};
+
+/// Costs nothing to make. Each function throws Error.
+class Builder {
+public:
+  /// `stages` are the pipeline's, or the nested ones of a stage.
+  Builder(Scope &scope, const std::vector<StagePlan> &stages)
+      : scope(scope), context(scope.context), stages(stages) {}
+
+  const StagePlan &inputOf(const StagePlan &plan, size_t input = 0) const {
+    return stages[plan.inputs[input]];
+  }
+
+  /// Its fields may be references, and it may have more marks than were demanded.
+  StagePtr open(const StagePlan &plan, Demand demand);
+  StagePtr openInput(const StagePlan &plan, Demand demand, size_t input = 0) {
+    return open(inputOf(plan, input), demand);
+  }
+  /// The same with all its fields read.
+  StagePtr openRead(const StagePlan &plan, Demand demand);
+  /// Opens `count` maps that end with `plan`, as transforms of the stage above them.
+  Chain openMaps(const StagePlan &plan, size_t count, Demand demand);
+
+  /// Reads those of the fields that are references.
+  Chain read(Chain chain, const std::vector<size_t> &fields);
+  Chain readAll(Chain chain);
+  /// Reads what the stage's kernel needs, or all under `ignoresErrors`.
+  Chain readForKernel(Chain chain, const StagePlan &plan, Demand demand);
+
+  /// For a stage that waits for each chunk of `input`: another thread launches the jobs of the next
+  /// ones, if there are any such jobs.
+  StagePtr runAhead(StagePtr input, Demand demand);
+
+  Scope &scope;
+  Context &context;
+  const std::vector<StagePlan> &stages;
+};
+
+/// Runs the setup and opens the stages of the scope's pipeline, and returns the one to deliver
+/// from. All its fields have been read.
+StagePtr openPipeline(Scope &scope);
+
+/// How to open each `op` of a plan. An error with no location gets that of the stage.
+using Operators = std::map<std::string, StagePtr (*)(Builder &, const StagePlan &, Demand)>;
+
+// Each is in the file of its name.
+Operators orderOperators();
+Operators elementOperators();
+Operators batchingOperators();
+Operators externOperators();
+
+} // namespace pipec::runtime
+
+#endif // PIPEC_RUNTIME_STAGES_BUILDER_H
