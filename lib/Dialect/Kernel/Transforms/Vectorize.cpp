@@ -15,6 +15,7 @@
 #include "pipec/Dialect/Pipe/Utils/Remarks.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/SCF/Utils/Utils.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -33,6 +34,8 @@ namespace {
 constexpr int64_t kMaxShort = 4;
 /// Each doubles the code.
 constexpr size_t kMaxUnswitched = 2;
+/// A row of so few vectors gets no loop, so that its masks are computed once for all rows.
+constexpr int64_t kMaxUnrolled = 2;
 
 struct LaneLayout {
   unsigned mainAxis = 0;
@@ -141,6 +144,7 @@ private:
   Operation *buildNest() {
     SmallVector<int64_t> extents = getStaticExtents(loop);
     SmallVector<int64_t> laneStrides = computeSuffixProduct(layout.tile);
+    scf::ForOp shortLoop;
     for (unsigned axis : llvm::seq<unsigned>(extents.size())) {
       int64_t step = layout.tile[axis];
       Value start = loop.getLowerBound()[axis];
@@ -148,6 +152,8 @@ private:
         auto nested = scf::ForOp::create(b, start, loop.getUpperBound()[axis], b.index(step));
         b.setInsertionPointToStart(nested.getBody());
         start = nested.getInductionVar();
+        if (axis == layout.mainAxis && extents[axis] <= kMaxUnrolled * step)
+          shortLoop = nested;
         if (axis == layout.mainAxis && (extents[axis] == INT64_MAX || extents[axis] % step != 0))
           start = arith::MinSIOp::create(b, start, lastStart);
       }
@@ -155,7 +161,10 @@ private:
                      Lanes::affine(start, layout.count(),
                                    [&](int64_t lane) { return lane / laneStrides[axis] % step; }));
     }
-    return widener.widen(*loop.getBody());
+    Operation *obstacle = widener.widen(*loop.getBody());
+    if (!obstacle && shortLoop)
+      (void)loopUnrollFull(shortLoop);
+    return obstacle;
   }
 
   scf::ParallelOp loop;
