@@ -9,8 +9,6 @@
 #include "pipec/Dialect/Pipe/Utils/Fingerprint.h"
 #include "pipec/Dialect/Pipe/Utils/Rewriting.h"
 
-#include "mlir/IR/Matchers.h"
-
 namespace pipec {
 #define GEN_PASS_DEF_NORMALIZEPASS
 #include "pipec/Dialect/Pipe/Transforms/Passes.h.inc"
@@ -66,30 +64,11 @@ void prune(Block &block) {
   }
 }
 
-LogicalResult checkVersion(CacheOp cache) {
-  StringAttr version;
-  if (cache.getDisk().empty() || !matchPattern(cache.getDisk()[1], m_Constant(&version)) ||
-      !version.empty())
-    return success();
-  Operation *callback = Fingerprint(cache.getInput()).callback;
-  if (!callback)
-    return success();
-  InFlightDiagnostic error =
-      emitError(cache.getLoc())
-      << "this cache needs a 'version', as in cache(directory, version = \"1\"): it holds results "
-         "of an extern, so it cannot tell by itself when they change";
-  error.attachNote(callback->getLoc()) << "the extern is used here";
-  return error;
-}
-
 struct NormalizePass : pipec::impl::NormalizePassBase<NormalizePass> {
   void runOnOperation() override {
     PipelineOp pipeline = getOperation();
     normalize(*pipeline.getBody());
     prune(*pipeline.getBody());
-    for (CacheOp cache : collect<CacheOp>(pipeline))
-      if (failed(checkVersion(cache)))
-        return signalPassFailure();
     pipeline.setFingerprint(Fingerprint(pipeline.getOutput()).hash);
   }
 };

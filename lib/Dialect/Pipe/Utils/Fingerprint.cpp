@@ -62,8 +62,6 @@ private:
   }
 
   void describe(Operation *op) {
-    if (isa<ExternCallOp, ExternSourceOp>(op))
-      result.callback = op;
     out << op->getName();
     for (NamedAttribute attribute : op->getAttrDictionary())
       if (attribute.getName() != "parallel")

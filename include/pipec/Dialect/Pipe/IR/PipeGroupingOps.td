@@ -89,7 +89,8 @@ def Pipe_BucketByLengthOp : Pipe_Stage<"bucket_by_length", [SingleBlock]> {
                        UnitAttr:$drop_remainder, UnitAttr:$parallel);
   let assemblyFormat = [{
     $input `at` $boundaries `:` type($boundaries) `sizes` $batch_sizes `:` type($batch_sizes)
-    `pad` `(` ($pads^ `:` type($pads))? `)` oilist(`drop_remainder` $drop_remainder | `parallel` $parallel)
+    `pad` `(` ($pads^ `:` type($pads))? `)`
+    oilist(`drop_remainder` $drop_remainder | `parallel` $parallel)
     `:` type($input) `->` type($result)
     attr-dict-with-keyword $region
   }];

@@ -143,7 +143,8 @@ def Pipe_InterleaveOp : Pipe_Nested<"interleave"> {
   let arguments = (ins Pipe_DatasetType:$input, I64:$cycle_length, I64:$block_length,
                        UnitAttr:$parallel);
   let assemblyFormat = [{
-    $input `cycle` $cycle_length `block` $block_length (`parallel` $parallel^)? `:` type($input) `->` type($result)
+    $input `cycle` $cycle_length `block` $block_length (`parallel` $parallel^)?
+    `:` type($input) `->` type($result)
     attr-dict-with-keyword $region
   }];
   let holdsElements = 1;
@@ -164,7 +165,8 @@ def Pipe_MixEachOp : Pipe_Nested<"mix_each"> {
   let arguments = (ins Pipe_DatasetType:$input, 1DTensorOf<[F64]>:$weights, I64Attr:$site,
                        UnitAttr:$parallel);
   let assemblyFormat = [{
-    $input `weights` $weights `:` type($weights) `site` $site (`parallel` $parallel^)? `:` type($input) `->` type($result)
+    $input `weights` $weights `:` type($weights) `site` $site (`parallel` $parallel^)?
+    `:` type($input) `->` type($result)
     attr-dict-with-keyword $region
   }];
   let keepsOrder = 0;

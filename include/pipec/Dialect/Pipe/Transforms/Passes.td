@@ -21,7 +21,7 @@ def NormalizePass : Pass<"pipe-normalize", "::pipec::PipelineOp"> {
   let summary = "Put stages last in their blocks, and record the pipeline's fingerprint";
   let description = [{
     A dataset that a nested block uses from outside is copied into it, and stages that nothing
-    uses are erased. A cache on disk below an extern must have a version.
+    uses are erased.
   }];
 }
 

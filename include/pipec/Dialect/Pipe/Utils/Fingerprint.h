@@ -15,8 +15,6 @@ struct Fingerprint {
   std::string hash;
   /// The places of the pipeline's parameters among what it is made from, in order.
   llvm::SmallVector<unsigned> parameters;
-  /// A use of an extern among that, if there is one.
-  mlir::Operation *callback = nullptr;
 };
 
 } // namespace pipec
