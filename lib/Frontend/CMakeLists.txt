@@ -21,10 +21,12 @@ pipec_add_compiler_library(pipec_frontend
   Semantics/Conversions.cpp
   Semantics/Emitter.cpp
   Semantics/Evaluator.cpp
+  Semantics/Exponentials.cpp
   Semantics/Items.cpp
   Semantics/Literals.cpp
   Semantics/Object.cpp
   Semantics/Tensors.cpp
+  Semantics/Trigonometry.cpp
   Semantics/Upstream.cpp
   Syntax/Lexer.cpp
   Syntax/ParseExpressions.cpp

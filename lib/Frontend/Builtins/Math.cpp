@@ -1,6 +1,7 @@
 // Functions of scalars, which apply to each scalar of a tensor.
 
 #include "Builtins/Builtin.h"
+#include "Semantics/Elementary.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -55,6 +56,14 @@ static Object squareRoot(Emitter &e, const Call &call) {
   });
 }
 
+template <Term (*Build)(Emitter &, Term)>
+static Object elementary(Emitter &e, const Call &call) {
+  return elementwise(e, getFloats(e, call), [&](ArrayRef<Object> x) {
+    Type working = getWorkingType(e, x[0].getType());
+    return castTo(e, {Build(e, e.term(castTo(e, x[0], working))), working}, x[0].getType());
+  });
+}
+
 template <typename Op>
 static Object roundWith(Emitter &e, const Call &call) {
   return mapNumbers(e, call, {"x"}, [&](ArrayRef<Term> x, Type type) {
@@ -106,9 +115,14 @@ ArrayRef<Builtin> getMathFunctions() {
       {"clip", "(x, low, high)", clip},
       {"where", "(condition, a, b)", where},
       {"is_nan", "(x)", isNan},
-      // clang-format off
-      {"exp"}, {"log"}, {"log1p"}, {"sin"}, {"cos"}, {"tanh"}, {"matmul"}, {"grad"},
-      // clang-format on
+      {"exp", "(x)", elementary<buildExp>},
+      {"log", "(x)", elementary<buildLog>},
+      {"log1p", "(x)", elementary<buildLog1p>},
+      {"sin", "(x)", elementary<buildSin>},
+      {"cos", "(x)", elementary<buildCos>},
+      {"tanh", "(x)", elementary<buildTanh>},
+      {"matmul"},
+      {"grad"},
   };
   return kTable;
 }

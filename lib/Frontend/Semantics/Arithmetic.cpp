@@ -3,6 +3,7 @@
 #include "Semantics/Arithmetic.h"
 
 #include "Semantics/Conversions.h"
+#include "Semantics/Elementary.h"
 #include "Semantics/Tensors.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -165,7 +166,34 @@ static Term raise(Emitter &e, Term base, Term exponent) {
   return e.term(loop.getResult(0));
 }
 
-/// The exponent is an integer of any type, or a float constant that is whole.
+/// Makes both sides scalars or tensors with one scalar type.
+static SmallVector<Object> unifyOperands(Emitter &e, Operator op, const Object &lhs,
+                                         const Object &rhs) {
+  Type scalar = getCommonScalarType(e, {lhs, rhs});
+  if (!scalar || !canHaveScalars(e, lhs, scalar) || !canHaveScalars(e, rhs, scalar)) {
+    bool areNumbers =
+        scalar && isNumber(getCommonScalarType(e, lhs)) && isNumber(getCommonScalarType(e, rhs));
+    e.fail("cannot apply '", spell(op), "' to ", describe(lhs), " and ", describe(rhs),
+           areNumbers ? "; cast one side, as in f32(x)" : "");
+  }
+  SmallVector<Object> operands = unify(e, {lhs, rhs}, "each item of the list");
+  checkOperand(e, op, scalar, operands[0]);
+  return operands;
+}
+
+/// As in NumPy, the literal exponent 0.5 is a square root.
+static Object applyFloatPower(Emitter &e, ArrayRef<Object> operands, bool isSquareRoot) {
+  Type scalar = operands.front().getScalarType();
+  Type working = getWorkingType(e, scalar);
+  return elementwise(e, operands, [&](ArrayRef<Object> x) -> Object {
+    if (isSquareRoot)
+      return {e.fold<math::SqrtOp>(x[0].getValue()), scalar};
+    Term base = e.term(castTo(e, x[0], working));
+    return castTo(e, {buildPower(e, base, e.term(castTo(e, x[1], working))), working}, scalar);
+  });
+}
+
+/// An exponent that is an integer of any type, or a whole float literal, only multiplies.
 static Object applyPower(Emitter &e, const Object &lhs, Object exponent) {
   Type scalar = getCommonScalarType(e, lhs);
   if (lhs.isStatic() && !isFloat(scalar) && !exponent.isStatic())
@@ -174,10 +202,11 @@ static Object applyPower(Emitter &e, const Object &lhs, Object exponent) {
   if (exponent.is(Kind::Float) && isFloat(scalar) && std::abs(exponent.getFloat()) < 0x1p53 &&
       std::trunc(exponent.getFloat()) == exponent.getFloat())
     exponent = Object::ofInteger(static_cast<int64_t>(exponent.getFloat()));
+  if (isFloat(getCommonScalarType(e, exponent)))
+    return applyFloatPower(e, unifyOperands(e, Operator::Power, lhs, exponent),
+                           exponent.is(Kind::Float) && exponent.getFloat() == 0.5);
   exponent = materialize(e, exponent, "the exponent");
   checkOperand(e, Operator::Power, exponent.getScalarType(), exponent);
-  if (isFloat(exponent.getScalarType()))
-    e.fail("'**' with a float exponent is not available in this version of pipec");
 
   Object base = coerceScalars(e, lhs, scalar, "the base");
   return elementwise(e, {base, exponent}, [&](ArrayRef<Object> x) -> Object {
@@ -199,14 +228,7 @@ Object applyBinary(Emitter &e, Operator op, const Object &lhs, const Object &rhs
   Type scalar = getCommonScalarType(e, {lhs, rhs});
   if (scalar && op == Operator::Power)
     return applyPower(e, lhs, rhs);
-  if (!scalar || !canHaveScalars(e, lhs, scalar) || !canHaveScalars(e, rhs, scalar)) {
-    bool areNumbers =
-        scalar && isNumber(getCommonScalarType(e, lhs)) && isNumber(getCommonScalarType(e, rhs));
-    e.fail("cannot apply '", spell(op), "' to ", describe(lhs), " and ", describe(rhs),
-           areNumbers ? "; cast one side, as in f32(x)" : "");
-  }
-  SmallVector<Object> operands = unify(e, {lhs, rhs}, "each item of the list");
-  checkOperand(e, op, scalar, operands[0]);
+  SmallVector<Object> operands = unifyOperands(e, op, lhs, rhs);
   Type result = isComparison(op) ? e.builder.getI1Type() : scalar;
   return elementwise(e, operands, [&](ArrayRef<Object> x) {
     return Object(combine(e, op, e.term(x[0]), e.term(x[1]), scalar), result);
