@@ -58,7 +58,14 @@ target_sources(pipec_rt_objects PRIVATE
 
 # Batching, sources of files and slices, and caches.
 target_sources(pipec_rt_objects PRIVATE
+  Sources/Files.cpp
+  Sources/Slices.cpp
   Stages/BatchingOperators.cpp
+  Stages/Buckets.cpp
+  Stages/Collator.cpp
+  Stages/Cutting.cpp
+  Stages/InputCursor.cpp
+  Stages/Windows.cpp
   Stages/Cache.cpp
   Stages/CacheStore.cpp
 )

@@ -1,9 +1,18 @@
 // Opens the operators that regroup elements, the sources of files and slices, and caches.
 
-#include "Stages/Builder.h"
+#include "Sources/Listed.h"
+#include "Stages/Regrouping.h"
 
 namespace pipec::runtime {
 namespace {
+
+StagePtr openFromSlices(Builder &builder, const StagePlan &plan, Demand demand) {
+  return openSlices(builder.scope, plan, demand.marks);
+}
+
+StagePtr openFileList(Builder &builder, const StagePlan &plan, Demand demand) {
+  return openFiles(builder.scope, plan, demand.marks);
+}
 
 StagePtr openCache(Builder &builder, const StagePlan &plan, Demand demand) {
   demand.marks.identity = true;
@@ -14,6 +23,17 @@ StagePtr openCache(Builder &builder, const StagePlan &plan, Demand demand) {
 
 } // namespace
 
-Operators batchingOperators() { return {{"cache", openCache}}; }
+Operators batchingOperators() {
+  return {{"from_slices", openFromSlices},
+          {"files", openFileList},
+          {"list_files", openFileList},
+          {"padded_batch", openWindows},
+          {"ragged_batch", openWindows},
+          {"window", openWindows},
+          {"bucket_by_length", openBuckets},
+          {"unbatch", openUnbatch},
+          {"pack", openPack},
+          {"cache", openCache}};
+}
 
 } // namespace pipec::runtime

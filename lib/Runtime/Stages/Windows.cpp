@@ -1,0 +1,194 @@
+// `padded_batch`, `ragged_batch` and `window`: output n is made of the rows from n * shift on.
+
+#include "Stages/Collator.h"
+#include "Stages/Regrouping.h"
+#include "Stages/Rows.h"
+
+#include <utility>
+
+namespace pipec::runtime {
+namespace {
+
+Collation collationOf(const StagePlan &plan) {
+  return plan.name == "padded_batch"   ? Collation::Pad
+         : plan.name == "ragged_batch" ? Collation::Ragged
+                                       : Collation::Stack;
+}
+
+int64_t saturatingSum(int64_t a, int64_t b) { return a > INT64_MAX - b ? INT64_MAX : a + b; }
+
+class Windows final : public Stage {
+public:
+  Windows(Builder &builder, const StagePlan &plan, Demand demand)
+      : context(builder.context), input(builder.openRead(builder.inputOf(plan), demand)),
+        isWindow(plan.name == "window"), keepsPartial(!isWindow && !plan.dropRemainder),
+        size(Arguments(builder.scope.values, plan).integer("size", 1)),
+        shift(isWindow ? Arguments(builder.scope.values, plan).integer("shift", 1) : size),
+        collator(builder.scope, plan, builder.inputOf(plan), input->schema(), collationOf(plan)) {
+    Marks marks = input->schema().marks & demand.marks;
+    marks.name = false;
+    outputSchema = {collator.outputFields(), marks, {}};
+    const Traits &above = input->traits();
+    outputTraits = {.blocks = above.blocks || !context.plan.chunked,
+                    .defers = above.defers || context.plan.chunked,
+                    .isEndless = above.isEndless};
+    if (above.length)
+      outputTraits.length = groupsIn(*above.length, shift, keepsPartial);
+  }
+
+  ChunkPtr pull(const Request &request) override {
+    context.scheduler.throwIfCancelled();
+    int64_t count = std::clamp<int64_t>(traits().limit() - request.start, 0, request.count);
+    // Rows that fall in no output still count their skips.
+    bool readsToEnd = count < request.count && schema().marks.skips;
+    if (count == 0 && !readsToEnd)
+      return Chunk::end();
+    if (request.start == 0 || request.start != nextOutput || request.pass != pass)
+      seek(request.pass, request.start);
+    nextOutput = -1;
+    int64_t last = saturatingProduct(saturatingSum(request.start, count - 1), shift);
+    ChunkPtr members = gather(readsToEnd ? INT64_MAX : saturatingSum(last, size));
+    ChunkPtr output = group(members, request, count);
+    nextOutput = request.start + output->rows;
+    return output;
+  }
+
+  void collect(const Pass &pass, int64_t output, Hints &hints) const override {
+    input->collect(pass, saturatingProduct(output, shift), hints);
+  }
+
+  int64_t grain() const override {
+    int64_t bytes = saturatingProduct(size, collator.memberBytes());
+    if (bytes == 0)
+      return 1;
+    return std::clamp<int64_t>(input->grain() / shift, 1,
+                               context.rowsPerChunk(saturatingSum(bytes, schema().rowBytes())));
+  }
+
+private:
+  int64_t groupsIn(int64_t rows, int64_t stride, bool withPartial) const {
+    return withPartial ? ceilDivide(rows, size) : rows < size ? 0 : (rows - size) / stride + 1;
+  }
+
+  void seek(const Pass &newPass, int64_t output) {
+    pass = newPass;
+    position = saturatingProduct(output, shift);
+    overlap = {};
+    ending = nullptr;
+    skips.clear();
+  }
+
+  /// The next rows before `end` that fall in an output, with the gaps between windows closed.
+  ChunkPtr gather(int64_t end) {
+    std::vector<Transfer> transfers;
+    int64_t rows = overlap.count;
+    if (rows > 0)
+      transfers.push_back(std::exchange(overlap, {}));
+    while (position < end && !ending) {
+      int64_t grain = input->grain();
+      int64_t count = std::min(end - position, grain);
+      if (shift - size >= grain && !schema().marks.skips) {
+        // The gap is worth a seek.
+        if (int64_t phase = position % shift; phase >= size)
+          position = saturatingSum(position, shift - phase);
+        count = std::min({end - position, grain, size - position % shift});
+        if (count <= 0)
+          break;
+      }
+      take(input->pull({pass, position, count}), transfers, rows);
+    }
+    if (transfers.size() == 1 && rows == transfers[0].from->rows)
+      return transfers[0].from;
+    ChunkPtr members = Chunk::allocate(*context.pool, input->schema(), rows);
+    transferRows(context, input->schema(), std::move(transfers), members);
+    return members;
+  }
+
+  void take(const ChunkPtr &piece, std::vector<Transfer> &transfers, int64_t &rows) {
+    // Each row's skips go to the first output that ends at it or later.
+    for (int64_t row = 0; row < piece->rows && schema().marks.skips; ++row)
+      if (int64_t count = piece->marks(input->schema(), row).skips)
+        skips[groupsIn(position + row, shift, false)] += count;
+    int64_t before = rows;
+    for (int64_t row = 0; row < piece->rows;) {
+      int64_t left = piece->rows - row;
+      int64_t phase = (position + row) % shift;
+      int64_t run = shift <= size ? left : std::min(left, (phase < size ? size : shift) - phase);
+      if (phase < size) {
+        transfers.push_back({piece, row, rows, run});
+        rows += run;
+      }
+      row += run;
+    }
+    // No output waits for its jobs, which must not outlive their stages.
+    if (rows == before)
+      context.scheduler.waitUntilReady(*piece);
+    position += piece->rows;
+    if (piece->isLast)
+      ending = Chunk::like(*piece);
+  }
+
+  ChunkPtr group(const ChunkPtr &members, const Request &request, int64_t most) {
+    int64_t stride = std::min(shift, size);
+    bool withPartial = keepsPartial && !(ending && ending->breakage);
+    int64_t rows = std::min(most, groupsIn(members->rows, stride, withPartial));
+    ChunkPtr output = Chunk::allocate(*context.pool, schema(), rows);
+    std::vector<RowRange> groups(rows);
+    for (int64_t row = 0; row < rows; ++row) {
+      groups[row] = {row * stride, std::min(saturatingSum(row * stride, size), members->rows)};
+      if (schema().marks.count() > 0)
+        output->setMarks(schema(), row, marksOf(*members, groups[row], request.start + row));
+    }
+    if (rows < request.count) {
+      output->isLast = true;
+      if (ending) {
+        output->breakage = ending->breakage;
+        output->skipsAtEnd = std::exchange(ending->skipsAtEnd, 0);
+      }
+      for (auto [place, count] : std::exchange(skips, {}))
+        output->skipsAtEnd += count;
+    } else if (stride < size) {
+      overlap = {members, rows * stride, 0, members->rows - rows * stride};
+    }
+    collator.launch(members, std::move(groups), output);
+    return output;
+  }
+
+  RowMarks marksOf(const Chunk &members, RowRange range, int64_t ordinal) {
+    for (int64_t row = range.begin; row < range.end && !isWindow; ++row)
+      batchMarks.add(members.marks(input->schema(), row));
+    RowMarks marks = isWindow ? ordinalMarks(members.marks(input->schema(), range.begin), ordinal)
+                              : batchMarks.finish();
+    auto counted = skips.extract(ordinal);
+    marks.skips = counted ? counted.mapped() : 0;
+    return marks;
+  }
+
+  Context &context;
+  const StagePtr input;
+  const bool isWindow;
+  const bool keepsPartial;
+  const int64_t size;
+  const int64_t shift;
+  Collator collator;
+  GroupMarks batchMarks{Grouping::Batch};
+
+  Pass pass;
+  int64_t nextOutput = -1;
+  /// In the input.
+  int64_t position = 0;
+  /// The rows before `position` that the next window begins with.
+  Transfer overlap;
+  /// By the output that will count them.
+  std::map<int64_t, int64_t> skips;
+  /// How the input ended, once it has.
+  ChunkPtr ending;
+};
+
+} // namespace
+
+StagePtr openWindows(Builder &builder, const StagePlan &plan, Demand demand) {
+  return std::make_unique<Windows>(builder, plan, demand);
+}
+
+} // namespace pipec::runtime
