@@ -232,6 +232,7 @@ private:
     if (filled == 0) {
       stamp(output, rows, start, position() + rows);
       ++rows;
+      hasCompleted = true;
     }
     return count;
   }
@@ -242,14 +243,22 @@ private:
       const std::shared_ptr<Payloads> &payloads = output.columns[field].payloads;
       payloads->adopt(target.arena);
       target.arena = context.makeArena();
-      payloads->borrow(std::exchange(target.earlier, holdsSlices() ? payloads : nullptr));
+      if (hasCompleted)
+        payloads->borrow(std::exchange(target.earlier, nullptr));
+      if (holdsSlices() && !target.earlier)
+        target.earlier = std::make_shared<Payloads>();
+      if (holdsSlices() && !payloads->empty())
+        target.earlier->borrow(payloads);
     }
+    hasCompleted = false;
   }
 
   bool holdsSlices() const override { return filled > 0; }
 
   std::vector<Target> targets;
   int64_t filled = 0;
+  /// Whether the current chunk has a sound output.
+  bool hasCompleted = false;
   /// Of the row that the current output starts in.
   RowMarks start;
 };
