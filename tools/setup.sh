@@ -6,7 +6,7 @@
 set -euo pipefail
 source "$(dirname "$0")/support/common.sh"
 
-toolchain=(cmake ninja-build ccache g++ clang-22)
+toolchain=(cmake make ninja-build ccache g++ clang-22)
 compiler=(libmlir-22-dev mlir-22-tools llvm-22-dev liblld-22-dev libzstd-dev zlib1g-dev)
 runtime=(libtbb-dev libjpeg62-turbo-dev libspng-dev libhwy-dev libisal-dev libxxhash-dev
   libfmt-dev nlohmann-json3-dev libcli11-dev)
