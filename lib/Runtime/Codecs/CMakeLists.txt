@@ -6,6 +6,7 @@ add_library(pipec_codecs OBJECT
   HuffmanTable.cpp
   Image.cpp
   Jpeg.cpp
+  JpegHook.cpp
   JpegScan.cpp
   Png.cpp
   WindowWriter.cpp)

@@ -1,7 +1,8 @@
 // Decodes a window of a JPEG with libjpeg-turbo, bit for bit as a whole decode would give it.
-// For ordinary files, JpegScan stands in for the library's entropy decoder.
+// For ordinary files, JpegScan stands in for the library's entropy decoder where it can.
 
 #include "Formats.h"
+#include "JpegHook.h"
 #include "JpegScan.h"
 #include "WindowWriter.h"
 #include "pipec/Runtime/Kernels/ScratchBuffer.h"
@@ -9,13 +10,13 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
+#include <memory>
 #include <span>
 #include <string>
 
 #include <jpeglib.h>
-// These need jpeglib.h first.
+// This needs jpeglib.h first.
 #include <jerror.h>
-#include <jpegint.h>
 
 namespace pipec::runtime {
 namespace {
@@ -96,8 +97,11 @@ public:
 
     // Blocks that lack their last scans are smoothed, with a wide reach.
     int64_t firstColumn = isRefined ? cropColumns(window) : 0;
-    if (isOrdinary)
-      replaceEntropyDecoder(firstColumn);
+    if (isOrdinary) {
+      // Without the hook, the scan still tells a file that is cut below the window.
+      openScan(firstColumn);
+      hookMcuDecoder(info, onMcu);
+    }
     jpeg_skip_scanlines(&info, window.y);
     readRows(writer, window.x - firstColumn);
     if (isOrdinary)
@@ -147,7 +151,7 @@ private:
   }
 
   /// libjpeg has checked the tables by now, and supplied the standard ones where there are none.
-  void replaceEntropyDecoder(int64_t firstColumn) {
+  void openScan(int64_t firstColumn) {
     ScanLayout layout{.blockCount = info.blocks_in_MCU,
                       .mcuCount = int64_t{info.MCUs_per_row} * info.MCU_rows_in_scan,
                       .restartInterval = info.restart_interval};
@@ -164,7 +168,6 @@ private:
     int64_t mcuWidth = DCTSIZE * (info.num_components == 1 ? 1 : info.max_h_samp_factor);
     firstMcuColumn = firstColumn / mcuWidth;
     lastMcuColumn = (firstColumn + info.output_width - 1) / mcuWidth;
-    info.entropy->decode_mcu = onMcu;
   }
 
   void readRows(const WindowWriter &writer, int64_t skippedColumns) {

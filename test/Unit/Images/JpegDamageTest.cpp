@@ -1,11 +1,15 @@
 // Tests what damaged JPEGs, other formats and wrong calls give.
 
+#include "EitherDecoder.h"
 #include "Fixtures.h"
 
 #include <gmock/gmock.h>
 
 namespace pipec::runtime::test {
 namespace {
+
+using JpegDamage = EitherDecoder;
+INSTANTIATE_TEST_SUITE_P(, JpegDamage, testing::Bool(), EitherDecoder::nameOf);
 
 using testing::AllOf;
 using testing::HasSubstr;
@@ -20,7 +24,7 @@ constexpr JpegStyle kHuffmanStyles[] = {
     {.scanPerComponent = true},
 };
 
-TEST(JpegDamage, ACutAnywhereIsAnErrorWhateverTheWindow) {
+TEST_P(JpegDamage, ACutAnywhereIsAnErrorWhateverTheWindow) {
   std::string thumbnail = encodeJpeg(makePicture(4, 4, 3));
   for (const JpegStyle &style : kHuffmanStyles) {
     std::string data = withSegment(encodeJpeg(makePicture(40, 24, 3), style), 0xE1, thumbnail);
@@ -30,7 +34,7 @@ TEST(JpegDamage, ACutAnywhereIsAnErrorWhateverTheWindow) {
   }
 }
 
-TEST(JpegDamage, ACutIsFoundBehindTrailingBytes) {
+TEST_P(JpegDamage, ACutIsFoundBehindTrailingBytes) {
   for (const JpegStyle &style : kHuffmanStyles) {
     std::string data = encodeJpeg(makePicture(64, 64, 3), style);
     std::string half = data.substr(0, data.size() / 2);
@@ -39,12 +43,12 @@ TEST(JpegDamage, ACutIsFoundBehindTrailingBytes) {
   }
 }
 
-TEST(JpegDamage, ACutArithmeticFileIsAnError) {
+TEST_P(JpegDamage, ACutArithmeticFileIsAnError) {
   std::string data = encodeJpeg(makePicture(64, 64, 3), {.arithmetic = true});
   EXPECT_THAT(errorOf(data.substr(0, data.size() / 2), {}, kCorner), HasSubstr("cut short"));
 }
 
-TEST(JpegDamage, HarmlessFaultsDecodeInSilence) {
+TEST_P(JpegDamage, HarmlessFaultsDecodeInSilence) {
   testing::internal::CaptureStderr();
   for (const JpegStyle &style : kHuffmanStyles) {
     std::string data = encodeJpeg(makePicture(40, 40, 3), style);
@@ -61,7 +65,7 @@ TEST(JpegDamage, HarmlessFaultsDecodeInSilence) {
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
 }
 
-TEST(JpegDamage, CorruptCodedDataIsAnError) {
+TEST_P(JpegDamage, CorruptCodedDataIsAnError) {
   std::string invalidCode;
   for (int i = 0; i < 8; ++i)
     invalidCode += {'\xFF', '\0'};
@@ -73,25 +77,29 @@ TEST(JpegDamage, CorruptCodedDataIsAnError) {
   }
 }
 
-TEST(JpegDamage, ALostRestartIntervalIsAnError) {
+TEST_P(JpegDamage, ALostRestartIntervalIsAnError) {
   std::string data = encodeJpeg(makePicture(64, 64, 3), {.restartInterval = 4});
   size_t first = data.find("\xFF\xD1");
   data.erase(first, data.find("\xFF\xD2") - first);
-  EXPECT_THAT(errorOf(data), HasSubstr("restart marker is missing"));
+  EXPECT_THAT(errorOf(data), HasSubstr(GetParam() ? "marker is missing" : "instead of RST1"));
 }
 
-TEST(JpegDamage, RestartIntervalsOutsideTheWindowAreNotRead) {
+TEST_P(JpegDamage, RestartIntervalsOutsideTheWindowAreNotReadThroughTheHook) {
   std::string data = encodeJpeg(makePicture(64, 64, 3), {.restartInterval = 8});
   ImageWindow window{40, 8, 20, 20};
   Picture expected = decodeWithLibjpeg(data).crop(window);
   size_t first = data.find("\xFF\xD1") + 2;
   data.erase(first, data.find("\xFF\xD2") - first);
   EXPECT_THAT(errorOf(data), HasSubstr("corrupt"));
-  EXPECT_EQ(decode(data, {}, window), expected);
+  // The library reads every interval above the window.
+  if (GetParam())
+    EXPECT_EQ(decode(data, {}, window), expected);
+  else
+    EXPECT_THAT(errorOf(data, {}, window), HasSubstr("corrupt"));
 }
 
 // Pushing a crop into the decoder may hide an error, but must neither add one nor change a pixel.
-TEST(JpegDamage, WhatDecodesWholeDecodesAlikeThroughAWindow) {
+TEST_P(JpegDamage, WhatDecodesWholeDecodesAlikeThroughAWindow) {
   int decoded = 0, refused = 0;
   for (unsigned seed = 0; seed < 3000; ++seed) {
     static const Picture picture = makePicture(40, 40, 3);

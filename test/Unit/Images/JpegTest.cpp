@@ -1,11 +1,15 @@
 // Tests that sound JPEGs decode as libjpeg decodes them, through any window and orientation.
 
+#include "EitherDecoder.h"
 #include "Fixtures.h"
 
 #include <gtest/gtest.h>
 
 namespace pipec::runtime::test {
 namespace {
+
+using Jpeg = EitherDecoder;
+INSTANTIATE_TEST_SUITE_P(, Jpeg, testing::Bool(), EitherDecoder::nameOf);
 
 std::string exifSegment(int orientation, bool bigEndian) {
   return std::string("Exif\0\0", 6) + makeExif(orientation, bigEndian);
@@ -27,7 +31,7 @@ JpegStyle drawStyle(std::mt19937 &random) {
           .optimized = random() % 2 == 0};
 }
 
-TEST(Jpeg, EveryWindowEqualsThatPartOfLibjpegsWholeDecode) {
+TEST_P(Jpeg, EveryWindowEqualsThatPartOfLibjpegsWholeDecode) {
   for (unsigned seed = 0; seed < 600; ++seed) {
     std::mt19937 random(seed);
     JpegStyle style = drawStyle(random);
@@ -45,7 +49,7 @@ TEST(Jpeg, EveryWindowEqualsThatPartOfLibjpegsWholeDecode) {
   }
 }
 
-TEST(Jpeg, AProgressiveFileThatOmitsItsLastScansIsSmoothedAlikeInEveryWindow) {
+TEST_P(Jpeg, AProgressiveFileThatOmitsItsLastScansIsSmoothedAlikeInEveryWindow) {
   std::string data =
       encodeJpeg(makePicture(90, 100, 3),
                  {.horizontalSampling = 2, .verticalSampling = 2, .progressive = true});
@@ -79,7 +83,7 @@ Picture orient(const Picture &stored, int orientation) {
   return shown;
 }
 
-TEST(Jpeg, OrientationIsAppliedBeforeTheWindow) {
+TEST_P(Jpeg, OrientationIsAppliedBeforeTheWindow) {
   std::string plain =
       encodeJpeg(makePicture(37, 52, 3), {.horizontalSampling = 2, .verticalSampling = 2});
   Picture stored = decodeWithLibjpeg(plain);
@@ -100,14 +104,14 @@ TEST(Jpeg, OrientationIsAppliedBeforeTheWindow) {
   }
 }
 
-TEST(Jpeg, ExifThatIsCutShortMeansAsStored) {
+TEST_P(Jpeg, ExifThatIsCutShortMeansAsStored) {
   std::string plain = encodeJpeg(makePicture(5, 9, 3));
   std::string exif = exifSegment(6, true);
   for (size_t size = 0; size < exif.size() - 6; ++size)
     EXPECT_EQ(readImageSize(withSegment(plain, 0xE1, exif.substr(0, size)), {}).width, 9) << size;
 }
 
-TEST(Jpeg, GivesTheChannelsAndTheTypeAskedFor) {
+TEST_P(Jpeg, GivesTheChannelsAndTheTypeAskedFor) {
   std::string color =
       encodeJpeg({1, 1, 3, {200, 100, 50}}, {.colorSpace = JCS_RGB, .quality = 100});
   std::string gray = encodeJpeg({1, 1, 1, {77}}, {.colorSpace = JCS_GRAYSCALE, .quality = 100});
@@ -122,7 +126,7 @@ TEST(Jpeg, GivesTheChannelsAndTheTypeAskedFor) {
   EXPECT_EQ(decode(gray, {.channels = 1, .raw = true, .sixteenBit = true}).samples, (Samples{77}));
 }
 
-TEST(Jpeg, ConvertsCmykAndYcck) {
+TEST_P(Jpeg, ConvertsCmykAndYcck) {
   for (J_COLOR_SPACE space : {JCS_CMYK, JCS_YCCK}) {
     std::string data =
         encodeJpeg(makePicture(30, 41, 4), {.colorSpace = space, .horizontalSampling = 2});
@@ -136,7 +140,7 @@ TEST(Jpeg, ConvertsCmykAndYcck) {
   }
 }
 
-TEST(Jpeg, AFileWithoutHuffmanTablesGetsTheStandardOnesNotTheLastFiles) {
+TEST_P(Jpeg, AFileWithoutHuffmanTablesGetsTheStandardOnesNotTheLastFiles) {
   std::string complete = encodeJpeg(makePicture(24, 24, 3)), bare = complete;
   size_t tables = bare.find("\xFF\xC4");
   bare.erase(tables, bare.find("\xFF\xDA") - tables);
