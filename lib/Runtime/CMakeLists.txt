@@ -43,12 +43,21 @@ add_library(pipec_rt_objects OBJECT
   Stages/BatchSlots.cpp
   Stages/BufferShuffle.cpp
   Stages/Chain.cpp
+  Stages/Concatenate.cpp
+  Stages/Deal.cpp
   Stages/IndexShuffle.cpp
   Stages/Map.cpp
+  Stages/MergedInputs.cpp
+  Stages/Mix.cpp
+  Stages/MixChoice.cpp
   Stages/OrderOperators.cpp
   Stages/Pipeline.cpp
   Stages/Read.cpp
+  Stages/Repeat.cpp
   Stages/Rows.cpp
+  Stages/Sequence.cpp
+  Stages/Slice.cpp
+  Stages/Split.cpp
   Stages/Zip.cpp)
 
 # Operators on elements, and nested datasets.

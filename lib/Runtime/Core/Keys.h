@@ -31,9 +31,13 @@ struct Pass {
   /// Those of the pass that is likely to follow in this epoch, if one is. Only a forecast.
   std::optional<uint64_t> nextRounds;
 
+  /// In an epoch that was resumed with another world or batch size: the rows that `distribute` had
+  /// dealt by then. Positions below it count from there, and its lengths are upper bounds.
+  int64_t dealt = 0;
+
   Pass following() const { return nextRounds ? Pass{epoch, *nextRounds} : Pass{epoch + 1}; }
   bool operator==(const Pass &other) const {
-    return epoch == other.epoch && rounds == other.rounds;
+    return epoch == other.epoch && rounds == other.rounds && dealt == other.dealt;
   }
 };
 

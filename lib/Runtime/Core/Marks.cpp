@@ -25,6 +25,11 @@ RowMarks GroupMarks::finish() {
   return std::exchange(group, {});
 }
 
+double splitPoint(const RowMarks &marks) {
+  uint64_t hash = marks.name != 0 ? marks.name : rowKey(0, 0, marks.identity);
+  return static_cast<double>(hash >> 11) * 0x1p-53;
+}
+
 RowMarks ordinalMarks(const RowMarks &from, int64_t ordinal) {
   return {.identity = derivedIdentity(Derivation::Ordinal, from.identity, ordinal),
           .rounds = from.rounds,

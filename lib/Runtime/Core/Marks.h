@@ -56,6 +56,9 @@ private:
   size_t paddingMembers = 0;
 };
 
+/// Where a row lies in [0, 1), for `split`.
+double splitPoint(const RowMarks &marks);
+
 /// For an output that is cut from its input. `from` is the row that it starts in, and `ordinal`
 /// counts within that row for `unbatch`, and within the pass for `window` and `pack`. The result
 /// has no skips.

@@ -22,6 +22,10 @@ struct Request {
   const int64_t *picks = nullptr;
 
   int64_t position(int64_t row) const { return picks ? picks[row] : start + row; }
+  /// Asks for `rows` of the same rows, from `row` on.
+  Request part(int64_t row, int64_t rows) const {
+    return picks ? Request{pass, 0, rows, picks + row} : Request{pass, start + row, rows};
+  }
   /// How many of the rows a stream of this length has.
   int64_t rowsWithin(int64_t length) const {
     return picks ? count : std::clamp<int64_t>(length - start, 0, count);

@@ -46,6 +46,9 @@ inline int64_t saturatingProduct(int64_t a, int64_t b) {
   return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
 }
 
+/// The sum of two counts, or the greatest int64_t.
+inline int64_t saturatingSum(int64_t a, int64_t b) { return b > INT64_MAX - a ? INT64_MAX : a + b; }
+
 /// Rounds up.
 inline int64_t ceilDivide(int64_t a, int64_t b) { return a / b + (a % b != 0); }
 

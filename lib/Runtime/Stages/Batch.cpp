@@ -2,6 +2,8 @@
 
 #include "Core/KernelLauncher.h"
 #include "Stages/BatchSlots.h"
+#include "Stages/KnownEnd.h"
+#include "Stages/Rows.h"
 #include "Stages/Stages.h"
 
 namespace pipec::runtime {
@@ -33,7 +35,8 @@ public:
       fields.push_back(ColumnSpec::of(type));
     }
     outputSchema = {std::move(fields), input->schema().marks & wanted, {}};
-    outputTraits = {.blocks = input->traits().blocks || !plan.parallel,
+    outputTraits = {.isAddressable = input->traits().isAddressable,
+                    .blocks = input->traits().blocks || !plan.parallel,
                     .defers = plan.parallel,
                     .isEndless = input->traits().isEndless};
     if (std::optional<int64_t> length = input->traits().length) {
@@ -43,40 +46,16 @@ public:
   }
 
   ChunkPtr pull(const Request &request) override {
-    // After a partial batch, a seek past the input's end would replay it.
-    if (hasEnded && request.pass == pass && request.start == nextBatch && nextBatch > 0)
-      return Chunk::like(*ending);
-    pass = request.pass;
-    position = saturatingProduct(request.start, size);
-    hasEnded = false;
-    nextBatch = -1;
-    if (position >= usedRows)
+    if (request.picks)
+      return pullPicks(request);
+    if (ChunkPtr end = knownEnd.answer(request))
+      return end;
+    int64_t first = saturatingProduct(request.start, size);
+    if (first >= usedRows)
       return Chunk::end();
-
-    // Even a last, partial batch takes the usual room, so that its buffer is the usual size.
-    int64_t wanted = std::min(saturatingProduct(request.count, size), usedRows);
-    int64_t room = std::min(wanted, context.pool->budget() / rowBytes);
-    if (room < wanted && input->traits().length)
-      return Chunk::end(batchTooLarge(*context.pool, plan, std::min(size, wanted), rowBytes));
-    context.scheduler.makeRoom(room * rowBytes);
-    Assembly assembly{std::make_shared<BatchSlots>(*context.pool, plan, input->schema(),
-                                                   launcher.resultTypes(), room, size)};
-    assembly.jobs->rows = 1;
-    launchRows(request.pass, std::min(room, usedRows - position), assembly);
-    if (room < wanted && !hasEnded) {
-      // The batch fits only if the stream ends here.
-      ChunkPtr rest = input->pull({request.pass, position, 1});
-      assembly.breakage =
-          rest->rows > 0 ? batchTooLarge(*context.pool, plan, size, rowBytes) : rest->breakage;
-      hasEnded = true;
-    }
-    ChunkPtr output = finish(std::move(assembly), request.count);
-    nextBatch = request.start + output->rows;
-    if (hasEnded) {
-      ending = Chunk::end(output->breakage);
-      if (!output->isLast)
-        std::swap(ending->skipsAtEnd, output->skipsAtEnd);
-    }
+    ChunkPtr output = assemble({request.pass, first, usedRows - first}, request.count);
+    if (hasEnded)
+      knownEnd.note(request, *output);
     return output;
   }
 
@@ -102,12 +81,54 @@ private:
 
   int64_t rowGrain() const { return std::min(input->grain(), launcher.grain()); }
 
-  void launchRows(const Pass &pass, int64_t count, Assembly &assembly) {
+  /// A partial batch can only be the last of a chunk, so the picks are cut after one.
+  ChunkPtr pullPicks(const Request &request) {
+    std::vector<ChunkPtr> parts;
+    for (int64_t batch = 0; batch < request.count && (parts.empty() || !parts.back()->isLast);) {
+      std::vector<int64_t> rows;
+      int64_t first = batch;
+      while (batch < request.count && std::ssize(rows) == (batch - first) * size) {
+        int64_t start = request.picks[batch++] * size;
+        int64_t count = std::min(size, usedRows - start);
+        if (count > context.pool->budget() / rowBytes)
+          return Chunk::end(batchTooLarge(*context.pool, plan, count, rowBytes));
+        for (int64_t row = start; row < start + count; ++row)
+          rows.push_back(row);
+      }
+      parts.push_back(assemble({request.pass, 0, std::ssize(rows), rows.data()}, batch - first));
+    }
+    return joinChunks(context, schema(), parts);
+  }
+
+  /// Makes up to `batches` batches from the first of `rows`.
+  ChunkPtr assemble(const Request &rows, int64_t batches) {
+    hasEnded = false;
+    // Even a last, partial batch takes the usual room, so that its buffer is the usual size.
+    int64_t wanted = std::min(saturatingProduct(batches, size), usedRows);
+    int64_t room = std::min(wanted, context.pool->budget() / rowBytes);
+    if (room < wanted && (traits().length || traits().isAddressable))
+      return Chunk::end(batchTooLarge(*context.pool, plan, std::min(size, wanted), rowBytes));
+    context.scheduler.makeRoom(room * rowBytes);
+    Assembly assembly{std::make_shared<BatchSlots>(*context.pool, plan, input->schema(),
+                                                   launcher.resultTypes(), room, size)};
+    assembly.jobs->rows = 1;
+    launchRows(rows, std::min(room, rows.count), assembly);
+    if (room < wanted && !hasEnded) {
+      // The batch fits only if the stream ends here.
+      ChunkPtr rest = input->pull({rows.pass, rows.start + assembly.rows, 1});
+      assembly.breakage =
+          rest->rows > 0 ? batchTooLarge(*context.pool, plan, size, rowBytes) : rest->breakage;
+      hasEnded = true;
+    }
+    return finish(std::move(assembly), batches);
+  }
+
+  void launchRows(const Request &rows, int64_t count, Assembly &assembly) {
     while (assembly.rows < count && !hasEnded) {
       // Equal pieces, so that the last is no scrap.
       int64_t left = count - assembly.rows;
       ChunkPtr piece =
-          input->pull({pass, position, ceilDivide(left, ceilDivide(left, rowGrain()))});
+          input->pull(rows.part(assembly.rows, ceilDivide(left, ceilDivide(left, rowGrain()))));
       hasEnded = piece->isLast;
       assembly.breakage = piece->breakage;
       assembly.skipsAtEnd = piece->skipsAtEnd;
@@ -119,9 +140,8 @@ private:
           assembly.marks.push_back(assembly.group.finish());
       }
       assembly.slots->addMembers(*piece);
-      launcher.launch(piece, assembly.slots, assembly.rows, pass, assembly.jobs);
+      launcher.launch(piece, assembly.slots, assembly.rows, rows.pass, assembly.jobs);
       assembly.rows += piece->rows;
-      position += piece->rows;
     }
   }
 
@@ -160,11 +180,8 @@ private:
   /// The input rows that fall in a batch, where the length is known.
   int64_t usedRows = INT64_MAX;
 
-  int64_t position = 0;
-  bool hasEnded = false;
-  Pass pass;
-  int64_t nextBatch = -1;
-  ChunkPtr ending;
+  bool hasEnded = false; ///< The input has, in the current pull.
+  KnownEnd knownEnd;
 };
 
 } // namespace

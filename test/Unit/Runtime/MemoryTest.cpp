@@ -123,7 +123,7 @@ TEST(Budget, ThatIsTooSmallIsAnError) {
   EXPECT_THAT(run(Dataset::range(900000, 900001, 1).map(kRepeat), small),
               ElementsAre(HasSubstr("element 900000 of the range: a buffer needs")));
   EXPECT_THAT(run(rows.shuffle(20), small), ElementsAre(HasSubstr("20 elements of this shuffle")));
-  EXPECT_THAT(run(rows.batch(1).shuffle(), small), ElementsAre(HasSubstr("use shuffle(n)")));
+  EXPECT_THAT(run(rows.shuffle(2).shuffle(), small), ElementsAre(HasSubstr("use shuffle(n)")));
 }
 
 TEST(Budget, AllowsAHugeBatchSizeOnAShortStream) {

@@ -1,0 +1,112 @@
+// The operator `repeat`: each round is a pass of its input, with draws and shuffles of its own.
+
+#include "Stages/Order.h"
+#include "Stages/Rows.h"
+#include "Stages/Sequence.h"
+
+namespace pipec::runtime {
+namespace {
+
+class Rounds final : public Parts {
+public:
+  /// A negative number of `rounds` is endless.
+  Rounds(Context &context, StagePtr rows, int64_t rounds, uint64_t depth, bool marksRounds,
+         bool isSteady)
+      : context(context), input(std::move(rows)), depth(depth), marksRounds(marksRounds),
+        isSteady(isSteady), roundLength(input->traits().length.value_or(0)) {
+    const Schema &given = input->schema();
+    schema = {{given.fields().begin(), given.fields().end()},
+              given.marks | Marks{.rounds = marksRounds},
+              given.origins()};
+    count = rounds < 0 ? INT64_MAX : rounds;
+    endWhenEmpty = rounds < 0 || isSteady;
+    traits = input->traits();
+    areMeasured = traits.length.has_value();
+    traits.isEndless = rounds < 0 && traits.length != 0;
+    if (traits.isEndless)
+      traits.length.reset();
+    else if (areMeasured)
+      traits.length = saturatingProduct(roundLength, count);
+  }
+
+  ChunkPtr pull(int64_t round, const Request &request) override {
+    ChunkPtr chunk =
+        input->pull({passOf(request.pass, round), request.start, request.count, request.picks});
+    uint64_t term = roundTerm(depth, round);
+    return addRounds(chunk, [&](int64_t) { return term; });
+  }
+
+  /// Rounds that are all alike need not be told apart, however short they are.
+  ChunkPtr pullAcross(const Request &request, int64_t rows) override {
+    if (!isSteady || !traits.isAddressable || (!request.picks && rows <= roundLength))
+      return nullptr;
+    picks.resize(rows);
+    if (request.picks) {
+      for (int64_t row = 0; row < rows; ++row)
+        picks[row] = request.picks[row] % roundLength;
+    } else {
+      int64_t position = request.start % roundLength;
+      for (int64_t &pick : picks) {
+        pick = position;
+        position = position + 1 == roundLength ? 0 : position + 1;
+      }
+    }
+    return addRounds(input->pull({request.pass, 0, rows, picks.data()}), [&](int64_t row) {
+      return roundTerm(depth, request.position(row) / roundLength);
+    });
+  }
+
+  void collect(const Pass &pass, Place place, Hints &hints) const override {
+    input->collect(passOf(pass, place.part), place.position, hints);
+  }
+
+  int64_t grain() const override { return input->grain(); }
+  std::optional<int64_t> length(int64_t round) const override { return input->traits().length; }
+  Place locate(int64_t position) const override {
+    return {position / roundLength, position % roundLength};
+  }
+
+private:
+  Pass passOf(const Pass &whole, int64_t round) const {
+    return {whole.epoch, whole.rounds + roundTerm(depth, round),
+            round + 1 < count ? whole.rounds + roundTerm(depth, round + 1) : whole.nextRounds};
+  }
+
+  template <typename TermOfRow>
+  ChunkPtr addRounds(const ChunkPtr &chunk, TermOfRow termOf) {
+    if (!marksRounds)
+      return chunk;
+    ChunkPtr output = conformChunk(context, input->schema(), schema, chunk);
+    for (int64_t row = 0; row < output->rows; ++row) {
+      RowMarks marks = output->marks(schema, row);
+      marks.rounds += termOf(row);
+      output->setMarks(schema, row, marks);
+    }
+    return output;
+  }
+
+  Context &context;
+  const StagePtr input;
+  const uint64_t depth;
+  const bool marksRounds;
+  const bool isSteady;
+  const int64_t roundLength; ///< Where it is known.
+  std::vector<int64_t> picks;
+};
+
+} // namespace
+
+StagePtr makeRepeat(Scope &scope, const StagePlan &plan, StagePtr input, Marks wanted,
+                    bool isSteady) {
+  Arguments arguments(scope.values, plan);
+  int64_t rounds = arguments.has("count") ? arguments.integer("count") : -1;
+  if (rounds == 0)
+    return makeSlice(std::move(input), 0, 0);
+  if (rounds == 1 || input->traits().isEndless)
+    return input;
+  return makeSequence(scope, plan,
+                      std::make_unique<Rounds>(scope.context, std::move(input), rounds,
+                                               plan.repeatDepth, wanted.rounds, isSteady));
+}
+
+} // namespace pipec::runtime
