@@ -23,6 +23,7 @@ pipec_add_compiler_library(pipec_frontend
   Semantics/Evaluator.cpp
   Semantics/Exponentials.cpp
   Semantics/Items.cpp
+  Semantics/Iteration.cpp
   Semantics/Literals.cpp
   Semantics/Object.cpp
   Semantics/Tensors.cpp

@@ -5,7 +5,7 @@ import pytest
 from arrays import compute
 from numpy.testing import assert_array_equal
 
-# The bounds of docs/language.md, in units of the last place.
+# In units of the last place. docs/language.md has the errors that these tests print.
 BOUNDS = {"exp": 1.5, "log": 1.5, "log1p": 1.5, "sin": 2.5, "cos": 2.5, "tanh": 3, "**": 1.5}
 COUNT = 20_000
 DTYPES = ["float16", "float32", "float64"]

@@ -1,4 +1,4 @@
-"""The distributions of the random functions. The seed is fixed, so a test passes always or never."""
+"""The distributions of the random functions. The seed is fixed, so no test is flaky."""
 
 import itertools
 import math
@@ -115,3 +115,17 @@ def test_each_call_is_one_site(pipec):
 def test_sites_are_independent(pipec):
     calls = ["random_normal()", "random_beta(2, 2)", "random_permutation(99)[0]"] * 2
     assert_uncorrelated(sample(pipec, f"({', '.join(calls)})", 10_000))
+
+
+def test_values_follow_from_the_bits_as_documented(pipec):
+    """A wide random_int shows the top bits of the draws that any function at its site would get."""
+    bits = sample(pipec, "random_int(0, 2 ** 62, [9])", 50).tolist()
+    for draws, order in zip(bits, sample(pipec, "random_permutation(9)", 50), strict=True):
+        expected = list(range(9))
+        for i, draw in enumerate(draws):
+            other = draw * (i + 1) >> 62
+            expected[i], expected[other] = expected[other], expected[i]
+        assert order.tolist() == expected
+    radii = np.sqrt(-2 * np.log(np.array(bits) / 2**62))
+    cosines = sample(pipec, "random_normal([9], f64(0))", 50) / radii
+    assert_uniform(np.arccos(cosines) / np.pi)

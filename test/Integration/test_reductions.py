@@ -32,14 +32,14 @@ def check(pipec, x, expected, **options):
 def test_integers_along_each_axis(pipec, dtype, static):
     limits = np.iinfo(dtype)
     low, high = max(limits.min, -(2**40)), min(limits.max, 2**40)
-    x = np.random.default_rng(1).choice([low, 0, 1, 7, high // 2 + 1, high], (2, 11, 3))
+    x = np.random.default_rng(1).choice([low, 0, 1, 7, high // 2 + 1, high], (2, 35, 3))
     x = x.astype(dtype)
     check(pipec, x, along_axes(x, [None, 0, 1, -1]), static=static)
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 def test_floats_pass_on_nan_and_infinity(pipec, dtype):
-    x = np.random.default_rng(2).integers(-9, 9, (6, 16)).astype(dtype) / 4
+    x = np.random.default_rng(2).integers(-9, 9, (6, 40)).astype(dtype) / 4
     x[0, [3, 9]] = np.nan
     x[1, 5] = np.inf
     x[2, [1, 2]] = np.inf, -np.inf
@@ -70,17 +70,18 @@ def test_a_long_sum_is_rounded_once(pipec, dtype):
 
 def test_the_order_of_a_sum_is_the_documented_one(pipec):
     random = np.random.default_rng(5)
-    large = random.normal(size=(20, 9)) * 1e18
-    x = random.permuted(np.hstack([large, -large, random.normal(size=(20, 9))]), axis=1)
+    large = random.normal(size=(20, 19)) * 1e18
+    x = random.permuted(np.hstack([large, -large, random.normal(size=(20, 19))]), axis=1)
     x = x.astype(np.float32)
-    padded = np.pad(x.astype(np.float64), [(0, 0), (-x.shape[1] % 8, 0)])
-    partials = padded.reshape(20, -1, 8).cumsum(1)[:, -1]
+    padded = np.pad(x.astype(np.float64), [(0, 0), (-x.shape[1] % 16, 0)])
+    partials = padded.reshape(20, -1, 16).cumsum(1)[:, -1]
     check(pipec, x, {"sum(x, 1)": partials.cumsum(1)[:, -1].astype(np.float32)})
 
 
 def test_nothing_has_a_sum(pipec):
     program = pipec.main(
-        "range(1).map(n => f32(arange(n))).map(x => (sum(x), is_nan(mean(x)), any(x), all(x), cumsum(x)))"
+        "range(1).map(n => f32(arange(n)))"
+        ".map(x => (sum(x), is_nan(mean(x)), any(x), all(x), cumsum(x)))"
     )
     assert pipec.outputs_at_both_levels(program) == [[0, True, False, True, []]]
 

@@ -34,25 +34,28 @@ static Object shuffle(Emitter &e, const Call &call) {
                          static_cast<uint64_t>(e.draws.nextSite++));
 }
 
+// As in tf.data, a negative count has no end: it repeats, takes or skips all.
+
 static Object repeat(Emitter &e, const Call &call) {
-  if (!call.has("n"))
+  Term count = call.has("n") ? call.getI64("n") : e.i64(-1);
+  if (count.getConstant().value_or(0) < 0)
     return pick<RepeatOp>(e, call, getLength(getInput(call)) == 0 ? Length(0) : Length(), Value());
-  Term count = getAtLeast(call, "n", 0);
   Length length =
       derive(call, count, [](int64_t all, int64_t n) { return llvm::checkedMul(all, n); });
   return pick<RepeatOp>(e, call, count.getConstant() == 0 ? 0 : length, count);
 }
 
+static int64_t countTaken(int64_t all, int64_t n) { return n < 0 ? all : std::min(all, n); }
+
 static Object take(Emitter &e, const Call &call) {
-  Term count = getAtLeast(call, "n", 0);
-  Length length = derive(call, count, [](int64_t all, int64_t n) { return std::min(all, n); });
-  return pick<TakeOp>(e, call, length, count);
+  Term count = call.getI64("n");
+  return pick<TakeOp>(e, call, derive(call, count, countTaken), count);
 }
 
 static Object skip(Emitter &e, const Call &call) {
-  Term count = getAtLeast(call, "n", 0);
+  Term count = call.getI64("n");
   Length length =
-      derive(call, count, [](int64_t all, int64_t n) { return all - std::min(all, n); });
+      derive(call, count, [](int64_t all, int64_t n) { return all - countTaken(all, n); });
   return pick<SkipOp>(e, call, length, count);
 }
 

@@ -2,6 +2,7 @@
 
 #include "Builtins/Builtin.h"
 #include "Semantics/Elementary.h"
+#include "Semantics/Iteration.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"

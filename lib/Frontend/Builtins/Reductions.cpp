@@ -2,6 +2,7 @@
 // docs/language.md.
 
 #include "Builtins/Builtin.h"
+#include "Semantics/Iteration.h"
 
 #include <limits>
 
@@ -10,7 +11,9 @@ using namespace mlir;
 namespace pipec::frontend {
 
 static constexpr double kInfinity = std::numeric_limits<double>::infinity();
-static constexpr size_t kPartialSums = 8;
+static constexpr int64_t kPartialSums = 16;
+/// How many scalars a loop takes at once, where their order does not matter.
+static constexpr int64_t kBlockSize = 32;
 
 namespace {
 /// The argument `x`, with its axes in two sets.
@@ -24,8 +27,8 @@ public:
   Type getScalarType() const { return x.getScalarType(); }
   Term getCount() const { return multiply(e, folded); }
   void requireItems();
-  Object build(ArrayRef<Term> initial, Step step,
-               function_ref<Object(ArrayRef<Term>)> finish) const;
+  Object build(ArrayRef<Term> initial, Step step, function_ref<Object(ArrayRef<Term>)> finish,
+               int64_t blockSize = 1) const;
   Object buildRunningSum(Type accumulator, Type result) const;
 
 private:
@@ -78,7 +81,8 @@ Terms Reduction::merge(ArrayRef<Term> keptAt, ArrayRef<Term> foldedAt) const {
 }
 
 Object Reduction::build(ArrayRef<Term> initial, Step step,
-                        function_ref<Object(ArrayRef<Term>)> finish) const {
+                        function_ref<Object(ArrayRef<Term>)> finish, int64_t blockSize) const {
+  bool isContiguous = x.isTensor() && isFolded.back();
   bool keepsAxes = call.getFlag("keepdims");
   Terms extents = keepsAxes ? merge(kept, Terms(folded.size(), e.index(1))) : kept;
   return generate(e, extents, [&](ArrayRef<Term> outputAt) {
@@ -86,9 +90,12 @@ Object Reduction::build(ArrayRef<Term> initial, Step step,
     for (auto [axis, index] : llvm::enumerate(outputAt))
       if (!keepsAxes || !isFolded[axis])
         keptAt.push_back(index);
-    return finish(iterate(e, folded, initial, [&](ArrayRef<Term> at, ArrayRef<Term> state) {
-      return step(state, read(merge(keptAt, at)), linearize(e, at, folded));
-    }));
+    return finish(iterate(
+        e, folded, initial,
+        [&](ArrayRef<Term> at, ArrayRef<Term> state) {
+          return step(state, read(merge(keptAt, at)), linearize(e, at, folded));
+        },
+        isContiguous ? blockSize : 1));
   });
 }
 
@@ -125,9 +132,9 @@ static Object add(Emitter &e, const Reduction &reduction, Type accumulator,
         [&](ArrayRef<Term> total, Term x, Term) {
           return Terms{total[0] + convert(e, x, scalar, accumulator)};
         },
-        [&](ArrayRef<Term> total) { return finish(total[0]); });
+        [&](ArrayRef<Term> total) { return finish(total[0]); }, kBlockSize);
 
-  // Adding -0 changes nothing, so it folds away.
+  // The partial sums take turns. Adding -0 changes nothing, so it folds away.
   Term nothing = e.floatConstant(accumulator, -0.0);
   if (scalar.getIntOrFloatBitWidth() < 64)
     return reduction.build(
@@ -142,7 +149,8 @@ static Object add(Emitter &e, const Reduction &reduction, Type accumulator,
           for (Term partial : partials)
             total = total + partial;
           return finish(total + 0);
-        });
+        },
+        kPartialSums);
 
   // There is no wider type, so the rounding errors are summed apart.
   return reduction.build(
@@ -207,7 +215,7 @@ static Object extreme(Emitter &e, const Call &call) {
       [&](ArrayRef<Term> best, Term x, Term) {
         return Terms{IsMax ? greater(best[0], x, scalar) : lesser(best[0], x, scalar)};
       },
-      [&](ArrayRef<Term> best) { return Object(best[0], scalar); });
+      [&](ArrayRef<Term> best) { return Object(best[0], scalar); }, kBlockSize);
 }
 
 /// The first of the greatest scalars, among which NaN is the greatest of all.
@@ -235,7 +243,7 @@ static Object quantify(Emitter &e, const Call &call) {
       [&](ArrayRef<Term> holds, Term x, Term) {
         return Terms{IsAll ? holds[0] & x.differs(0) : holds[0] | x.differs(0)};
       },
-      [&](ArrayRef<Term> holds) { return Object(holds[0], i1); });
+      [&](ArrayRef<Term> holds) { return Object(holds[0], i1); }, kBlockSize);
 }
 
 ArrayRef<Builtin> getReductions() {

@@ -174,37 +174,6 @@ Term multiply(Emitter &e, ArrayRef<Term> extents) {
   return product;
 }
 
-static Terms iterateFrom(Emitter &e, ArrayRef<Term> extents, Terms at, Terms state,
-                         IterationBody body) {
-  if (at.size() == extents.size())
-    return body(at, state);
-  // A few scalars are written out, so that a generic around them can still be vectorised.
-  constexpr int64_t kMostUnrolled = 8;
-  std::optional<int64_t> scalars = multiply(e, extents.drop_front(at.size())).getConstant();
-  Term extent = extents[at.size()];
-  at.emplace_back();
-  if (scalars && *scalars <= kMostUnrolled) {
-    for (int64_t index = 0; *scalars > 0 && index < *extent.getConstant(); ++index) {
-      at.back() = e.index(index);
-      state = iterateFrom(e, extents, at, state, body);
-    }
-    return state;
-  }
-  auto toTerms = [&](ValueRange values) {
-    return llvm::map_to_vector<4>(values, [&](Value value) { return e.term(value); });
-  };
-  auto loop = e.create<scf::ForOp>(e.index(0), extent, e.index(1), getValues(state));
-  Inside inside(e, *loop.getBody());
-  at.back() = e.term(loop.getInductionVar());
-  e.create<scf::YieldOp>(
-      getValues(iterateFrom(e, extents, at, toTerms(loop.getRegionIterArgs()), body)));
-  return toTerms(loop.getResults());
-}
-
-Terms iterate(Emitter &e, ArrayRef<Term> extents, ArrayRef<Term> state, IterationBody body) {
-  return iterateFrom(e, extents, {}, Terms(state), body);
-}
-
 Object extract(Emitter &e, const Object &tensor, ArrayRef<Term> at) {
   Value source = tensor.getValue();
   // Only constants are looked into: any other fold could drop a check or make a `?` static.

@@ -43,10 +43,6 @@ Object generate(Emitter &e, ArrayRef<Term> extents, function_ref<Object(ArrayRef
 /// A tensor whose scalars are yet to be written.
 Object createEmpty(Emitter &e, ArrayRef<Term> extents, Type scalar);
 
-/// Passes a state through `body` for all indices in row-major order, and gives the last state.
-using IterationBody = function_ref<Terms(ArrayRef<Term> at, ArrayRef<Term> state)>;
-Terms iterate(Emitter &e, ArrayRef<Term> extents, ArrayRef<Term> state, IterationBody body);
-
 Term multiply(Emitter &e, ArrayRef<Term> extents);
 /// The indices are inside the tensor.
 Object extract(Emitter &e, const Object &tensor, ArrayRef<Term> at);

@@ -67,8 +67,9 @@ static Operation *findRegrouping(Operation *user) {
     auto [stage, regrouping] = pending[next];
     if (isa<DistributeOp>(stage) && regrouping)
       return regrouping;
-    if (!regrouping && isa<BatchOp, PaddedBatchOp, RaggedBatchOp, BucketByLengthOp, UnbatchOp,
-                           WindowOp, PackOp, ZipOp>(stage))
+    if (!regrouping &&
+        isa<BatchOp, PaddedBatchOp, RaggedBatchOp, BucketByLengthOp, UnbatchOp, WindowOp, PackOp>(
+            stage))
       regrouping = stage;
     SmallVector<Operation *> feeders = getFeeders(stage);
     if (feeders.empty() && isa<StageOpInterface>(stage->getParentOp()))

@@ -1,0 +1,19 @@
+// Loops over the indices of a tensor that carry a state.
+
+#ifndef PIPEC_FRONTEND_SEMANTICS_ITERATION_H
+#define PIPEC_FRONTEND_SEMANTICS_ITERATION_H
+
+#include "Semantics/Emitter.h"
+
+namespace pipec::frontend {
+
+using IterationBody = function_ref<Terms(ArrayRef<Term> at, ArrayRef<Term> state)>;
+
+/// Passes a state through `body` for all indices in row-major order, and gives the last state. The
+/// innermost loop takes a multiple of `blockSize` indices at once, which LLVM can then vectorise.
+Terms iterate(Emitter &e, ArrayRef<Term> extents, ArrayRef<Term> state, IterationBody body,
+              int64_t blockSize = 1);
+
+} // namespace pipec::frontend
+
+#endif // PIPEC_FRONTEND_SEMANTICS_ITERATION_H
