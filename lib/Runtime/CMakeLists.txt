@@ -62,7 +62,20 @@ add_library(pipec_rt_objects OBJECT
 
 # Operators on elements, and nested datasets.
 target_sources(pipec_rt_objects PRIVATE
+  Core/JobGroup.cpp
   Stages/ElementOperators.cpp
+  Stages/Enumerate.cpp
+  Stages/Filter.cpp
+  Stages/IgnoreErrors.cpp
+  Stages/Interleave.cpp
+  Stages/MixEach.cpp
+  Stages/NestedInstance.cpp
+  Stages/NestedReaders.cpp
+  Stages/NestedStage.cpp
+  Stages/OriginTable.cpp
+  Stages/RowCursor.cpp
+  Stages/Scan.cpp
+  Stages/Selection.cpp
 )
 
 # Batching, sources of files and slices, and caches.

@@ -106,8 +106,8 @@ void BufferPool::charge(int64_t bytes) {
 }
 
 std::string BufferPool::describeExcess(int64_t bytes) const {
-  return fmt::format("needs {}, which is more than the memory budget of {} (--memory)",
-                     spellBytes(bytes), spellBytes(budgetBytes));
+  return fmt::format("needs {}, {} {} (--memory)", spellBytes(bytes), kOverBudget,
+                     spellBytes(budgetBytes));
 }
 
 void BufferPool::close() {

@@ -2,6 +2,7 @@
 
 #include "Core/Scheduler.h"
 
+#include "Core/JobGroup.h"
 #include "Core/Machine.h"
 #include "Core/Messages.h"
 
@@ -95,7 +96,7 @@ void Scheduler::submit(Lane lane, std::span<const ChunkPtr> inputs, const ChunkP
     admit(lock, bytes);
   throwIfCancelled();
   // The job deletes itself when it has run.
-  auto *job = new Job{lane, submitted++, bytes, output, std::move(work)};
+  auto *job = new Job{lane, submitted++, bytes, output, JobGroup::enlist(std::move(work))};
   reservedBytes += bytes;
   ++output->unfinishedJobs;
   for (const ChunkPtr &input : inputs) {

@@ -7,6 +7,7 @@
 #include "Core/Hints.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace pipec::runtime {
 
@@ -106,6 +107,10 @@ public:
 
   /// As in "'cat.jpg'" or "record 7 of 'labels.gz'".
   virtual std::string describe(int64_t handle) const = 0;
+  using Describer = std::function<std::string(int64_t handle)>;
+  /// Does the same after the source is gone. A source whose handles count many rows of one file or
+  /// call in their low 32 bits should have one: else a nested dataset keeps a text for each row.
+  virtual Describer describer() const { return nullptr; }
 
   /// For a source that yields references: reads rows [begin, end), or fails them. May block.
   virtual void read(const int64_t *handles, int64_t begin, int64_t end,

@@ -24,9 +24,17 @@ struct RecordFiles {
   int64_t header = 0;
   int64_t stride = 0;
   bool dropRemainder = false;
+  /// A copy, which the describers of all its files share.
+  mutable std::shared_ptr<const RecordFiles> detached;
 
   std::string describe(int64_t handle) const {
     return fmt::format("record {} of '{}'", recordOf(handle), paths[fileOf(handle)]);
+  }
+
+  Source::Describer describer() const {
+    if (!detached)
+      detached = std::make_shared<RecordFiles>(*this);
+    return [files = detached](int64_t handle) { return files->describe(handle); };
   }
 
   int64_t offsetOf(int64_t record) const { return header + record * stride; }
@@ -88,6 +96,7 @@ public:
   }
 
   std::string describe(int64_t handle) const override { return files.describe(handle); }
+  Describer describer() const override { return files.describer(); }
   int64_t readGrain() const override { return context.rowsPerChunk(files.size); }
 
 private:
@@ -120,6 +129,7 @@ public:
   }
 
   std::string describe(int64_t handle) const override { return files.describe(handle); }
+  Describer describer() const override { return files.describer(); }
   int64_t grain() const override { return context.rowsPerChunk(files.size + schema().rowBytes()); }
 
 private:

@@ -42,11 +42,14 @@ public:
     return makeChunk(request, rows, {schema().fieldCount, column}, column);
   }
 
-  std::string describe(int64_t handle) const override {
-    return fmt::format("element {} of the range", handle);
-  }
+  std::string describe(int64_t handle) const override { return describeElement(handle); }
+  Describer describer() const override { return describeElement; }
 
 private:
+  static std::string describeElement(int64_t value) {
+    return fmt::format("element {} of the range", value);
+  }
+
   // Unsigned, since a product may wrap on the way to a value that is in range.
   uint64_t start;
   uint64_t step;

@@ -8,8 +8,9 @@ namespace {
 StagePtr openPrefetch(Builder &builder, const StagePlan &plan, Demand demand) {
   int64_t depth = prefetchDepth(builder.scope, plan);
   StagePtr input = builder.openInput(plan, demand);
-  // Where pulling never waits, a thread has nothing to hide.
-  if (!input->traits().blocks)
+  // Where pulling never waits, a thread has nothing to hide. A nested dataset is read ahead by
+  // the stage that holds it, which must also see all its jobs.
+  if (!input->traits().blocks || builder.scope.isNested())
     return input;
   return makePrefetch(builder.context, std::move(input), {depth, demand.nextEpoch});
 }

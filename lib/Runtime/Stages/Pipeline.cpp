@@ -62,7 +62,7 @@ Chain Builder::readForKernel(Chain chain, const StagePlan &plan, Demand demand) 
 }
 
 StagePtr Builder::runAhead(StagePtr input, Demand demand) {
-  if (!input->traits().defers || !context.plan.chunked)
+  if (!input->traits().defers || !context.plan.chunked || scope.isNested())
     return input;
   return makePrefetch(context, std::move(input), {.crossesEpochs = demand.nextEpoch});
 }
