@@ -2,6 +2,7 @@
 
 #include "Builtins/Stages.h"
 
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
 using namespace mlir;
