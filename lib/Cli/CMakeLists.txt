@@ -14,6 +14,7 @@ add_library(pipec_cli STATIC
   Progress.cpp
   Report.cpp
   Run.cpp
+  StateFile.cpp
   Units.cpp)
 target_link_libraries(pipec_cli
   PUBLIC pipec_rt

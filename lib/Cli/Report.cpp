@@ -21,10 +21,11 @@ std::string countOf(int64_t count, std::string_view noun) {
 } // namespace
 
 std::string RunReport::summary() const {
-  return fmt::format("{} ({}) in {} on {}: {} samples/s", countOf(stats.outputs, "output"),
-                     countOf(stats.samples, "sample"), formatDuration(seconds),
-                     countOf(threads, "thread"),
-                     formatCount(seconds > 0 ? std::llround(stats.samples / seconds) : 0));
+  return fmt::format(
+      "{} ({}) in {} on {}: {} samples/s{}", countOf(stats.outputs, "output"),
+      countOf(stats.samples, "sample"), formatDuration(seconds), countOf(threads, "thread"),
+      formatCount(seconds > 0 ? std::llround(stats.samples / seconds) : 0),
+      stats.skipped > 0 ? "; skipped " + countOf(stats.skipped, "faulty element") : "");
 }
 
 std::string RunReport::json() const {

@@ -8,6 +8,7 @@
 #include "pipec/Cli/Plugins.h"
 #include "pipec/Cli/Progress.h"
 #include "pipec/Cli/Report.h"
+#include "pipec/Cli/StateFile.h"
 #include "pipec/Runtime/Error.h"
 
 #include <unistd.h>
@@ -68,13 +69,19 @@ class Runner {
 public:
   Runner(const Artifact &artifact, const RunOptions &options)
       : options(options), loader(artifact, loaderOptions(options)),
-        remaining(options.take.value_or(kUnlimited)) {}
+        remaining(options.take.value_or(kUnlimited)) {
+    if (options.saveState)
+      checkStatePath(*options.saveState);
+    if (options.loadState)
+      loadStateFile(*options.loadState, loader);
+  }
 
   RunReport run();
 
 private:
   std::optional<int64_t> totalOutputs() const;
   Clock::time_point runEpoch();
+  void saveAfterFault();
 
   const RunOptions &options;
   Clock::time_point start = Clock::now();
@@ -87,7 +94,7 @@ private:
 
 std::optional<int64_t> Runner::totalOutputs() const {
   std::optional<int64_t> length = loader.length();
-  if (!length || *length > kUnlimited / options.epochs)
+  if (!length || options.loadState || *length > kUnlimited / options.epochs)
     return options.take;
   return std::min(*length * options.epochs, remaining);
 }
@@ -114,6 +121,16 @@ Clock::time_point Runner::runEpoch() {
   return lastDelivery ? *lastDelivery : Clock::now();
 }
 
+/// The fault is the news, so a failure to save is only a warning.
+void Runner::saveAfterFault() {
+  try {
+    if (options.saveState)
+      saveStateFile(*options.saveState, loader);
+  } catch (const Error &error) {
+    warn(error.message());
+  }
+}
+
 RunReport Runner::run() {
   std::optional<Progress> progress;
   if (isatty(STDERR_FILENO) && !(options.print && isatty(STDOUT_FILENO)))
@@ -122,7 +139,7 @@ RunReport Runner::run() {
   RunReport report;
   try {
     Clock::time_point epochStart = start;
-    for (int64_t epoch = 0; epoch < options.epochs && remaining > 0; ++epoch) {
+    for (int64_t epoch = loader.epoch(); epoch < options.epochs && remaining > 0; ++epoch) {
       Clock::time_point epochEnd = runEpoch();
       if (options.json)
         report.epochSeconds.push_back(secondsBetween(epochStart, epochEnd));
@@ -130,9 +147,12 @@ RunReport Runner::run() {
     }
   } catch (const Error &) {
     printer.flush();
+    saveAfterFault();
     throw;
   }
   printer.flush();
+  if (options.saveState)
+    saveStateFile(*options.saveState, loader);
 
   report.seconds = secondsBetween(start, Clock::now());
   report.cpuSeconds = processCpuSeconds() - startCpuSeconds;

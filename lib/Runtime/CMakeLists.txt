@@ -12,6 +12,7 @@ add_library(pipec_rt_objects OBJECT
   Api/Artifact.cpp
   Api/Batch.cpp
   Api/Loader.cpp
+  Api/Resumer.cpp
   Core/BufferPool.cpp
   Core/Chunk.cpp
   Core/Context.cpp
@@ -27,6 +28,7 @@ add_library(pipec_rt_objects OBJECT
   Core/Plan.cpp
   Core/Program.cpp
   Core/Results.cpp
+  Core/SavedState.cpp
   Core/Scheduler.cpp
   Core/Scope.cpp
   Core/StreamingStage.cpp

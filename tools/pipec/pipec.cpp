@@ -122,6 +122,10 @@ void addRunOptions(CLI::App &command, RunOptions &options, bool shown) {
   running.text(
       "--step-time", "TIME", "Sleep after each output, as in 10ms, as if to train",
       [&](const std::string &time) { options.stepTime = parseDuration("--step-time", time); });
+  running.text("--save-state", "FILE", "Save the position after the last output",
+               [&](const std::string &path) { options.saveState = path; });
+  running.text("--load-state", "FILE", "Resume from a saved position",
+               [&](const std::string &path) { options.loadState = path; });
   running.text("--plugin", "LIB.so", "Load definitions of externs; may be repeated",
                [&](const std::string &path) { options.plugins.push_back(path); });
 

@@ -21,6 +21,8 @@ struct RunOptions {
   std::optional<int64_t> take;
   /// How long to sleep after each output, in place of a training step.
   std::chrono::nanoseconds stepTime{0};
+  /// Files to resume from, and to leave the position in when the run ends, by a fault too.
+  std::optional<std::string> loadState, saveState;
   bool print = false;
   bool digest = false;
   bool json = false;

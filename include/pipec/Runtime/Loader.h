@@ -15,6 +15,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace pipec {
@@ -85,8 +86,14 @@ public:
 
   /// The epoch that `next` draws from, counted from 0.
   int64_t epoch() const;
-  /// Moves to the start of an epoch.
+  /// Moves to the start of an epoch, unless a state in that epoch has just been loaded.
   void setEpoch(int64_t epoch);
+
+  /// The position after the last output delivered, as a few bytes. docs/resuming.md says more.
+  std::string saveState() const;
+  /// Moves to a saved position, from which `next` or the next pass goes on. Throws Error if the
+  /// state is damaged or from a run with other output, and then stays where it was.
+  void loadState(std::string_view state);
 
   /// The outputs in one epoch, where that is known without reading the data.
   std::optional<int64_t> length() const;

@@ -3,6 +3,7 @@
 #include "pipec/Runtime/Loader.h"
 
 #include "Api/Delivery.h"
+#include "Api/Resumer.h"
 #include "Core/Machine.h"
 #include "Core/Messages.h"
 #include "Stages/Builder.h"
@@ -52,9 +53,15 @@ public:
 
   bool isInForkedChild() const { return forkDepth() != createdAtDepth; }
 
-  std::optional<Batch> next() {
+  void refuseForkedChild() const {
     if (isInForkedChild())
       throw usageError("a loader cannot be used in the child of a fork");
+  }
+
+  std::optional<Batch> next() {
+    refuseForkedChild();
+    hasStarted = true;
+    isResuming = false;
     context.scheduler.throwIfCancelled();
     while (!failure && !current && !hasPulledLast)
       pull();
@@ -64,7 +71,7 @@ public:
       throw Error(*failure);
     if (!current) {
       add(skipped, skipsAtEnd);
-      setEpoch(epoch + 1);
+      setEpoch(pass.epoch + 1);
       return std::nullopt;
     }
     if (root->schema().marks.skips)
@@ -72,27 +79,43 @@ public:
     // With its last row the chunk is let go, so that dropping the batch frees it.
     bool isLastRow = row + 1 == current->chunk->rows;
     Batch batch(isLastRow ? std::exchange(current, nullptr) : current, row++);
+    ++deliveredRows;
     add(outputs, int64_t{1});
     add(samples, batch.samples());
     return batch;
   }
 
-  void setEpoch(int64_t newEpoch) {
-    epoch = newEpoch;
-    pulledRows = 0;
-    hasPulledLast = false;
+  void setEpoch(int64_t epoch) { moveTo({{epoch}}); }
+
+  void moveTo(const Progress &progress) {
+    pass = progress.pass;
+    pulledRows = deliveredRows = progress.outputs;
+    // The end of an epoch need not be found by replaying it.
+    hasPulledLast = pulledRows > 0 && pulledRows == root->traits().length;
+    hasStarted = isResuming = false;
+    skipsAtEnd = 0;
     current = nullptr;
     failure = breakage = nullptr;
   }
 
-  bool isMidEpoch() const { return !failure && (pulledRows > 0 || hasPulledLast); }
+  bool isMidEpoch() const { return !failure && hasStarted; }
+
+  /// Describing the data takes time, so it is done once, and only if there is a state.
+  const Resumer &resumer() {
+    refuseForkedChild();
+    if (!lazyResumer)
+      lazyResumer.emplace(scope, *root);
+    return *lazyResumer;
+  }
 
   const int createdAtDepth = forkDepth();
   const std::shared_ptr<OutputFormat> format;
   Context context;
   Scope scope;
   const StagePtr root;
-  int64_t epoch = 0;
+  Pass pass;
+  int64_t deliveredRows = 0;
+  bool isResuming = false; ///< A state has been loaded, and `next` not yet called.
   std::atomic<int64_t> outputs = 0, samples = 0, skipped = 0;
   std::atomic<double> waitSeconds = 0;
 
@@ -100,7 +123,7 @@ private:
   void pull() {
     auto start = std::chrono::steady_clock::now();
     try {
-      ChunkPtr chunk = root->pullSome({epoch}, pulledRows);
+      ChunkPtr chunk = root->pullSome(pass, pulledRows);
       context.scheduler.waitUntilReady(*chunk);
       chunk->leaveBudget();
       pulledRows += chunk->rows;
@@ -122,6 +145,8 @@ private:
   int64_t pulledRows = 0;
   int64_t skipsAtEnd = 0;
   bool hasPulledLast = false;
+  bool hasStarted = false; ///< `next` has been called since the last move.
+  std::optional<Resumer> lazyResumer;
   Failure breakage; ///< Follows the current chunk.
   Failure failure;  ///< Has been reached.
 };
@@ -149,17 +174,27 @@ std::optional<Batch> Loader::next() { return impl->next(); }
 
 Loader::Iterator Loader::begin() {
   if (impl->isMidEpoch())
-    impl->setEpoch(impl->epoch + 1);
+    impl->setEpoch(impl->pass.epoch + 1);
   return Iterator(*this);
 }
 
-int64_t Loader::epoch() const { return impl->epoch; }
+int64_t Loader::epoch() const { return impl->pass.epoch; }
 
 void Loader::setEpoch(int64_t epoch) {
-  constexpr int64_t kLastEpoch = INT64_MAX / 2;
   if (epoch < 0 || epoch > kLastEpoch)
     throw usageError("the epoch must be from 0 to {}, but is {}", kLastEpoch, epoch);
-  impl->setEpoch(epoch);
+  // A training loop that names each epoch must not undo the state that it has just loaded.
+  if (!impl->isResuming || epoch != impl->pass.epoch)
+    impl->setEpoch(epoch);
+}
+
+std::string Loader::saveState() const {
+  return impl->resumer().save({impl->pass, impl->deliveredRows});
+}
+
+void Loader::loadState(std::string_view state) {
+  impl->moveTo(impl->resumer().load(state));
+  impl->isResuming = true;
 }
 
 std::optional<int64_t> Loader::length() const { return impl->root->traits().length; }

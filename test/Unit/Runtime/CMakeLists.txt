@@ -5,6 +5,10 @@ add_library(pipec_sample_artifact MODULE SampleArtifact.cpp)
 set_target_properties(pipec_sample_artifact PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+add_executable(resume-check ResumeCheck.cpp)
+target_link_libraries(resume-check PRIVATE pipec_cli fmt::fmt)
+set_target_properties(resume-check PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 pipec_add_unit_test(runtime-test
   Files.cpp
   Harness.cpp
@@ -14,6 +18,7 @@ pipec_add_unit_test(runtime-test
   MemoryTest.cpp
   ParametersTest.cpp
   SourcesTest.cpp
+  StateTest.cpp
   StagesTest.cpp
   LINK pipec_rt_static fmt::fmt ZLIB::ZLIB)
 
