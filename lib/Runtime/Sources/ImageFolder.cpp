@@ -96,8 +96,9 @@ private:
   }
 
   DataSet describeData() const {
-    DataSet data{
-        fmt::format("{} images in {} classes", listing->images.size(), listing->classes.size())};
+    size_t images = listing->images.size(), classes = listing->classes.size();
+    DataSet data{fmt::format("{} image{} in {} class{}", images, images == 1 ? "" : "s", classes,
+                             classes == 1 ? "" : "es")};
     for (int64_t image = 0; image < std::ssize(listing->images); ++image)
       data.hash +=
           nameHash(fmt::format("{} {} {}", image, listing->images[image].label, nameOf(image)));
