@@ -24,6 +24,7 @@ pipec_add_unit_test(runtime-test
 
 # Operators on elements, and nested datasets.
 target_sources(runtime-test PRIVATE
+  NestedTest.cpp
 )
 
 # Batching, sources of files and slices, and caches.
