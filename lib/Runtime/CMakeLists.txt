@@ -75,7 +75,6 @@ target_sources(pipec_rt_objects PRIVATE
   Stages/NestedReaders.cpp
   Stages/NestedStage.cpp
   Stages/OriginTable.cpp
-  Stages/RowCursor.cpp
   Stages/Scan.cpp
   Stages/Selection.cpp
 )

@@ -44,9 +44,10 @@ Tensor Values::operator[](size_t index) const {
 }
 
 size_t Arguments::place(const std::string &name) const {
-  if (!has(name))
+  auto found = stage.arguments.find(name);
+  if (found == stage.arguments.end())
     throw dataError("the plan gives {} no argument '{}'", stage.name, name);
-  return stage.arguments.at(name).value;
+  return found->second.value;
 }
 
 Tensor Arguments::tensor(const std::string &name) const { return values[place(name)]; }
@@ -63,9 +64,12 @@ std::vector<std::string> Arguments::numbered() const {
 }
 
 int64_t Arguments::integer(const std::string &name, int64_t minimum) const {
-  if (type(name).scalar != ScalarType::I64 || tensor(name).rank() != 0)
+  Tensor given = tensor(name);
+  if (given.type() != ScalarType::I64 || given.rank() != 0)
     throw dataError("the plan gives {} an argument '{}' that is no i64", stage.name, name);
-  return integers(name, minimum)[0];
+  // A nested dataset asks for each element, so only the wording of an error takes the long way.
+  int64_t value = given.values<int64_t>()[0];
+  return value >= minimum ? value : integers(name, minimum)[0];
 }
 
 std::vector<int64_t> Arguments::integers(const std::string &name, int64_t minimum) const {

@@ -52,9 +52,12 @@ public:
     return makeChunk(request, rows, std::move(fields), handles);
   }
 
-  std::string describe(int64_t handle) const override { return fmt::format("slice {}", handle); }
+  std::string describe(int64_t handle) const override { return describeSlice(handle); }
+  Describer describer() const override { return describeSlice; }
 
 private:
+  static std::string describeSlice(int64_t index) { return fmt::format("slice {}", index); }
+
   std::vector<Tensor> tensors;
 };
 

@@ -35,7 +35,8 @@ StagePtr openMeasured(Builder &builder, const StagePlan &plan, Demand demand) {
 class Buckets final : public StreamingStage {
 public:
   Buckets(Builder &builder, const StagePlan &plan, Demand demand)
-      : StreamingStage(builder.scope, plan), input(context, openMeasured(builder, plan, demand)),
+      : StreamingStage(builder.scope, plan),
+        input(builder.scope, openMeasured(builder, plan, demand)),
         collator(scope, plan, builder.inputOf(plan), input.schema(), Collation::Pad),
         ignoresErrors(demand.ignoresErrors) {
     Arguments arguments(scope.values, plan);

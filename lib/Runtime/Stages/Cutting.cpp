@@ -25,7 +25,8 @@ protected:
   Cutter(Builder &builder, const StagePlan &plan, Demand demand, int64_t slicesPerOutput,
          bool keepsOrigins)
       : StreamingStage(builder.scope, plan), slicesPerOutput(slicesPerOutput),
-        input(context, builder.runAhead(builder.openRead(builder.inputOf(plan), demand), demand)),
+        input(builder.scope,
+              builder.runAhead(builder.openRead(builder.inputOf(plan), demand), demand)),
         ignoresErrors(demand.ignoresErrors) {
     std::vector<ColumnSpec> fields;
     for (const FieldPlan &field : plan.fields) {

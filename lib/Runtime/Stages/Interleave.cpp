@@ -53,7 +53,7 @@ private:
         slotOfParent[parent] = i;
     for (auto [parent, i] : slotOfParent) {
       parents.skipTo(parent);
-      if (!parents.fill())
+      if (!parents.load())
         return;
       slots[i] = open(hint[kFirstPair + 2 * i + 1]);
       ++openCount;
@@ -73,7 +73,7 @@ private:
   }
 
   void collectInputs(const Pass &pass, std::span<const int64_t> hint, Hints &hints) const override {
-    parents.input().collect(pass, firstParent(hint), hints);
+    parents.stage().collect(pass, firstParent(hint), hints);
   }
 
   void fill() override {
@@ -114,7 +114,7 @@ private:
     if (!upcoming.empty()) {
       slots[slot] = upcoming.front();
       upcoming.pop_front();
-    } else if (parents.fill()) {
+    } else if (parents.load()) {
       slots[slot] = open();
     } else {
       return false;
@@ -130,8 +130,8 @@ private:
   void openAhead() {
     int64_t ahead = std::clamp(cycleLength, kFewestAhead, kMostAhead);
     for (int64_t count = openCount + std::ssize(upcoming); count - ahead < cycleLength; ++count) {
-      bool mayWait = count < cycleLength || !parents.input().traits().blocks;
-      if (!(mayWait ? parents.fill() : parents.hasRow()))
+      bool mayWait = count < cycleLength || !parents.stage().traits().blocks;
+      if (!(mayWait ? parents.load() : parents.isLoaded()))
         return;
       upcoming.push_back(open());
     }

@@ -18,7 +18,7 @@ private:
     reset(0);
     inputs.clear();
     chosen = nullptr;
-    while (parents.fill()) {
+    while (parents.load()) {
       inputs.push_back(open(inputs.size() < hint.size() ? hint[inputs.size()] : 0));
       skips += hint.empty() ? inputs.back()->element.skips : 0;
     }

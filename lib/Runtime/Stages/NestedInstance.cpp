@@ -3,7 +3,7 @@
 #include "Stages/NestedInstance.h"
 
 #include "Core/Messages.h"
-#include "Stages/RowCursor.h"
+#include "Stages/InputCursor.h"
 
 namespace pipec::runtime {
 namespace {

@@ -45,17 +45,17 @@ NestedStage::NestedStage(Scope &scope, const StagePlan &plan, StagePtr input, De
 int64_t NestedStage::grain() const {
   int64_t perParent = rowsGiven / std::max<int64_t>(instancesUsed, 1) + 1;
   return std::min({mostRows, instanceGrain, rowsGiven + 1,
-                   saturatingProduct(perParent, parents.input().grain())});
+                   saturatingProduct(perParent, parents.stage().grain())});
 }
 
 void NestedStage::reset(int64_t parent) {
   readers.retireAll();
-  parents.restart(pass(), parent);
+  parents.seek(pass(), parent);
   skips = 0;
 }
 
 NestedInstance *NestedStage::open(int64_t start) {
-  NestedInstance::Parent parent{parents.input().schema(), parents.chunk(), parents.row(),
+  NestedInstance::Parent parent{parents.schema(), parents.chunk(), parents.row(),
                                 parents.position()};
   parents.advance();
   return readers.add(
@@ -92,7 +92,7 @@ bool NestedStage::mayStop(const NestedInstance *next) {
   if (!stopsEarly || filled == 0)
     return false;
   if (!next)
-    return !parents.hasRow();
+    return !parents.isLoaded();
   const ChunkPtr &chunk = next->progress.chunk;
   return (!chunk || (next->progress.row == chunk->rows && !chunk->isLast)) &&
          readers.wouldWait(*next);

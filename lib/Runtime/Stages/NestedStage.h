@@ -4,8 +4,8 @@
 #define PIPEC_RUNTIME_STAGES_NESTED_STAGE_H
 
 #include "Core/StreamingStage.h"
+#include "Stages/InputCursor.h"
 #include "Stages/NestedReaders.h"
-#include "Stages/RowCursor.h"
 #include "Stages/Rows.h"
 
 namespace pipec::runtime {
@@ -38,7 +38,7 @@ protected:
   /// Ends the pass like the last chunk of an input.
   void finish(const Chunk &ending);
 
-  RowCursor parents;
+  InputCursor parents;
   NestedShape &shape;
   NestedReaders readers;
   /// Since the last row that was given.

@@ -119,8 +119,18 @@ private:
     pushed.notify_one();
   }
 
+  /// Which pass follows one is known only once that one has been asked for.
+  void leaveEndedPass() {
+    if (hasEnded && produced.pass == asked) {
+      produced = {asked.following(), 0};
+      hasEnded = false;
+    }
+  }
+
   /// Keeps what was prepared for the position, and discards the rest.
   void seek(Position position) {
+    // The producer may have slept through the whole of a pass that it had prepared.
+    leaveEndedPass();
     if (position != consumed) {
       while (!queue.empty() && queue.front().start != position)
         queue.pop_front();
@@ -185,11 +195,7 @@ private:
   void produce() {
     Lock lock(mutex);
     while (!isStopped) {
-      // Which pass follows one is known only once that one has been asked for.
-      if (hasEnded && produced.pass == asked) {
-        produced = {asked.following(), 0};
-        hasEnded = false;
-      }
+      leaveEndedPass();
       if (isBroken || hasEnded || !mayPrepare(produced.pass) || !hasRoom()) {
         // Sleeps until there is room for several chunks, unless few are queued.
         int64_t size = std::ssize(queue);

@@ -25,7 +25,7 @@ int64_t Selection::grain() const {
 
 /// A hint is the position in the input, just after the last row that was given.
 void Selection::restart(std::span<const int64_t> hint) {
-  cursor.restart(pass(), hint.empty() ? 0 : hint[0]);
+  cursor.seek(pass(), hint.empty() ? 0 : hint[0]);
   candidates = last = nullptr;
   kept.clear();
   stop.reset();
@@ -33,7 +33,7 @@ void Selection::restart(std::span<const int64_t> hint) {
 }
 
 void Selection::collectInputs(const Pass &pass, std::span<const int64_t> hint, Hints &hints) const {
-  cursor.input().collect(pass, hint[0], hints);
+  cursor.stage().collect(pass, hint[0], hints);
 }
 
 ChunkPtr Selection::noted(ChunkPtr output) {
@@ -60,7 +60,7 @@ bool Selection::findRows() {
     if (candidates)
       passOver(stop ? stop->row + 1 : candidates->rows);
     candidates = nullptr;
-    if (stop || !cursor.fill()) {
+    if (stop || !cursor.load()) {
       last = Chunk::end(stop ? stop->breakage : cursor.chunk()->breakage);
       last->skipsAtEnd = skips + (stop ? 0 : cursor.chunk()->skipsAtEnd);
       return false;
@@ -91,7 +91,8 @@ void Selection::passOver(int64_t end) {
 ChunkPtr Selection::take(int64_t rows) {
   std::span<const int64_t> chosen = std::span(kept).subspan(given, rows);
   given += rows;
-  if (skips > 0 || inputSchema().marks.skips || candidates->hasFailures()) {
+  bool givesAll = rows == candidates->rows;
+  if (skips > 0 || (!givesAll && (inputSchema().marks.skips || candidates->hasFailures()))) {
     for (int64_t row : chosen) {
       passOver(row);
       cursor.advance();
@@ -103,7 +104,7 @@ ChunkPtr Selection::take(int64_t rows) {
     }
   }
   cursor.advance(chosen.back() + 1 - cursor.row());
-  return rows == candidates->rows ? candidates : selectRows(context, schema(), candidates, chosen);
+  return givesAll ? candidates : selectRows(context, schema(), candidates, chosen);
 }
 
 } // namespace pipec::runtime

@@ -4,7 +4,7 @@
 #define PIPEC_RUNTIME_STAGES_SELECTION_H
 
 #include "Core/StreamingStage.h"
-#include "Stages/RowCursor.h"
+#include "Stages/InputCursor.h"
 
 namespace pipec::runtime {
 
@@ -27,7 +27,7 @@ protected:
   /// Is told of each failed row that the stream passes over, which counts as a skip.
   virtual void noteSkip(const Error &error) {}
 
-  const Schema &inputSchema() const { return cursor.input().schema(); }
+  const Schema &inputSchema() const { return cursor.schema(); }
 
 private:
   void restart(std::span<const int64_t> hint) final;
@@ -41,7 +41,7 @@ private:
   ChunkPtr take(int64_t rows);
   ChunkPtr noted(ChunkPtr output);
 
-  RowCursor cursor;
+  InputCursor cursor;
   /// The cursor's chunk in the schema of the output, and the choice among its rows.
   ChunkPtr candidates;
   std::vector<int64_t> kept;
