@@ -157,3 +157,45 @@ def test_skips_are_carried_out_of_instances(pipec, level):
         ".interleave(x => range(x).map(y => 6 // (y - 2)).ignore_errors(), 2)"
     )
     assert pipec.report(program, level)["skipped"] == 3
+
+
+RISKY = "map(x => x + abs(1 // (x % 10 - 7)) // 2)"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "range(60).filter(x => x % 3 > 0).take_while(x => x < 40).enumerate()",
+        "range(30).scan(1, (s, x) => (s * 3 + x, s))",
+        "range(30).scan([1, 2], (s, x) => (s * 3 + x, s))",
+        f"range(30).{RISKY}.ignore_errors()",
+        "range(12).shuffle().flat_map(x => range(x % 5).shuffle())",
+        f"range(14).{RISKY}.interleave(x => range(x, x + x % 5), 3, 2).ignore_errors()",
+        'list_files("0[0-5].bin").interleave(p => fixed_records(p, 6).take(5), 2, 2)',
+        "mix([0, 100, 200], [0.5, 0.2, 0.3], x => range(x, x + 15))",
+    ],
+)
+@pytest.mark.parametrize("level", LEVELS)
+def test_a_resumed_run_goes_on_exactly(pipec, shards, body, level):
+    program = pipec.main(body)
+    whole = pipec.outputs(program, "--epochs", 2)
+    pieces = pipec.outputs(program, level, "--take", 1, "--save-state", "state")
+    resume = [program, level, "--epochs", 2, "--load-state", "state", "--save-state", "state"]
+    for threads, take in enumerate([1, 3, 4, 7, 11, 1000], start=1):
+        pieces += pipec.outputs(*resume, "--take", take, "--threads", threads)
+    assert pieces == whole
+
+
+@pytest.mark.parametrize("operator", ["flat_map(f)", "interleave(f, 2)"])
+def test_resuming_does_not_open_the_files_that_are_done(pipec, shards, operator):
+    program = pipec.write(
+        f"""
+        fn f(path) {{ fixed_records(path, 6) }}
+        pipeline main() {{ list_files("*.bin").{operator} }}
+        """
+    )
+    total = sum(map(len, shards))
+    pipec("run", program, "-O0", "--take", total - 5, "--save-state", "state")
+    report = pipec.report(program, "-O0", "--load-state", "state")
+    assert report["outputs"] == 5
+    assert report["files_read"] <= 2

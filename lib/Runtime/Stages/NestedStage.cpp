@@ -114,7 +114,7 @@ int64_t NestedStage::give(NestedInstance &instance, int64_t most) {
     at.chunk = readers.next(instance);
     at.row = 0;
     if (at.chunk->rows > 0)
-      instanceGrain = instance.grain();
+      instanceGrain = std::max(instance.grain(), at.chunk->rows);
   }
   int64_t rows = std::min({most, room(), at.chunk->rows - at.row});
   copyMarks(instance, rows);
