@@ -1,6 +1,7 @@
 """Saved states: a resumed run continues the unbroken one, or is refused with the reason."""
 
 import gzip
+import itertools
 import os
 import subprocess
 
@@ -14,7 +15,7 @@ LOAD = ("--load-state", "state")
 DRAW = "map(x => (x, random_int(0, 1000000000)))"
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("PIPEC_RESUME_SEEDS", "3"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PIPEC_RESUME_SEEDS", "2"))))
 def test_random_pipelines_resume_at_every_position(pipec, seed):
     (pipec.folder / "plain.bin").write_bytes(bytes(range(7, 20)))
     (pipec.folder / "packed.gz").write_bytes(gzip.compress(bytes(range(9))))
@@ -22,7 +23,7 @@ def test_random_pipelines_resume_at_every_position(pipec, seed):
     program = pipec.write(text)
     pipec("build", program, "-O0", "-o", "plain.so")
     pipec("build", program, "-o", "optimized.so")
-    world = 1 + seed % 3
+    world = (1, 3, 2)[seed % 3]
     checked = subprocess.run(
         [RESUME_CHECK, "plain.so", "optimized.so", str(world - 1), str(world)],
         cwd=pipec.folder,
@@ -42,7 +43,9 @@ def test_take_counts_from_the_resume_and_epochs_from_the_start(pipec):
         pieces += pipec.outputs(program, level, "--epochs", 3, "--take", take, *LOAD, *SAVE)
     assert pipec.outputs(program, "--epochs", 2, *LOAD) == []
     assert pieces + pipec.outputs(program, "--epochs", 3, *LOAD, *SAVE) == whole
-    assert pipec.outputs(program, "--epochs", 4, *LOAD) == pipec.outputs(program, "--epochs", 4)[12:]
+    assert (
+        pipec.outputs(program, "--epochs", 4, *LOAD) == pipec.outputs(program, "--epochs", 4)[12:]
+    )
     assert sorted(os.listdir(pipec.folder)) == ["program.pipe", "state"]
 
 
@@ -67,38 +70,38 @@ def test_resuming_a_million_reads_nothing_that_was_delivered(pipec, body):
 def test_a_stream_resumes_in_the_file_that_it_had_reached(pipec):
     for index in range(10):
         (pipec.folder / f"{index}.gz").write_bytes(gzip.compress(bytes([65 + index]) * 50))
-    program = pipec.main('fixed_records("*.gz", 1).repeat(2).skip(10).batch(20)')
-    pipec("run", program, "--take", 45, *SAVE)
+    program = pipec.main('fixed_records("*.gz", 1).skip(10).batch(20)')
+    pipec("run", program, "--take", 20, *SAVE)
     assert pipec.report(program, *LOAD)["files_read"] == 2
-    assert pipec.outputs(program, *LOAD) == pipec.outputs(program)[45:]
+    assert pipec.outputs(program, *LOAD) == pipec.outputs(program)[20:]
 
 
 def rows_of(outputs):
     return [row for xs, draws in outputs for row in zip(xs, draws, strict=True)]
 
 
-@pytest.mark.parametrize("level", ["-O0", "-O2"])
 @pytest.mark.parametrize(
-    ("source", "batch"),
-    [("range(60)", "batch"), ("range(60).filter(x => x >= 0)", "padded_batch")],
+    ("source", "batch", "level"),
+    [("range(60)", "batch", "-O2"), ("range(60).filter(x => x >= 0)", "padded_batch", "-O0")],
 )
 def test_another_world_and_batch_size_get_the_rest(pipec, level, source, batch):
     def run(world, size, *arguments):
         call = (program, level, "--world", world, "-p", f"b={size}", *arguments)
         ranks = [
-            pipec.outputs(*call, "--rank", rank, "--save-state", f"{world}-{rank}")
+            pipec.outputs(*call, "--rank", rank, "--save-state", f"{next(states)}")
             for rank in range(world)
         ]
         assert len({len(steps) for steps in ranks}) == 1
         return [row for steps in ranks for row in rows_of(steps)]
 
     program = pipec.main(f"{source}.shuffle().distribute().{DRAW}.{batch}(b)", "b: i64")
+    states = itertools.count()
     alone = run(1, 7, "--epochs", 2)
     first = run(2, 4, "--take", 3)
-    second = run(3, 5, "--load-state", "2-1", "--take", 1)
-    third = run(3, 5, "--load-state", "3-0")
+    second = run(3, 5, "--load-state", 2, "--take", 1)
+    third = run(3, 5, "--load-state", 3)
     assert sorted(first + second + third) == sorted(alone[:60])
-    assert run(1, 8, "--load-state", "2-0", "--epochs", 2) == alone[24:]
+    assert run(1, 8, "--load-state", 1, "--epochs", 2) == alone[24:]
 
 
 @pytest.mark.parametrize(

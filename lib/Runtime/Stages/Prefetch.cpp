@@ -134,7 +134,7 @@ private:
     if (position != consumed) {
       while (!queue.empty() && queue.front().start != position)
         queue.pop_front();
-      if (queue.empty()) {
+      if (queue.empty() && (produced != position || isBroken || hasEnded)) {
         produced = position;
         isBroken = hasEnded = false;
         ++generation;
@@ -157,9 +157,9 @@ private:
 
   void pop() {
     const Chunk &chunk = *queue.front().chunk;
-    // After a breakage no position follows, so that any request starts the input anew.
+    // The forecast of the next pass may have changed, so `seek` checks what was prepared.
     if (chunk.isLast)
-      consumed = chunk.breakage ? Position{{}, -1} : Position{asked.following(), 0};
+      consumed.row = -1;
     queue.pop_front();
     frontRow = 0;
     if (std::ssize(queue) <= resumeSize)
