@@ -10,7 +10,6 @@ add_library(pipec_cli STATIC
   Digest.cpp
   Interrupt.cpp
   Json.cpp
-  Plugins.cpp
   Progress.cpp
   Report.cpp
   Run.cpp

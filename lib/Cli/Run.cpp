@@ -5,7 +5,6 @@
 #include "pipec/Cli/Console.h"
 #include "pipec/Cli/Digest.h"
 #include "pipec/Cli/Json.h"
-#include "pipec/Cli/Plugins.h"
 #include "pipec/Cli/Progress.h"
 #include "pipec/Cli/Report.h"
 #include "pipec/Cli/StateFile.h"
@@ -60,7 +59,7 @@ LoaderOptions loaderOptions(const RunOptions &options) {
   result.epochs = options.epochs;
   result.onWarning = [](const std::string &warning) { writeMessage(warning); };
   for (const std::string &plugin : options.plugins)
-    loadPlugin(plugin, result.externs);
+    result.externs.loadPlugin(plugin);
   return result;
 }
 

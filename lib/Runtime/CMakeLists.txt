@@ -95,6 +95,14 @@ target_sources(pipec_rt_objects PRIVATE
 
 # Externs and tuning.
 target_sources(pipec_rt_objects PRIVATE
+  Api/Externs.cpp
+  Core/ExternCall.cpp
+  Core/ExternSite.cpp
+  Core/Tuner.cpp
+  Sources/ExternReader.cpp
+  Sources/ExternSource.cpp
+  Sources/ExternStream.cpp
+  Sources/ExternTable.cpp
   Stages/ExternOperators.cpp
   Stages/Prefetch.cpp
 )

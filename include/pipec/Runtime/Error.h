@@ -3,6 +3,7 @@
 #ifndef PIPEC_RUNTIME_ERROR_H
 #define PIPEC_RUNTIME_ERROR_H
 
+#include <exception>
 #include <stdexcept>
 #include <string>
 
@@ -18,18 +19,22 @@ enum class ErrorKind {
 /// no line of the program is at fault.
 class Error : public std::runtime_error {
 public:
-  Error(ErrorKind kind, const std::string &message, const std::string &location = {});
+  Error(ErrorKind kind, const std::string &message, const std::string &location = {},
+        std::exception_ptr cause = nullptr);
 
   ErrorKind kind() const noexcept { return errorKind; }
   /// The cause, with the file or record at fault.
   std::string message() const { return what() + messageStart; }
   /// "file:line:column" in the program, or empty.
   std::string location() const { return {what(), locationSize}; }
+  /// What a callback threw, for std::rethrow_exception; else null.
+  const std::exception_ptr &cause() const noexcept { return thrown; }
 
 private:
   ErrorKind errorKind;
   size_t locationSize;
   size_t messageStart;
+  std::exception_ptr thrown;
 };
 
 } // namespace pipec

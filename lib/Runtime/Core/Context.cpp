@@ -61,6 +61,7 @@ bool Allowance::take(int64_t bytes) {
 
 Context::Context(const PipelinePlan &plan, LoaderOptions given)
     : plan(plan), options(withDefaults(std::move(given))),
+      externs(bindExterns(plan, options.externs)),
       pool(std::make_shared<BufferPool>(*options.memory)), cacheAllowance(*options.cacheMemory),
       scheduler(*options.threads, *pool),
       chunkBytes(std::min(kMostChunkBytes, *options.memory / kChunksPerBudget)) {}

@@ -3,6 +3,7 @@
 #ifndef PIPEC_RUNTIME_CORE_CONTEXT_H
 #define PIPEC_RUNTIME_CORE_CONTEXT_H
 
+#include "Core/ExternSite.h"
 #include "Core/Hints.h"
 #include "Core/Plan.h"
 #include "Core/Scheduler.h"
@@ -80,6 +81,8 @@ public:
 
   const PipelinePlan &plan;
   const LoaderOptions options;
+  /// One for each of the plan's.
+  std::deque<ExternSite> externs;
   const std::shared_ptr<BufferPool> pool;
   Allowance cacheAllowance;
   Counters counters;

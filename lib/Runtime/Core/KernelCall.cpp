@@ -9,12 +9,15 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace pipec::runtime {
 namespace {
 
 /// A kernel runs on this many rows while the payloads of the next are fetched.
 constexpr int64_t kStripRows = 2;
+/// One that may block runs on up to this many between looks at the clock.
+constexpr int64_t kBlockingStripRows = 8;
 constexpr int64_t kMostExpectedBytes = 1024;
 constexpr int64_t kCacheLine = 64;
 
@@ -44,7 +47,9 @@ struct KernelCall::Services {
     try {
       return body(self(call));
     } catch (...) {
-      self(call).failureReason = currentError().message();
+      Error error = currentError();
+      self(call).failureReason = error.message();
+      self(call).failureCause = error.cause();
       return {};
     }
   }
@@ -147,6 +152,22 @@ struct KernelCall::Services {
     });
   }
 
+  static int64_t callExtern(PipecCall *call, int64_t index, const int64_t *arguments,
+                            int64_t *results) {
+    return guarded(call, [&](KernelCall &call) {
+      ExternSite &site = call.context.externs.at(index);
+      call.externCalls.resize(call.context.externs.size());
+      std::unique_ptr<ExternCall> &callee = call.externCalls[index];
+      if (!callee)
+        callee = std::make_unique<ExternCall>(call.context, site);
+      std::unique_lock turn(site.turn, std::defer_lock);
+      if (site.plan.kind == ExternKind::Function)
+        turn.lock();
+      callee->callFunction(arguments, results, call.scratch);
+      return true;
+    });
+  }
+
   static constexpr PipecServices kTable = {.fail = fail,
                                            .allocate = allocate,
                                            .allocateOutput = allocateOutput,
@@ -154,7 +175,8 @@ struct KernelCall::Services {
                                            .imageSize = imageSize,
                                            .decodeImage = decodeImage,
                                            .resize = resize,
-                                           .cropBox = cropBox};
+                                           .cropBox = cropBox,
+                                           .callExtern = callExtern};
 };
 
 KernelCall::KernelCall(Scope &scope, const KernelPlan &kernel, Results &results,
@@ -170,8 +192,9 @@ KernelCall::KernelCall(Scope &scope, const KernelPlan &kernel, Results &results,
   }
 }
 
-void KernelCall::run(const Schema &schema, const Chunk &input, int64_t offset, const Pass &pass,
-                     const std::string &location) {
+int64_t KernelCall::runRows(const Schema &schema, const Chunk &input, int64_t first, int64_t last,
+                            int64_t offset, const Pass &pass, const std::string &location,
+                            Seconds patience) {
   std::vector<const void *> inputColumns(schema.fieldCount);
   for (size_t field : kernel.reads)
     inputColumns[field] =
@@ -179,44 +202,57 @@ void KernelCall::run(const Schema &schema, const Chunk &input, int64_t offset, c
   std::vector<void *> outputColumns(kernel.results.size());
   for (size_t result = 0; result < outputColumns.size(); ++result)
     outputColumns[result] = results.dense(result);
-  std::vector<uint64_t> rowKeys(kernel.draws ? input.rows : 0);
-  for (size_t row = 0; row < rowKeys.size(); ++row) {
+  std::vector<uint64_t> rowKeys(kernel.draws ? last - first : 0);
+  for (int64_t row = first; kernel.draws && row < last; ++row) {
     RowMarks marks =
         schema.marks.rounds ? input.marks(schema, row) : RowMarks{input.identities(schema)[row]};
-    rowKeys[row] = rowKey(context.options.seed, pass.epoch, marks.identity,
-                          pass.rounds + scope.parent.rounds + marks.rounds);
+    rowKeys[row - first] = rowKey(context.options.seed, pass.epoch, marks.identity,
+                                  pass.rounds + scope.parent.rounds + marks.rounds);
   }
-  std::vector<uint8_t> pads(kernel.padding ? input.rows : 0);
-  for (size_t row = 0; row < pads.size(); ++row)
-    pads[row] = scope.parent.isPadding || input.marks(schema, row).isPadding;
+  std::vector<uint8_t> pads(kernel.padding ? last - first : 0);
+  for (int64_t row = first; kernel.padding && row < last; ++row)
+    pads[row - first] = scope.parent.isPadding || input.marks(schema, row).isPadding;
   if (kernel.padding)
-    padding = static_cast<const uint8_t *>(shifted(pads.data(), offset, 1));
+    padding = static_cast<const uint8_t *>(shifted(pads.data(), offset + first, 1));
   this->inputs = inputColumns.data();
   this->outputs = outputColumns.data();
   epoch = pass.epoch;
   if (kernel.draws)
-    keys = static_cast<const uint64_t *>(shifted(rowKeys.data(), offset, sizeof(uint64_t)));
+    keys = static_cast<const uint64_t *>(shifted(rowKeys.data(), offset + first, sizeof(uint64_t)));
 
-  for (int64_t row = 0; input.hasFailures() && row < input.rows; ++row)
+  for (int64_t row = first; input.hasFailures() && row < last; ++row)
     if (Failure failure = input.failure(row))
       results.fail(offset + row, failure);
   bool readsPayloads = std::ranges::any_of(
       kernel.reads, [&](size_t field) { return schema.columns[field].type.hasPayload(); });
   int64_t strip = readsPayloads && kernel.function ? kStripRows : input.rows;
+  std::optional<Stopwatch> watch;
+  if (kernel.cost == Cost::Blocking) {
+    strip = 1;
+    watch.emplace();
+  }
   input.forEachSoundRun([&](int64_t begin, int64_t end) {
-    for (int64_t row = offset + begin; row < offset + end;) {
-      int64_t stop = std::min(row + strip, offset + end);
-      expectPayloads(schema, input, stop - offset, std::min(stop - offset + strip, end));
-      row = kernel.function ? kernel.function(this, row, stop) : copyRows(schema, row, stop);
+    for (int64_t row = std::max(begin, first); row < std::min(end, last);) {
+      int64_t stop = std::min({row + strip, end, last});
+      expectPayloads(schema, input, stop, std::min(stop + strip, end));
+      row = (kernel.function ? kernel.function(this, offset + row, offset + stop)
+                             : copyRows(schema, offset + row, offset + stop)) -
+            offset;
       freeScratch();
-      if (row == stop)
-        continue;
-      std::string origin = describeOrigin(schema, input, row - offset);
-      results.fail(
-          row, makeFailure({ErrorKind::Data, (origin.empty() ? "" : origin + ": ") + failureReason,
-                            failureLocation.empty() ? location : failureLocation}));
-      failureLocation.clear();
-      ++row;
+      if (row < stop) {
+        std::string origin = describeOrigin(schema, input, row);
+        results.fail(
+            offset + row++,
+            makeFailure({ErrorKind::Data, (origin.empty() ? "" : origin + ": ") + failureReason,
+                         failureLocation.empty() ? location : failureLocation,
+                         std::exchange(failureCause, nullptr)}));
+        failureLocation.clear();
+      }
+      if (watch) {
+        context.scheduler.throwIfCancelled();
+        strip = std::min(2 * strip, kBlockingStripRows);
+        last = watch->elapsed() > patience ? row : last;
+      }
     }
   });
 
@@ -225,6 +261,7 @@ void KernelCall::run(const Schema &schema, const Chunk &input, int64_t offset, c
     if (results.payloads(result))
       results.payloads(result)->adopt(lasting[result]);
   }
+  return last;
 }
 
 /// After a shuffle each row lies somewhere else in memory, and a small one is over before the

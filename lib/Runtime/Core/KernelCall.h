@@ -3,6 +3,7 @@
 #ifndef PIPEC_RUNTIME_CORE_KERNEL_CALL_H
 #define PIPEC_RUNTIME_CORE_KERNEL_CALL_H
 
+#include "Core/ExternCall.h"
 #include "Core/Results.h"
 #include "Core/Scope.h"
 
@@ -16,7 +17,13 @@ public:
   /// Computes the rows of `input` into the results from `offset` on, or fails them. A kernel with
   /// no function copies each field. A failure with no place of its own is put at `location`.
   void run(const Schema &schema, const Chunk &input, int64_t offset, const Pass &pass,
-           const std::string &location);
+           const std::string &location) {
+    runRows(schema, input, 0, input.rows, offset, pass, location, Seconds::max());
+  }
+  /// The same for the rows from `first` towards `last`. A kernel that may block stops early once it
+  /// has taken `patience`. Returns where it stopped.
+  int64_t runRows(const Schema &schema, const Chunk &input, int64_t first, int64_t last,
+                  int64_t offset, const Pass &pass, const std::string &location, Seconds patience);
 
   /// The most scratch memory that a row took.
   int64_t scratchBytes() const { return mostScratch; }
@@ -42,6 +49,9 @@ private:
   int64_t totalLasting = 0;
   std::string failureLocation;
   std::string failureReason;
+  std::exception_ptr failureCause;
+  /// By site, each made when it is first called.
+  std::vector<std::unique_ptr<ExternCall>> externCalls;
 };
 
 } // namespace pipec::runtime

@@ -6,20 +6,16 @@
 #include "Core/Messages.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
 
 namespace pipec::runtime {
 namespace {
 
-constexpr double kJobNanoseconds = 500e3;
 /// A job this short takes less time than waking a worker does.
-constexpr double kInlineNanoseconds = 25e3;
-/// The weight of one job in the estimate of time.
-constexpr double kSmoothing = 0.25;
+constexpr Seconds kInlineJob{25e-6};
 
-double guessNanoseconds(Cost cost) {
-  return cost >= Cost::Heavy ? 1e6 : cost == Cost::Tensor ? 20e3 : 50;
+Seconds guessRowTime(Cost cost) {
+  return cost >= Cost::Heavy ? GrainTuner::kSlowRow : Seconds(cost == Cost::Tensor ? 20e-6 : 50e-9);
 }
 
 /// Rises at once and falls slowly.
@@ -34,57 +30,78 @@ bool hasUnknownSize(const Type &type) {
 
 } // namespace
 
+/// Jobs update them without a lock, since a lost update does no harm.
+struct KernelLauncher::Estimates {
+  explicit Estimates(Cost cost) : time(guessRowTime(cost)) {}
+
+  GrainTuner time;
+  std::atomic<int64_t> lastingRowBytes = 0;
+  std::atomic<int64_t> scratchBytes = 0;
+};
+
 KernelLauncher::KernelLauncher(Scope &scope, const StagePlan &stage, KernelPlan kernel,
                                Schema schema)
     : scope(scope), context(scope.context), stage(stage), kernel(std::move(kernel)),
       schema(std::move(schema)), fixedRowBytes(Results::rowBytes(this->kernel.results)),
-      rowNanoseconds(guessNanoseconds(this->kernel.cost)) {
+      estimates(context.shared<Estimates>(stage, this->kernel.cost)) {
   if (fixedRowBytes > context.pool->budget())
     throw dataError("one element {}", context.pool->describeExcess(fixedRowBytes));
+  if (this->kernel.cost == Cost::Blocking && context.plan.chunked)
+    strand = stage.parallel ? &context.shared<Strand>(stage, context.scheduler.callbackLimits())
+                            : &context.shared<Strand>(stage);
 }
 
 int64_t KernelLauncher::grain() const {
   // Each tensor has a cell beside its elements.
   constexpr int64_t kCellBytes = 32;
-  int64_t rows = context.rowsPerChunk(fixedRowBytes + lastingRowBytes + kCellBytes);
-  // Jobs grow with what has been measured, since the first guess may be far too low.
-  int64_t growth = std::ranges::any_of(kernel.results, hasUnknownSize) ? 1 : 16;
-  rows = std::min(rows, growth * (1 + measuredRows.load()));
-  return static_cast<int64_t>(
-      std::clamp(kJobNanoseconds / rowNanoseconds, 1.0, static_cast<double>(rows)));
+  int64_t rows = context.rowsPerChunk(fixedRowBytes + estimates.lastingRowBytes + kCellBytes);
+  return estimates.time.grain(strand ? std::min(rows, Strand::kMostRows) : rows,
+                              std::ranges::any_of(kernel.results, hasUnknownSize) ? 1 : 16);
+}
+
+Traits KernelLauncher::adjust(Traits traits) const {
+  traits.defers = stage.parallel || strand;
+  traits.blocks |= !traits.defers;
+  // Picks would make the calls of an `extern fn` out of order.
+  if (kernel.cost == Cost::Blocking && !stage.parallel &&
+      std::ranges::count(context.plan.externs, ExternKind::Function, &ExternPlan::kind) > 0)
+    traits.isAddressable = false;
+  return traits;
 }
 
 Lane KernelLauncher::chooseLane(const Chunk &input) const {
-  bool isShort = rowNanoseconds * static_cast<double>(input.rows) < kInlineNanoseconds;
+  bool isShort = estimates.time.rowTime() * input.rows < kInlineJob;
   return !stage.parallel || (isShort && input.isReady()) ? Lane::Caller : Lane::Compute;
 }
 
 void KernelLauncher::launch(const ChunkPtr &input, std::shared_ptr<Results> results, int64_t offset,
                             const Pass &pass, const ChunkPtr &output) {
-  context.scheduler.submit(
-      chooseLane(*input), {&input, 1}, output,
-      [this, input, results = std::move(results), offset, pass] {
-        run(*input, *results, offset, pass);
-      },
-      scratchBytes + lastingRowBytes * input->rows);
+  int64_t rows = input->rows;
+  int64_t bytes = estimates.scratchBytes + estimates.lastingRowBytes * rows;
+  auto work = [this, input, results = std::move(results), offset, pass](int64_t begin,
+                                                                        int64_t end) {
+    return run(*input, begin, end, *results, offset, pass);
+  };
+  if (strand)
+    context.scheduler.submit(*strand, {&input, 1}, output, rows, std::move(work), bytes);
+  else
+    context.scheduler.submit(
+        chooseLane(*input), {&input, 1}, output, [work = std::move(work), rows] { work(0, rows); },
+        bytes);
 }
 
-void KernelLauncher::run(const Chunk &input, Results &results, int64_t offset, const Pass &pass) {
-  auto start = std::chrono::steady_clock::now();
-  KernelCall call(scope, kernel, results, scratchBytes);
-  call.run(schema, input, offset, pass, stage.location);
-  std::chrono::duration<double, std::nano> elapsed = std::chrono::steady_clock::now() - start;
-
-  double sample = std::max(elapsed.count(), 1.0) / static_cast<double>(input.rows);
-  double previous = rowNanoseconds;
-  // A job that lost its core for a while must not shrink the next ones to nothing.
-  rowNanoseconds = measuredRows == 0
-                       ? sample
-                       : previous + kSmoothing * (std::min(sample, 4 * previous) - previous);
-  trackPeak(scratchBytes, call.scratchBytes());
-  trackPeak(lastingRowBytes, call.lastingBytes() / input.rows);
-  measuredRows += input.rows;
+int64_t KernelLauncher::run(const Chunk &input, int64_t begin, int64_t end, Results &results,
+                            int64_t offset, const Pass &pass) {
+  Stopwatch watch;
+  KernelCall call(scope, kernel, results, estimates.scratchBytes);
+  end = call.runRows(schema, input, begin, end, offset, pass, stage.location,
+                     strand ? Strand::kLongestJob : Seconds::max());
+  int64_t rows = std::max<int64_t>(end - begin, 1);
+  trackPeak(estimates.scratchBytes, call.scratchBytes());
+  trackPeak(estimates.lastingRowBytes, call.lastingBytes() / rows);
+  estimates.time.record(rows, watch.elapsed());
   ++context.counters.tasks;
+  return end;
 }
 
 void runSetup(Scope &scope, const SetupPlan &setup, const std::string &location,
@@ -109,8 +126,14 @@ void runSetup(Scope &scope, const SetupPlan &setup, const std::string &location,
 
   ChunkPtr output = Chunk::like(*input);
   ChunkResults results(pool, kernel.results, *output);
-  KernelCall(scope, kernel, results, 0)
-      .run(schema, *input, 0, element ? element->pass : Pass(), location);
+  auto compute = [&] {
+    KernelCall(scope, kernel, results, 0)
+        .run(schema, *input, 0, element ? element->pass : Pass(), location);
+  };
+  if (kernel.cost == Cost::Blocking && !element)
+    runApart(scope.context, compute);
+  else
+    compute();
   if (Failure failure = output->failure(0))
     throw Error(*failure);
   for (size_t result = 0; result < kernel.results.size(); ++result) {

@@ -5,6 +5,7 @@
 
 #include "Core/Results.h"
 #include "Core/Scope.h"
+#include "Core/Stage.h"
 
 namespace pipec::runtime {
 
@@ -18,13 +19,19 @@ public:
   /// The rows that make a job of the right length and size.
   int64_t grain() const;
 
+  /// The traits of a stage whose chunks go through it.
+  Traits adjust(Traits traits) const;
+
   /// Computes the rows of `input` into `results` from `offset` on, as a job of `output`.
   void launch(const ChunkPtr &input, std::shared_ptr<Results> results, int64_t offset,
               const Pass &pass, const ChunkPtr &output);
 
 private:
+  struct Estimates;
+
   Lane chooseLane(const Chunk &input) const;
-  void run(const Chunk &input, Results &results, int64_t offset, const Pass &pass);
+  int64_t run(const Chunk &input, int64_t begin, int64_t end, Results &results, int64_t offset,
+              const Pass &pass);
 
   Scope &scope;
   Context &context;
@@ -32,12 +39,10 @@ private:
   const KernelPlan kernel;
   const Schema schema;
   const int64_t fixedRowBytes;
-
-  // Estimates. Jobs update them without a lock, since a lost update does no harm.
-  std::atomic<double> rowNanoseconds;
-  std::atomic<int64_t> lastingRowBytes = 0;
-  std::atomic<int64_t> scratchBytes = 0;
-  std::atomic<int64_t> measuredRows = 0;
+  /// All instances of a nested stage share these two.
+  Estimates &estimates;
+  /// Only for a kernel that may block, in a chunked plan.
+  Strand *strand = nullptr;
 };
 
 /// The row that opens a nested scope. It is ready and sound, and the fields that the setup reads
@@ -49,7 +54,7 @@ struct SetupInput {
   Pass pass;
 };
 
-/// Runs a setup kernel on the calling thread, and puts its results in the scope's table. The
+/// Runs a setup kernel and waits for it, and puts its results in the scope's table. The
 /// pipeline's own setup has no `element`. Throws Error.
 void runSetup(Scope &scope, const SetupPlan &setup, const std::string &location,
               const SetupInput *element = nullptr);

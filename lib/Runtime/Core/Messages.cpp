@@ -6,11 +6,13 @@
 
 namespace pipec {
 
-Error::Error(ErrorKind kind, const std::string &message, const std::string &location)
+Error::Error(ErrorKind kind, const std::string &message, const std::string &location,
+             std::exception_ptr cause)
     : std::runtime_error((location.empty() ? "error: " : location + ": error: ") + message),
       errorKind(kind), locationSize(location.size()),
       messageStart(std::string_view(location.empty() ? "error: " : ": error: ").size() +
-                   location.size()) {}
+                   location.size()),
+      thrown(std::move(cause)) {}
 
 namespace runtime {
 
@@ -23,7 +25,8 @@ bool isFaultOfElement(const Error &error) {
 }
 
 Error located(const Error &error, const std::string &location) {
-  return error.location().empty() ? Error(error.kind(), error.message(), location) : error;
+  return error.location().empty() ? Error(error.kind(), error.message(), location, error.cause())
+                                  : error;
 }
 
 Error currentError() {

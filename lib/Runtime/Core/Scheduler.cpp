@@ -1,4 +1,4 @@
-// A graph of jobs, fed to oneTBB and to a few threads that read.
+// A graph of jobs, fed to oneTBB and to threads that may block.
 
 #include "Core/Scheduler.h"
 
@@ -11,7 +11,7 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
-#include <chrono>
+#include <tuple>
 #include <utility>
 
 namespace pipec::runtime {
@@ -19,9 +19,26 @@ namespace {
 
 /// Enough to keep the workers busy while the thread that submits waits for a core.
 constexpr int64_t kJobsPerThread = 48;
-constexpr int kMostReaders = 16;
-/// A read that takes longer has waited for a device, so more readers would help.
-constexpr auto kSlowRead = std::chrono::microseconds(300);
+/// A blocking job, and the one that will use its output.
+constexpr int64_t kJobsPerWidth = 2;
+/// The rest of a job that overran is cut into this many, and those again if need be.
+constexpr int64_t kShares = 8;
+
+/// Three rows overlap from the start, in reads and callbacks alike.
+WidthTuner::Limits readLimits(int threads) {
+  constexpr int kMostReaders = 16;
+  int narrowest = std::min(kMostReaders, 1 + threads / 4);
+  return {narrowest, std::max(4, narrowest), kMostReaders, Seconds(300e-6)};
+}
+
+/// Null if it is empty.
+Job *pop(JobQueue &queue) {
+  if (queue.empty())
+    return nullptr;
+  Job *job = queue.top();
+  queue.pop();
+  return job;
+}
 
 /// TBB keeps one core for a thread that joins in, but a consumer only waits. The limit belongs to
 /// the process and the lowest one holds, so it is only ever raised.
@@ -45,11 +62,21 @@ void allowWorkers(int count) {
 
 struct Job {
   Lane lane;
-  int64_t order;
   int64_t bytes;
   ChunkPtr output;
   std::function<void()> work;
+  int64_t order = 0;
   int unreadyInputs = 0;
+
+  // Only for a job that may block.
+  Strand *strand = nullptr;
+  /// If set, `work` only keeps the job in its group.
+  std::shared_ptr<const RowWork> rowWork;
+  int64_t begin = 0, end = 1;
+  Job *successor = nullptr;
+  std::optional<Stopwatch> watch; ///< Times its queueing, then its running.
+  Seconds queued{0};
+  int concurrency = 0;
 };
 
 class Scheduler::Workers : public tbb::task_arena {
@@ -57,14 +84,14 @@ public:
   explicit Workers(int threads) : task_arena(threads, /*reserved_for_masters=*/0) {}
 };
 
-bool Scheduler::Younger::operator()(const Job *a, const Job *b) const {
-  return a->order > b->order;
+bool YoungerJob::operator()(const Job *a, const Job *b) const {
+  return std::tie(a->order, a->begin) > std::tie(b->order, b->begin);
 }
 
 Scheduler::Scheduler(int threads, BufferPool &pool)
     : threads(threads), pool(pool),
       cancelled(makeFailure({ErrorKind::Cancelled, "the loader was cancelled"})),
-      readWidth(kMostReaders / 4) {
+      reads(readLimits(threads)) {
   allowWorkers(threads);
   workers = std::make_unique<Workers>(threads);
 }
@@ -76,9 +103,9 @@ Scheduler::~Scheduler() {
     Lock lock(mutex);
     isClosing = true;
   }
-  readWanted.notify_all();
-  for (std::thread &reader : readers)
-    reader.join();
+  threadWanted.notify_all();
+  for (std::thread &thread : blockingThreads)
+    thread.join();
 }
 
 void Scheduler::submit(Lane lane, std::span<const ChunkPtr> inputs, const ChunkPtr &output,
@@ -90,15 +117,51 @@ void Scheduler::submit(Lane lane, std::span<const ChunkPtr> inputs, const ChunkP
       waitUntilReady(*input);
     return attempt(work, *output);
   }
+  auto job = std::make_unique<Job>(Job{lane, bytes, output, std::move(work)});
+  if (lane == Lane::Read)
+    job->strand = &reads;
+  add(std::move(job), inputs);
+}
 
+void Scheduler::submit(Strand &strand, std::span<const ChunkPtr> inputs, const ChunkPtr &output,
+                       int64_t rows, RowWork work, int64_t bytes) {
+  add(std::make_unique<Job>(Job{.lane = Lane::Read,
+                                .bytes = bytes,
+                                .output = output,
+                                .strand = &strand,
+                                .rowWork = std::make_shared<RowWork>(std::move(work)),
+                                .end = rows}),
+      inputs);
+}
+
+WidthTuner::Limits Scheduler::callbackLimits() const {
+  return {threads, std::max(8, threads), std::max(64, threads), Seconds(50e-6)};
+}
+
+void Scheduler::count(Job &job) {
+  ++submitted;
+  reservedBytes += job.bytes;
+  ++job.output->unfinishedJobs;
+  if (job.strand && job.strand->unfinished++ == 0)
+    strandWidths += job.strand->tuner.width();
+}
+
+void Scheduler::add(std::unique_ptr<Job> owned, std::span<const ChunkPtr> inputs) {
+  owned->work = JobGroup::enlist(std::move(owned->work));
   Lock lock(mutex);
-  if (lane != Lane::Immediate)
-    admit(lock, bytes);
+  if (owned->lane != Lane::Immediate)
+    admit(lock, owned->bytes);
   throwIfCancelled();
   // The job deletes itself when it has run.
-  auto *job = new Job{lane, submitted++, bytes, output, JobGroup::enlist(std::move(work))};
-  reservedBytes += bytes;
-  ++output->unfinishedJobs;
+  Job *job = owned.release();
+  job->order = submitted;
+  count(*job);
+  if (job->strand && job->strand->isOrdered) {
+    if (Job *before = std::exchange(job->strand->latest, job)) {
+      before->successor = job;
+      ++job->unreadyInputs;
+    }
+  }
   for (const ChunkPtr &input : inputs) {
     if (input->isReady())
       continue;
@@ -107,7 +170,7 @@ void Scheduler::submit(Lane lane, std::span<const ChunkPtr> inputs, const ChunkP
   }
   if (job->unreadyInputs > 0)
     return;
-  if (lane == Lane::Immediate)
+  if (job->lane == Lane::Immediate)
     run(lock, job);
   else
     enqueue(job);
@@ -122,7 +185,7 @@ void Scheduler::makeRoom(int64_t bytes) {
 
 /// Starts low, since the first jobs tell how much memory the others will take.
 int64_t Scheduler::flightLimit() const {
-  return std::min(kJobsPerThread * threads, threads + finished);
+  return std::min(kJobsPerThread * threads, threads + finished) + kJobsPerWidth * strandWidths;
 }
 
 void Scheduler::admit(Lock &lock, int64_t bytes) {
@@ -177,8 +240,37 @@ void Scheduler::attempt(const std::function<void()> &work, Chunk &output) const 
 void Scheduler::run(Lock &lock, Job *job) {
   std::unique_ptr<Job> owned(job);
   lock.unlock();
-  attempt(job->work, *job->output);
-  job->work = nullptr; // Frees the inputs before anyone looks at the budget.
+  WidthTuner::Job measured{.queued = job->queued, .concurrency = job->concurrency};
+  if (job->strand)
+    job->watch.emplace();
+  if (job->rowWork) {
+    int64_t first = std::exchange(job->begin, job->end);
+    attempt(
+        [&] {
+          int64_t row = first;
+          do
+            row = (*job->rowWork)(row, job->end);
+          while (row < job->end && job->strand->isOrdered);
+          job->begin = row;
+        },
+        *job->output);
+    measured.rows = std::max<int64_t>(1, job->begin - first);
+    if (job->begin < job->end)
+      shareOut(*job);
+  } else {
+    attempt(job->work, *job->output);
+  }
+  if (job->strand)
+    measured.running = job->watch->elapsed();
+  // Once its work is gone, a job's stage may be too, with its strand.
+  if (job->strand) {
+    lock.lock();
+    leaveStrand(*job, measured);
+    lock.unlock();
+  }
+  // Frees the inputs before anyone looks at the budget.
+  job->rowWork = nullptr;
+  job->work = nullptr;
   lock.lock();
 
   std::vector<Job *> dependents;
@@ -206,23 +298,65 @@ void Scheduler::run(Lock &lock, Job *job) {
     allDone.notify_all();
 }
 
-void Scheduler::enqueue(Job *job) {
-  (job->lane == Lane::Compute ? computeQueue : readQueue).push(job);
+void Scheduler::leaveStrand(Job &job, const WidthTuner::Job &measured) {
+  Strand &strand = *job.strand;
+  strandWidths -= strand.tuner.width();
+  strand.tuner.record(measured);
+  if (--strand.unfinished > 0)
+    strandWidths += strand.tuner.width();
+  --strand.running;
+  if (strand.latest == &job)
+    strand.latest = nullptr;
+  if (job.successor && --job.successor->unreadyInputs == 0)
+    enqueue(job.successor);
+  dispatch(strand);
 }
 
-/// Calls a thread for each queued job, within the width of its lane. Releases the lock.
+/// Makes jobs of the rows that one has left undone. They are as old as it is.
+void Scheduler::shareOut(const Job &job) {
+  Lock lock(mutex);
+  int64_t share = ceilDivide(job.end - job.begin, kShares);
+  for (int64_t begin = job.begin; begin < job.end; begin += share) {
+    auto *part = new Job(job);
+    part->begin = begin;
+    part->end = std::min(begin + share, job.end);
+    part->bytes = 0;
+    count(*part);
+    enqueue(part);
+  }
+}
+
+void Scheduler::enqueue(Job *job) {
+  ++queuedJobs;
+  if (!job->strand)
+    return computeQueue.push(job);
+  job->watch.emplace();
+  job->strand->queue.push(job);
+  dispatch(*job->strand);
+}
+
+void Scheduler::dispatch(Strand &strand) {
+  while (!strand.queue.empty() && strand.running < strand.tuner.width()) {
+    Job *job = pop(strand.queue);
+    --queuedJobs;
+    job->concurrency = ++strand.running;
+    job->queued = job->watch->elapsed();
+    dueQueue.push(job);
+  }
+}
+
+/// Calls a thread for each job that may start. Releases the lock.
 void Scheduler::wakeThreads(Lock &lock) {
-  int newReaders = std::clamp<int64_t>(readWidth - activeReaders, 0,
-                                       std::max<int64_t>(0, std::ssize(readQueue) - calledReaders));
-  activeReaders += newReaders;
-  calledReaders += newReaders;
-  while (std::ssize(readers) < activeReaders)
-    readers.emplace_back([this] { read(); });
+  int newThreads = std::max<int64_t>(0, std::ssize(dueQueue) - calledThreads);
+  activeThreads += newThreads;
+  calledThreads += newThreads;
+  while (std::ssize(blockingThreads) < activeThreads)
+    blockingThreads.emplace_back([this] { serve(); });
   int newWorkers = std::min<int64_t>(threads - activeWorkers, computeQueue.size());
   activeWorkers += newWorkers;
   lock.unlock();
-  for (int i = 0; i < newReaders; ++i)
-    readWanted.notify_one();
+  for (int i = 0; i < newThreads; ++i)
+    threadWanted.notify_one();
   for (int i = 0; i < newWorkers; ++i)
     workers->enqueue([this] { compute(); });
 }
@@ -230,11 +364,11 @@ void Scheduler::wakeThreads(Lock &lock) {
 void Scheduler::compute() {
   Lock lock(mutex);
   while (!computeQueue.empty()) {
-    Job *job = computeQueue.top();
-    computeQueue.pop();
-    run(lock, job);
+    --queuedJobs;
+    run(lock, pop(computeQueue));
     // This worker takes the next job itself.
-    if (!readQueue.empty() || (computeQueue.size() > 1 && activeWorkers < threads)) {
+    if (std::ssize(dueQueue) > calledThreads ||
+        (computeQueue.size() > 1 && activeWorkers < threads)) {
       wakeThreads(lock);
       lock.lock();
     }
@@ -243,25 +377,21 @@ void Scheduler::compute() {
     allDone.notify_all();
 }
 
-void Scheduler::read() {
-  const int narrowest = std::min(kMostReaders, 1 + threads / 4);
+void Scheduler::serve() {
   Lock lock(mutex);
   while (true) {
-    readWanted.wait(lock, [&] { return calledReaders > 0 || isClosing; });
+    threadWanted.wait(lock, [&] { return calledThreads > 0 || isClosing; });
     if (isClosing)
       return;
-    --calledReaders;
-    while (!readQueue.empty() && activeReaders <= readWidth) {
-      Job *job = readQueue.top();
-      readQueue.pop();
-      auto start = std::chrono::steady_clock::now();
+    --calledThreads;
+    for (Job *job = pop(dueQueue); job;) {
       run(lock, job);
-      bool wasSlow = std::chrono::steady_clock::now() - start > kSlowRead;
-      readWidth = std::clamp(wasSlow ? readWidth * 2 : readWidth - 1, narrowest, kMostReaders);
+      // This thread takes the next job itself.
+      job = pop(dueQueue);
       wakeThreads(lock);
       lock.lock();
     }
-    --activeReaders;
+    --activeThreads;
   }
 }
 

@@ -4,10 +4,9 @@
 #define PIPEC_RUNTIME_CORE_SCHEDULER_H
 
 #include "Core/Chunk.h"
+#include "Core/Strand.h"
 
 #include <condition_variable>
-#include <functional>
-#include <queue>
 #include <stop_token>
 #include <thread>
 
@@ -20,9 +19,9 @@ enum class Lane {
   Read,      ///< A thread that may block.
 };
 
-/// A job never waits: it starts only once its inputs are ready, and they were submitted before it.
-/// So all that is submitted finishes, and a thread that waits for a job or for room cannot
-/// deadlock.
+/// A job never waits for another: it starts only once its inputs are ready, and they were submitted
+/// before it. So all that is submitted finishes, and a thread that waits for a job or for room
+/// cannot deadlock.
 class Scheduler {
 public:
   Scheduler(int threads, BufferPool &pool);
@@ -32,6 +31,15 @@ public:
   /// enough is in flight, or the `bytes` that the job is likely to allocate do not fit.
   void submit(Lane lane, std::span<const ChunkPtr> inputs, const ChunkPtr &output,
               std::function<void()> work, int64_t bytes = 0);
+
+  /// The same for `rows` rows that may block, on threads that do not compute.
+  void submit(Strand &strand, std::span<const ChunkPtr> inputs, const ChunkPtr &output,
+              int64_t rows, RowWork work, int64_t bytes = 0);
+  /// For a strand of callbacks that may run at once.
+  WidthTuner::Limits callbackLimits() const;
+
+  /// Whether some job waits for nothing but a thread, so that submitting more would gain nothing.
+  bool hasBacklog() const { return queuedJobs.load(std::memory_order_relaxed) > 0; }
 
   /// Waits until `bytes` fit the budget, or no job is left that could free any.
   void makeRoom(int64_t bytes);
@@ -48,20 +56,21 @@ public:
 
 private:
   class Workers;
-  struct Younger {
-    bool operator()(const Job *a, const Job *b) const;
-  };
-  using JobQueue = std::priority_queue<Job *, std::vector<Job *>, Younger>;
   using Lock = std::unique_lock<std::mutex>;
 
+  void add(std::unique_ptr<Job> owned, std::span<const ChunkPtr> inputs);
+  void count(Job &job);
   void admit(Lock &lock, int64_t bytes);
   int64_t flightLimit() const;
   void attempt(const std::function<void()> &work, Chunk &output) const;
   void run(Lock &lock, Job *job);
+  void leaveStrand(Job &job, const WidthTuner::Job &measured);
+  void shareOut(const Job &job);
   void enqueue(Job *job);
+  void dispatch(Strand &strand);
   void wakeThreads(Lock &lock);
   void compute();
-  void read();
+  void serve();
 
   const int threads;
   BufferPool &pool;
@@ -70,16 +79,21 @@ private:
   std::unique_ptr<Workers> workers;
 
   std::mutex mutex; ///< Guards what follows.
-  std::condition_variable chunkReady, roomMade, readWanted, allDone;
-  JobQueue computeQueue, readQueue;
+  std::condition_variable chunkReady, roomMade, threadWanted, allDone;
+  JobQueue computeQueue;
+  Strand reads;
+  /// Jobs that their strands have let start.
+  JobQueue dueQueue;
+  /// The sum of the widths of the strands that have jobs.
+  int64_t strandWidths = 0;
+  std::atomic<int64_t> queuedJobs = 0;
   int64_t submitted = 0, finished = 0;
   int64_t reservedBytes = 0;
   int waitingForSlots = 0, waitingForBytes = 0;
   int activeWorkers = 0;
-  std::vector<std::thread> readers;
-  int activeReaders = 0; ///< Counts those that have been called but have not yet woken.
-  int calledReaders = 0;
-  int readWidth;
+  std::vector<std::thread> blockingThreads;
+  int activeThreads = 0; ///< Counts those that have been called but have not yet woken.
+  int calledThreads = 0;
   bool isClosing = false;
 };
 

@@ -35,10 +35,9 @@ public:
       fields.push_back(ColumnSpec::of(type));
     }
     outputSchema = {std::move(fields), input->schema().marks & wanted, {}};
-    outputTraits = {.isAddressable = input->traits().isAddressable,
-                    .blocks = input->traits().blocks || !plan.parallel,
-                    .defers = plan.parallel,
-                    .isEndless = input->traits().isEndless};
+    outputTraits = launcher.adjust({.isAddressable = input->traits().isAddressable,
+                                    .blocks = input->traits().blocks,
+                                    .isEndless = input->traits().isEndless});
     if (std::optional<int64_t> length = input->traits().length) {
       outputTraits.length = plan.dropRemainder ? *length / size : ceilDivide(*length, size);
       usedRows = plan.dropRemainder ? *length / size * size : *length;

@@ -1,5 +1,6 @@
 // Opens the stages that wait: extern sources, and prefetches.
 
+#include "Sources/ExternSource.h"
 #include "Stages/Builder.h"
 
 namespace pipec::runtime {
@@ -15,8 +16,15 @@ StagePtr openPrefetch(Builder &builder, const StagePlan &plan, Demand demand) {
   return makePrefetch(builder.context, std::move(input), {depth, demand.nextEpoch});
 }
 
+StagePtr openExternSource(Builder &builder, const StagePlan &plan, Demand demand) {
+  bool streams = builder.context.externs.at(plan.externIndex).definition->next != nullptr;
+  return (streams ? openExternStream : openExternTable)(builder.scope, plan, demand.marks);
+}
+
 } // namespace
 
-Operators externOperators() { return {{"prefetch", openPrefetch}}; }
+Operators externOperators() {
+  return {{"extern_source", openExternSource}, {"prefetch", openPrefetch}};
+}
 
 } // namespace pipec::runtime

@@ -46,11 +46,7 @@ public:
   int64_t grain() const override { return launcher ? launcher->grain() : INT64_MAX; }
 
   Traits adjust(Traits traits) const override {
-    if (launcher) {
-      traits.defers = plan.parallel;
-      traits.blocks |= !plan.parallel;
-    }
-    return traits;
+    return launcher ? launcher->adjust(traits) : traits;
   }
 
 private:

@@ -13,12 +13,6 @@
 namespace pipec::runtime {
 namespace {
 
-/// One that the consumer waits for, one to start on meanwhile, and one against uneven costs.
-constexpr int64_t kFewestChunks = 3;
-/// Small chunks are queued up to both of these, for each thread.
-constexpr int64_t kChunksPerThread = 16;
-constexpr int64_t kBytesPerThread = 8 << 20;
-
 struct Position {
   Pass pass;
   int64_t row = 0;
@@ -30,6 +24,7 @@ class Prefetch final : public Stage {
 public:
   Prefetch(Context &context, StagePtr rows, PrefetchOptions options)
       : context(context), input(std::move(rows)), options(options), inputGrain(input->grain()),
+        tuner(*context.options.threads, context.pool->budget()),
         onCancel(context.scheduler.cancellation(), [this] { stop(); }) {
     outputSchema = input->schema();
     outputTraits = input->traits();
@@ -87,7 +82,11 @@ public:
     }
     if (options.delivers) {
       lock.unlock();
-      context.scheduler.waitUntilReady(*chunk);
+      if (!chunk->isReady()) {
+        Stopwatch watch;
+        context.scheduler.waitUntilReady(*chunk);
+        take.waited += watch.elapsed();
+      }
       chunk->leaveBudget();
       lock.lock();
     }
@@ -101,7 +100,13 @@ public:
   }
 
   int64_t grain() const override {
-    return producer.joinable() ? inputGrain.load() : input->grain();
+    if (!producer.joinable())
+      return input->grain();
+    if (!traits().blocks)
+      return inputGrain;
+    // To ask for rows that are still being read would hold back those that are there.
+    Lock lock(mutex);
+    return queue.empty() ? 1 : std::max<int64_t>(1, queue.front().chunk->rows - frontRow);
   }
 
 private:
@@ -150,7 +155,19 @@ private:
   }
 
   ChunkPtr awaitFront(Lock &lock) {
-    pushed.wait(lock, [&] { return !queue.empty() || isStopped; });
+    // A chunk that was given unready, and is ready now, has been waited for downstream.
+    if (givenUnready) {
+      if (ChunkPtr given = givenUnready->lock(); !given || given->isReady())
+        take.waited += sinceTake.elapsed();
+      givenUnready.reset();
+    }
+    if (heldChunks > 0 && !context.scheduler.hasBacklog())
+      take.heldBackAt = heldChunks;
+    if (queue.empty()) {
+      Stopwatch watch;
+      pushed.wait(lock, [&] { return !queue.empty() || isStopped; });
+      take.waited += watch.elapsed();
+    }
     context.scheduler.throwIfCancelled();
     return queue.front().chunk;
   }
@@ -160,9 +177,14 @@ private:
     // The forecast of the next pass may have changed, so `seek` checks what was prepared.
     if (chunk.isLast)
       consumed.row = -1;
+    if (!chunk.isReady())
+      givenUnready = queue.front().chunk;
     queue.pop_front();
     frontRow = 0;
-    if (std::ssize(queue) <= resumeSize)
+    int64_t depth = tuner.earnedDepth();
+    take.elapsed = std::exchange(sinceTake, {}).elapsed();
+    tuner.record(std::exchange(take, {}));
+    if (std::ssize(queue) <= resumeSize || tuner.earnedDepth() > depth)
       wanted.notify_one();
   }
 
@@ -173,23 +195,25 @@ private:
            (options.crossesEpochs && pass.epoch < context.options.epochs.value_or(INT64_MAX));
   }
 
-  bool hasRoom() const {
-    int64_t chunks = 0, rows = 0, bytes = 0, largest = 0;
+  bool hasRoom() {
+    DepthTuner::Contents contents;
+    int64_t rows = 0;
     for (const Entry &entry : queue) {
       int64_t size = entry.chunk->bytes();
-      chunks += entry.chunk->rows > 0;
+      contents.chunks += entry.chunk->rows > 0;
       rows += entry.chunk->rows;
-      bytes += size;
-      largest = std::max(largest, size);
+      contents.bytes += size;
+      contents.largest = std::max(contents.largest, size);
     }
-    if (chunks == 0)
+    if (contents.chunks == 0)
       return true;
     // The next chunk is likely to be as large, and its jobs need room too.
-    if (!context.pool->hasRoom(2 * largest))
+    if (!context.pool->hasRoom(2 * contents.largest))
       return false;
-    int threads = *context.options.threads;
-    return chunks < kFewestChunks || rows < options.depth ||
-           (chunks < kChunksPerThread * threads && bytes < kBytesPerThread * threads);
+    if (rows < options.depth || tuner.hasRoom(contents))
+      return true;
+    heldChunks = contents.chunks;
+    return false;
   }
 
   void produce() {
@@ -199,8 +223,9 @@ private:
       if (isBroken || hasEnded || !mayPrepare(produced.pass) || !hasRoom()) {
         // Sleeps until there is room for several chunks, unless few are queued.
         int64_t size = std::ssize(queue);
-        resumeSize = options.depth > 0 ? size : std::max(size / 2, kFewestChunks - 1);
+        resumeSize = options.depth > 0 ? size : std::max(size / 2, DepthTuner::kFewestChunks - 1);
         wanted.wait(lock);
+        heldChunks = 0;
         continue;
       }
       Position position = {produced.pass == asked ? asked : produced.pass, produced.row};
@@ -236,7 +261,15 @@ private:
   std::mutex inputMutex; ///< Is held while pulling.
   std::thread producer;
 
-  std::mutex mutex; ///< Guards what follows.
+  // Only the consumer uses these.
+  DepthTuner::Take take;
+  Stopwatch sinceTake;
+  std::optional<std::weak_ptr<Chunk>> givenUnready;
+
+  mutable std::mutex mutex; ///< Guards what follows.
+  DepthTuner tuner;
+  /// What the queue held when its depth stopped the producer, while that sleeps.
+  int64_t heldChunks = 0;
   std::condition_variable pushed, wanted;
   std::deque<Entry> queue;
   int64_t frontRow = 0; ///< How much of the first chunk has been given.

@@ -1,0 +1,120 @@
+// The rules of tuning. None of them can change what a pipeline yields.
+
+#include "Core/Tuner.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace pipec::runtime {
+namespace {
+
+/// The weight of one job in the estimate of a row's time.
+constexpr double kSmoothing = 0.25;
+
+constexpr int kFewestRoundJobs = 4;
+/// Jobs that queue for this share of their running time want more threads.
+constexpr double kQueuedShare = 0.1;
+/// A wider stage must raise the throughput by this share of what it could at best.
+constexpr double kLeastGain = 0.25;
+constexpr int kPauseRounds = 16;
+
+/// Small chunks are queued up to both of these from the start, for each thread.
+constexpr int64_t kChunksPerThread = 16;
+constexpr int64_t kBytesPerThread = 8 << 20;
+/// Waits deepen a queue up to these.
+constexpr int64_t kMostChunks = 256;
+constexpr int64_t kMostBytesPerThread = 80 << 20;
+constexpr int64_t kQueuesPerBudget = 4;
+
+constexpr Seconds kShortestRound{10e-3};
+/// A consumer that waits for this share of a round is starved.
+constexpr double kStarvedShare = 0.05;
+constexpr int kCalmRounds = 16;
+
+} // namespace
+
+void GrainTuner::record(int64_t rows, Seconds elapsed) {
+  Seconds sample = std::max(elapsed, Seconds(1e-9)) / static_cast<double>(rows);
+  Seconds previous = perRow;
+  // A job that lost its core for a while must not shrink the next ones to nothing.
+  perRow = measuredRows == 0 ? sample
+                             : previous + kSmoothing * (std::min(sample, 4 * previous) - previous);
+  measuredRows += rows;
+}
+
+int64_t GrainTuner::grain(int64_t most, int64_t growth) const {
+  most = std::clamp<int64_t>(most, 1, growth * (1 + measuredRows));
+  return static_cast<int64_t>(std::clamp(kJob / rowTime(), 1.0, static_cast<double>(most)));
+}
+
+void WidthTuner::record(const Job &job) {
+  if (staleJobs > 0) {
+    --staleJobs;
+    return;
+  }
+  round.rows += job.rows;
+  round.queued += job.queued;
+  round.running += job.running;
+  round.concurrency = std::max(round.concurrency, job.concurrency);
+  if (++roundJobs < std::max(kFewestRoundJobs, std::min(current, round.concurrency)))
+    return;
+  int before = current;
+  decide();
+  staleJobs = current == before ? 0 : std::min(before, round.concurrency) - 1;
+  round = {.rows = 0};
+  roundJobs = 0;
+}
+
+void WidthTuner::decide() {
+  Seconds rowTime = round.running / static_cast<double>(round.rows);
+  int former = std::exchange(formerWidth, 0);
+  pause = std::max(pause - 1, 0);
+  bool lacksThreads = round.queued > kQueuedShare * round.running;
+  // Jobs that contend for a core, a lock or a device only slow each other down.
+  double widening = former > 0 ? static_cast<double>(round.concurrency) / former : 1;
+  if (widening > 1 && widening * (formerRowTime / rowTime) < 1 + kLeastGain * (widening - 1)) {
+    current = former;
+    pause = kPauseRounds;
+  } else if (rowTime < limits.slowRow || (!lacksThreads && round.concurrency <= current / 4)) {
+    current = std::max(limits.narrowest, current / 2);
+    pause = 0;
+  } else if (lacksThreads && pause == 0 && current < limits.widest) {
+    formerWidth = current;
+    formerRowTime = rowTime;
+    current = std::min(limits.widest, current * 2);
+  }
+}
+
+DepthTuner::DepthTuner(int threads, int64_t budget)
+    : threads(threads),
+      mostBytes(std::min(kMostBytesPerThread * threads, budget / kQueuesPerBudget)) {}
+
+bool DepthTuner::hasRoom(const Contents &queue) const {
+  return queue.chunks < kFewestChunks ||
+         (queue.chunks < kChunksPerThread * threads && queue.bytes < kBytesPerThread * threads) ||
+         (queue.chunks < earned && queue.bytes + queue.largest <= mostBytes);
+}
+
+void DepthTuner::record(const Take &take) {
+  round.elapsed += take.elapsed;
+  round.waited += take.waited;
+  round.heldBackAt = std::max(round.heldBackAt, take.heldBackAt);
+  // A burst shows as a full queue in one round, and as a wait in the next.
+  int64_t heldBackAt = std::max(round.heldBackAt, formerHeldBackAt);
+  if (++roundTakes < std::max(kFewestChunks, heldBackAt) || round.elapsed < kShortestRound)
+    return;
+
+  formerHeldBackAt = round.heldBackAt;
+  if (round.waited > kStarvedShare * round.elapsed && heldBackAt > 0) {
+    earned = std::max(earned, std::min(kMostChunks, 2 * heldBackAt));
+    calmRounds = 0;
+    formerHeldBackAt = 0;
+  } else if (++calmRounds == kCalmRounds) {
+    earned /= 2;
+    calmRounds = 0;
+  }
+  round = {};
+  roundTakes = 0;
+}
+
+} // namespace pipec::runtime
