@@ -4,3 +4,7 @@ if(PIPEC_BUILD_COMPILER)
   configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
   add_test(NAME lit COMMAND ${LLVM_TOOLS_BINARY_DIR}/lit -v ${CMAKE_CURRENT_BINARY_DIR})
 endif()
+
+add_library(test-plugin MODULE Integration/plugin.c)
+add_library(test-future-plugin MODULE Integration/plugin.c)
+target_compile_definitions(test-future-plugin PRIVATE FUTURE)

@@ -42,6 +42,8 @@ std::string RunReport::json() const {
   add("peak_rss_bytes", peakRssBytes);
   add("threads", threads);
   add("wait_seconds", stats.consumerWaitSeconds);
+  add("first_output_seconds", firstOutputSeconds);
+  add("first_wait_seconds", firstWaitSeconds);
   add("decodes", stats.decodes);
   add("decoded_pixels", stats.decodedPixels);
   add("files_read", stats.filesRead);

@@ -89,6 +89,7 @@ private:
   int64_t remaining;
   Printer printer;
   Digest digest;
+  RunReport report;
 };
 
 std::optional<int64_t> Runner::totalOutputs() const {
@@ -108,6 +109,10 @@ Clock::time_point Runner::runEpoch() {
     std::optional<Batch> batch = loader.next();
     if (!batch)
       break;
+    if (report.firstOutputSeconds == 0) {
+      report.firstOutputSeconds = secondsBetween(start, Clock::now());
+      report.firstWaitSeconds = loader.stats().consumerWaitSeconds;
+    }
     if (count >= firstTimed)
       lastDelivery = Clock::now();
     if (options.print)
@@ -135,7 +140,6 @@ RunReport Runner::run() {
   if (isatty(STDERR_FILENO) && !(options.print && isatty(STDOUT_FILENO)))
     progress.emplace(loader, totalOutputs());
 
-  RunReport report;
   try {
     Clock::time_point epochStart = start;
     for (int64_t epoch = loader.epoch(); epoch < options.epochs && remaining > 0; ++epoch) {

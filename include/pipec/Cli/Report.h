@@ -17,6 +17,8 @@ struct RunReport {
   int threads = 0;
   double seconds = 0;
   std::vector<double> epochSeconds;
+  /// When the first output came, and how much of the consumer's waiting was for it.
+  double firstOutputSeconds = 0, firstWaitSeconds = 0;
   double cpuSeconds = 0;
   int64_t peakRssBytes = 0;
   std::optional<std::string> digest;

@@ -59,6 +59,10 @@ public:
     return pull({pass, start, grain()});
   }
 
+  /// Says that a pull from the beginning of `pass` comes next, after one of another stage. A source
+  /// that is slow to open can then open meanwhile.
+  virtual void prepare(const Pass &pass) {}
+
   /// Adds the hints that would speed a seek to `position`, its own and its inputs'. Called while
   /// another thread pulls, so it may read only what is constant or locked.
   virtual void collect(const Pass &pass, int64_t position, Hints &hints) const {}

@@ -21,12 +21,19 @@ public:
   /// To ask for more rows than exist would hold those back that do.
   int64_t grain() const override { return std::max<int64_t>(1, pendingRows()); }
 
+  void prepare(const Pass &pass) override {
+    if (!upcoming)
+      upcoming = std::make_unique<ExternReader>(source, tuner);
+  }
+
   std::string describe(int64_t handle) const override { return source.describe(handle); }
 
 private:
   void restart(std::span<const int64_t> hint) override {
     pending = nullptr;
-    reader.emplace(source, tuner);
+    reader = nullptr;
+    prepare(pass());
+    reader = std::move(upcoming);
   }
 
   ChunkPtr produceSome() override {
@@ -76,7 +83,7 @@ private:
 
   const BoundSource source;
   GrainTuner &tuner;
-  std::optional<ExternReader> reader;
+  std::unique_ptr<ExternReader> reader, upcoming;
   /// Taken from the reader, and given up to `firstPending`.
   ChunkPtr pending;
   int64_t firstPending = 0;

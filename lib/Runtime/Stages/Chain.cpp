@@ -15,6 +15,7 @@ public:
   ChunkPtr pull(const Request &request) override {
     return chain.apply(chain.input().pull(request), request.pass);
   }
+  void prepare(const Pass &pass) override { chain.input().prepare(pass); }
   void collect(const Pass &pass, int64_t position, Hints &hints) const override {
     chain.input().collect(pass, position, hints);
   }

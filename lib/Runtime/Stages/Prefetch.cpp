@@ -95,6 +95,11 @@ public:
     return chunk;
   }
 
+  void prepare(const Pass &pass) override {
+    Lock lock(mutex);
+    seek({pass, 0});
+  }
+
   void collect(const Pass &pass, int64_t position, Hints &hints) const override {
     input->collect(pass, position, hints);
   }

@@ -38,6 +38,8 @@ public:
     if (shared.count == 0)
       return Chunk::end();
 
+    if (request.start == 0 && !request.picks)
+      prepare(request.pass);
     auto output = std::make_shared<Chunk>();
     output->rows = shared.count;
     std::vector<ChunkPtr> parts;
@@ -63,6 +65,11 @@ public:
         chunk.inheritFailures(*part, 0, 0, chunk.rows);
     });
     return output;
+  }
+
+  void prepare(const Pass &pass) override {
+    for (const StagePtr &input : inputs)
+      input->prepare(pass);
   }
 
   void collect(const Pass &pass, int64_t position, Hints &hints) const override {

@@ -33,6 +33,8 @@ target_sources(runtime-test PRIVATE
 
 # Externs and tuning.
 target_sources(runtime-test PRIVATE
+  ExternsTest.cpp
+  TunerTest.cpp
 )
 
 target_include_directories(runtime-test PRIVATE ${PROJECT_SOURCE_DIR}/lib/Runtime)

@@ -1,0 +1,92 @@
+/* Callbacks for test_externs.py. */
+
+#include "pipec/Callbacks.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static int64_t integer(const PipecExternCall *call) {
+  return *(const int64_t *)call->arguments[0].data;
+}
+
+/* Says that one more caller has come, and waits for `count` in all. The limit turns a hang into a
+ * failure. */
+static PipecStatus meet(PipecExternCall *call, int64_t count) {
+  static atomic_int arrived;
+  ++arrived;
+  for (int tries = 0; arrived < count; ++tries, usleep(1000))
+    if (tries == 30000)
+      return call->fail(call, "nobody came");
+  return PIPEC_OK;
+}
+
+typedef struct Counter {
+  int64_t next;
+} Counter;
+
+static PipecStatus openCounter(void *user, PipecExternCall *call, void **instance) {
+  if (integer(call) < 0)
+    return call->fail(call, "no such table");
+  if (call->argumentCount > 1 && meet(call, *(const int64_t *)call->arguments[1].data) != PIPEC_OK)
+    return PIPEC_FAILED;
+  fputs("[open]", stderr);
+  *instance = calloc(1, sizeof(Counter));
+  return PIPEC_OK;
+}
+
+static void closeCounter(void *instance) {
+  fputs("[close]", stderr);
+  free(instance);
+}
+
+static PipecStatus get(void *instance, PipecExternCall *call, int64_t index) {
+  return pipecAddScalar(call, PIPEC_I64, &index);
+}
+
+static PipecStatus next(void *instance, PipecExternCall *call) {
+  int64_t index = ((Counter *)instance)->next++;
+  return index == integer(call) ? PIPEC_END : get(instance, call, index);
+}
+
+static PipecStatus length(void *instance, PipecExternCall *call, int64_t *count) {
+  *count = integer(call);
+  return PIPEC_OK;
+}
+
+static PipecStatus echo(void *user, PipecExternCall *call) {
+  for (int64_t i = 0; i < call->argumentCount; ++i)
+    call->addResult(call, &call->arguments[i]);
+  return PIPEC_OK;
+}
+
+static PipecStatus tick(void *user, PipecExternCall *call) {
+  return get(NULL, call, ((Counter *)user)->next++);
+}
+
+static PipecStatus even(void *user, PipecExternCall *call) {
+  return integer(call) % 2 ? call->fail(call, "it is odd") : echo(user, call);
+}
+
+static PipecStatus together(void *user, PipecExternCall *call) {
+  return meet(call, 3) == PIPEC_OK ? echo(user, call) : PIPEC_FAILED;
+}
+
+static Counter ticks;
+
+static const PipecExtern kExterns[] = {
+    {"rows", "i64", .open = openCounter, .next = next, .close = closeCounter},
+    {"meeting", "i64, i64", .open = openCounter, .next = next, .close = closeCounter},
+    {"table", "i64", .open = openCounter, .length = length, .get = get, .close = closeCounter},
+    {"echo", .function = echo},
+    {"tick", .user = &ticks, .function = tick},
+    {"even", "i64", .function = even},
+    {"together", "i64", .function = together},
+};
+
+#ifdef FUTURE
+#undef PIPEC_CALLBACKS_VERSION
+#define PIPEC_CALLBACKS_VERSION 1000
+#endif
+PIPEC_DEFINE_PLUGIN(kExterns)

@@ -1,0 +1,337 @@
+// Externs defined in C++. A test of overlap lets callbacks wait for each other.
+
+#include "Harness.h"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <set>
+#include <thread>
+
+namespace pipec::test {
+namespace {
+
+/// A counter that threads can wait for.
+class Gate {
+public:
+  void arrive() {
+    std::lock_guard lock(mutex);
+    ++arrived;
+    changed.notify_all();
+  }
+  /// The limit only turns a hang into a failure.
+  void await(int count) {
+    std::unique_lock lock(mutex);
+    if (!changed.wait_for(lock, std::chrono::seconds(30), [&] { return arrived >= count; }))
+      throw std::runtime_error("waited in vain");
+  }
+  void meet(int count) {
+    arrive();
+    await(count);
+  }
+
+private:
+  std::mutex mutex;
+  std::condition_variable changed;
+  int arrived = 0;
+};
+
+int64_t callF(PipecCall *call, int64_t begin, int64_t end) {
+  for (; begin < end; ++begin) {
+    if (!call->services->callExtern(call, 1, static_cast<const int64_t *>(call->inputs[0]) + begin,
+                                    static_cast<int64_t *>(call->outputs[0]) + begin)) {
+      call->services->fail(call, "t.pipe:2:9", nullptr, nullptr);
+      break;
+    }
+  }
+  return begin;
+}
+
+/// `rows(n)`, then `.map(f)` if `function` gives its kind, then `tail`.
+struct Pipeline {
+  std::string function;
+  std::string type = "i64";
+  std::string tail;
+  bool isChunked = true;
+
+  Loader load(int64_t n, const Externs &externs, int64_t epochs = 1) const {
+    std::string stages;
+    int count = 0;
+    auto add = [&](const std::string &keys) {
+      stages += fmt::format(R"({}{{"location": "t.pipe:{}:1", "inputs": [{}], {},
+                                "fields": [{{"name": "", "type": "{}"}}]}})",
+                            count ? "," : "", count + 1, count ? std::to_string(count - 1) : "",
+                            keys, type);
+      ++count;
+    };
+    const std::string prefetch = R"("op": "prefetch", "arguments": {})";
+    add(R"("op": "extern_source", "extern": 0,
+           "arguments": {"0": {"value": 0, "parameters": ["n"]}})");
+    std::string sites = fmt::format(R"({{"name": "rows", "kind": "source", "location": "t.pipe:1:1",
+                                         "parameters": ["i64"], "results": ["{}"]}})",
+                                    type);
+    if (!function.empty()) {
+      if (isChunked)
+        add(prefetch);
+      add(fmt::format(
+          R"("op": "map", "arguments": {{}}, "parallel": {}, "sources": [{{"result": 0}}],
+                         "kernel": {{"index": 0, "reads": [0], "draws": false, "padding": false,
+                                     "cost": "blocking", "results": ["i64"]}})",
+          isChunked && function == "pure_fn"));
+      sites += fmt::format(R"(, {{"name": "f", "kind": "{}", "location": "t.pipe:2:9",
+                                  "parameters": ["i64"], "results": ["i64"]}})",
+                           function);
+    }
+    if (!tail.empty())
+      add(tail);
+    if (isChunked)
+      add(prefetch);
+    std::string plan = fmt::format(
+        R"({{"pipelines": [{{"name": "main", "location": "t.pipe:1:1", "chunked": {},
+             "parameters": [{{"name": "n", "type": "i64"}}], "value_count": 1, "fingerprint": "0",
+             "externs": [{}], "stages": [{}], "batched": false, "element": 0}}]}})",
+        isChunked, sites, stages);
+    return Loader(makeArtifact(plan, {callF}),
+                  {.params = {{"n", n}}, .threads = 2, .epochs = epochs, .externs = externs});
+  }
+
+  Lines read(int64_t n, const Externs &externs) const {
+    Loader loader = load(n, externs);
+    return readEpoch(loader);
+  }
+};
+
+const Pipeline kSource, kPure{"pure_fn"}, kOrdered{"fn"};
+const std::string kShuffle = R"("op": "shuffle", "arguments": {}, "site": 0)";
+
+/// Gives `element(i)` for each i below n.
+template <typename Element>
+Externs stream(Element element) {
+  return Externs().source("rows", [element](int64_t n) {
+    return [element, n, i = int64_t{0}]() mutable {
+      return i < n ? std::optional(element(i++)) : std::nullopt;
+    };
+  });
+}
+
+Externs counting() {
+  return stream([](int64_t i) { return i; });
+}
+
+struct Table {
+  int64_t length;
+  std::function<int64_t(int64_t)> get = [](int64_t i) { return i; };
+
+  int64_t size() const { return length; }
+  int64_t operator[](int64_t index) const { return get(index); }
+};
+
+TEST(Externs, PureCallsOverlapFromTheFirstThree) {
+  Gate gate;
+  EXPECT_EQ(kPure.read(3, counting().function("f", [&](int64_t x) { return gate.meet(3), x; })),
+            numbers(3));
+}
+
+TEST(Externs, OtherCallsComeInOrderAndOneAtATime) {
+  for (const std::string &tail : {std::string(), kShuffle}) {
+    int64_t expected = 0;
+    Externs externs =
+        Externs().source("rows", [](int64_t n) { return Table{n}; }).function("f", [&](int64_t x) {
+          return x == expected++ ? x : -1;
+        });
+    EXPECT_EQ(sorted(Pipeline{"fn", "i64", tail}.read(5000, externs)), sorted(numbers(5000)));
+  }
+}
+
+TEST(Externs, AFastCallbackRunsInFewJobs) {
+  for (const Pipeline &pipeline : {kPure, kOrdered}) {
+    Loader loader = pipeline.load(200'000, counting().function("f", [](int64_t x) { return x; }));
+    int64_t sum = 0;
+    for (const Batch &batch : loader)
+      sum += batch[0].values<int64_t>()[0];
+    EXPECT_EQ(sum, int64_t{200'000} * 199'999 / 2);
+    EXPECT_EQ(loader.stats().externCalls, 400'001);
+    EXPECT_LT(loader.stats().tasks, 20'000);
+  }
+}
+
+TEST(Externs, AJobWhoseRowsTurnSlowIsSharedOut) {
+  std::vector<std::atomic<int>> calls(20'000);
+  auto f = [&](int64_t x) {
+    if (++calls[x]; x % 10'000 >= 9'900)
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    return x;
+  };
+  EXPECT_EQ(kPure.read(20'000, counting().function("f", f)), numbers(20'000));
+  EXPECT_EQ(std::ranges::count(calls, 1), 20'000);
+}
+
+TEST(Externs, AnElementDoesNotWaitForTheNextCall) {
+  Gate delivered;
+  // The source is known to be fast by the time that it stalls.
+  auto element = [&](int64_t i) { return delivered.await(i == 5003 ? 5003 : 0), i; };
+  Loader loader = kPure.load(6000, stream(element).function("f", [](int64_t x) { return x; }));
+  int count = 0;
+  for (; loader.next(); ++count)
+    delivered.arrive();
+  EXPECT_EQ(count, 6000);
+}
+
+/// Notes which threads open, call and close instances.
+struct Witness {
+  std::mutex mutex;
+  std::set<std::thread::id> threads;
+  int opened = 0, closed = 0;
+
+  void note(int *counter = nullptr) {
+    std::lock_guard lock(mutex);
+    threads.insert(std::this_thread::get_id());
+    if (counter)
+      ++*counter;
+  }
+  Externs externs(bool isTable) {
+    auto open = [this] {
+      note(&opened);
+      std::shared_ptr<void> closer(nullptr, [this](void *) { note(&closed); });
+      return [this, closer](int64_t i) { return note(), i; };
+    };
+    Externs all = Externs().function("f", [this](int64_t x) { return note(), x; });
+    if (isTable)
+      return all.source("rows", [open](int64_t n) { return Table{n, open()}; });
+    return all.source("rows", [open](int64_t n) {
+      return [get = open(), n, i = int64_t{0}]() mutable {
+        return i < n ? std::optional(get(i++)) : std::nullopt;
+      };
+    });
+  }
+};
+
+TEST(Externs, EachPassOpensAndClosesOnceAwayFromTheConsumer) {
+  for (int variant = 0; variant < 4; ++variant) {
+    Witness witness;
+    bool isChunked = variant / 2;
+    {
+      Loader loader = Pipeline{"fn", "i64", "", isChunked}.load(4, witness.externs(variant % 2), 3);
+      for (int epoch = 0; epoch < 3; ++epoch)
+        EXPECT_EQ(readEpoch(loader), numbers(4));
+    }
+    EXPECT_EQ(witness.opened, 3);
+    EXPECT_EQ(witness.closed, 3);
+    EXPECT_EQ(witness.threads.contains(std::this_thread::get_id()), !isChunked);
+  }
+}
+
+TEST(Externs, AnInstanceThatIsLeftEarlyIsClosed) {
+  for (bool isTable : {false, true}) {
+    Witness witness;
+    {
+      Loader loader = kPure.load(INT64_MAX, witness.externs(isTable), 2);
+      loader.next();
+      loader.setEpoch(1);
+      EXPECT_EQ(show(*loader.next()), "0");
+    }
+    EXPECT_EQ(witness.opened, 2);
+    EXPECT_EQ(witness.closed, 2);
+    EXPECT_FALSE(witness.threads.contains(std::this_thread::get_id()));
+  }
+}
+
+TEST(Externs, ATableIsAddressedAndShufflesAsAStreamDoes) {
+  Pipeline shuffled{.tail = kShuffle};
+  Externs table = Externs().source("rows", [](int64_t n) { return Table{n}; });
+  EXPECT_EQ(shuffled.read(50, table), shuffled.read(50, counting()));
+  Loader loader = shuffled.load(1'000'000'000'000, table);
+  EXPECT_EQ(loader.length(), 1'000'000'000'000);
+  EXPECT_TRUE(loader.next());
+}
+
+TEST(Externs, GetsOverlapIfTheDefinitionAllows) {
+  Gate gate;
+  auto open = [&](int64_t n) { return Table{n, [&](int64_t i) { return gate.meet(3), i; }}; };
+  EXPECT_EQ(kSource.read(3, Externs().source("rows", open, PIPEC_CONCURRENT_GET)), numbers(3));
+}
+
+TEST(Externs, ATableMayNotChangeItsLength) {
+  Loader loader = kSource.load(2, Externs().source("rows", [more = 0](int64_t n) mutable {
+    return std::vector<int64_t>(n + more++);
+  }));
+  EXPECT_THAT(readEpoch(loader), ElementsAre("0", "0"));
+  EXPECT_THAT(readEpoch(loader), ElementsAre(HasSubstr("t.pipe:1:1: error: 'rows' had 2 elements "
+                                                       "when it was first opened, and now has 3")));
+}
+
+TEST(Externs, ResultsOfEveryKindAreCopied) {
+  auto first = [](const std::string &type, auto value) {
+    return Pipeline{.type = type}.read(1, stream([value](int64_t) { return value; })).at(0);
+  };
+  EXPECT_EQ(first("string", std::string("cat")), "cat");
+  EXPECT_EQ(first("string[?]", Lines{"a", "bc"}), "[a bc]");
+  EXPECT_EQ(first("i64[?]", std::vector<int64_t>()), "[]");
+  EXPECT_EQ(first("u8[?, 2]", Array<uint8_t>{{2, 2}, {1, 2, 3, 4}}), "[[1 2] [3 4]]");
+  EXPECT_THAT(first("u8[?, 2]", Array<uint8_t>{{2, 2}, {1}}), HasSubstr("does not fit its 1 val"));
+  EXPECT_THAT(first("u8[3]", std::vector<uint8_t>(2)),
+              HasSubstr("t.pipe:1:1: error: 'rows' gave u8[2], but is declared to give u8[3]"));
+  EXPECT_THAT(first("i64", 1.5), HasSubstr("'rows' gave f64, but is declared to give i64"));
+  EXPECT_THAT(first("i32", std::pair(1, 2)), HasSubstr("gave more than the 1 result asked of it"));
+  EXPECT_THAT(first("i32", std::tuple()), HasSubstr("gave 0 results, but is declared to give 1"));
+}
+
+TEST(Externs, LargeAndSmallTensorsKeepTheirValues) {
+  auto element = [](int64_t i) { return std::vector<int64_t>(i % 7 == 0 ? 5000 : i % 7, i); };
+  int64_t i = 0;
+  for (const Batch &batch : Pipeline{.type = "i64[?]"}.load(2000, stream(element)))
+    ASSERT_TRUE(std::ranges::equal(batch[0].values<int64_t>(), element(i++)));
+  EXPECT_EQ(i, 2000);
+}
+
+TEST(Externs, AnExceptionTakesItsRowsPlaceAndStaysReachable) {
+  auto refuse = [](int64_t x) { return x == 2 ? throw std::domain_error("no twos") : x; };
+  Externs table = Externs().source("rows", [&](int64_t n) { return Table{n, refuse}; });
+  auto expect = [](Loader loader, const std::string &text) {
+    EXPECT_THAT(readEpoch(loader), ElementsAre("0", "1", HasSubstr(text)));
+    try {
+      loader.next();
+      ADD_FAILURE();
+    } catch (const Error &error) {
+      ASSERT_TRUE(error.cause());
+      EXPECT_THROW(std::rethrow_exception(error.cause()), std::domain_error);
+    }
+  };
+  expect(kPure.load(5, counting().function("f", refuse)),
+         "t.pipe:2:9: error: element 2 of 'rows': 'f' failed: no twos");
+  expect(kSource.load(5, stream(refuse)), "t.pipe:1:1: error: 'rows' failed: no twos");
+  expect(kSource.load(5, table), "t.pipe:1:1: error: element 2 of 'rows': 'rows' failed: no twos");
+}
+
+TEST(Externs, DefinitionsMustFitTheDeclarations) {
+  auto error = [](const Externs &externs) { return errorOf([&] { kPure.load(1, externs); }); };
+  EXPECT_THAT(error({}), HasSubstr("'rows' has no definition; give one with --plugin"));
+  EXPECT_EQ(error(counting().function("g", [] { return 1; })),
+            "usage t.pipe:2:9: error: the extern 'f' has no definition; there are definitions of "
+            "'g' and 'rows'");
+  EXPECT_THAT(error(counting().function("f", [](std::span<const float>, bool) { return 1; })),
+              HasSubstr("is declared to take (i64), but its definition takes (f32[*], bool)"));
+  EXPECT_THAT(error(counting().source("f", [](int64_t n) { return Table{n}; })),
+              HasSubstr("'f' is declared as a function, but defined as a source"));
+  EXPECT_EQ(error(counting().function("f", [](Tensor any) { return any; })), "no error");
+  EXPECT_THAT(errorOf([] { counting().function("rows", [] { return 1; }); }),
+              HasSubstr("the extern 'rows' is defined twice"));
+  EXPECT_THAT(errorOf([] { Externs().add({"f"}); }), HasSubstr("must set either 'function', or"));
+}
+
+TEST(Externs, ACallbackThatWaitsLearnsOfCancellation) {
+  static Gate entered;
+  PipecExtern f{.name = "f", .function = [](void *, PipecExternCall *call) {
+                  entered.arrive();
+                  while (!call->isCancelled(call))
+                    std::this_thread::yield();
+                  return PIPEC_FAILED;
+                }};
+  Loader loader = kPure.load(1, counting().add(f));
+  std::jthread canceller([&] { entered.await(1), loader.cancel(); });
+  EXPECT_THAT(errorOf([&] { loader.next(); }), HasSubstr("cancelled"));
+}
+
+} // namespace
+} // namespace pipec::test
