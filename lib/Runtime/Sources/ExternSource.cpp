@@ -49,8 +49,10 @@ void BoundSource::close(void *instance) const noexcept {
   }
 }
 
-std::string BoundSource::describe(int64_t position) const {
-  return fmt::format("element {} of '{}'", position, site.plan.name);
+Source::Describer BoundSource::describer() const {
+  return [&name = site.plan.name](int64_t position) {
+    return fmt::format("element {} of '{}'", position, name);
+  };
 }
 
 } // namespace pipec::runtime

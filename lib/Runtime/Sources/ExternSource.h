@@ -20,7 +20,7 @@ public:
   int64_t adopt(std::vector<Arena> &arenas, Chunk &chunk) const;
   /// A failure to close is a warning, since the data is whole.
   void close(void *instance) const noexcept;
-  std::string describe(int64_t position) const;
+  Source::Describer describer() const;
 
   Context &context;
   const ExternSite &site;

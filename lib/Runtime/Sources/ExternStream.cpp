@@ -26,7 +26,8 @@ public:
       upcoming = std::make_unique<ExternReader>(source, tuner);
   }
 
-  std::string describe(int64_t handle) const override { return source.describe(handle); }
+  std::string describe(int64_t handle) const override { return describer()(handle); }
+  Describer describer() const override { return source.describer(); }
 
 private:
   void restart(std::span<const int64_t> hint) override {

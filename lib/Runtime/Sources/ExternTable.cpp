@@ -94,7 +94,8 @@ public:
         std::min(Strand::kMostRows, context.rowsPerChunk(schema().rowBytes() + rowBytes)), 1);
   }
 
-  std::string describe(int64_t handle) const override { return source.describe(handle); }
+  std::string describe(int64_t handle) const override { return describer()(handle); }
+  Describer describer() const override { return source.describer(); }
 
 private:
   /// The instance that gave the length serves the first pass. Picks may go back and forth between

@@ -164,7 +164,7 @@ TEST(Externs, AJobWhoseRowsTurnSlowIsSharedOut) {
     return x;
   };
   EXPECT_EQ(kPure.read(20'000, counting().function("f", f)), numbers(20'000));
-  EXPECT_EQ(std::ranges::count(calls, 1), 20'000);
+  EXPECT_EQ(std::count(calls.begin(), calls.end(), 1), 20'000);
 }
 
 TEST(Externs, AnElementDoesNotWaitForTheNextCall) {
