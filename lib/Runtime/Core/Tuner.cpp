@@ -16,7 +16,7 @@ constexpr int kFewestRoundJobs = 4;
 constexpr double kQueuedShare = 0.1;
 /// A wider stage must raise the throughput by this share of what it could at best.
 constexpr double kLeastGain = 0.25;
-constexpr int kPauseRounds = 16;
+constexpr int kPauseRounds = 32;
 
 /// Small chunks are queued up to both of these from the start, for each thread.
 constexpr int64_t kChunksPerThread = 16;
@@ -70,18 +70,36 @@ void WidthTuner::decide() {
   int former = std::exchange(formerWidth, 0);
   pause = std::max(pause - 1, 0);
   bool lacksThreads = round.queued > kQueuedShare * round.running;
+  auto tryWidth = [&](int width) {
+    formerWidth = std::exchange(current, std::clamp(width, limits.narrowest, limits.widest));
+    formerRowTime = rowTime;
+  };
   // Jobs that contend for a core, a lock or a device only slow each other down.
-  double widening = former > 0 ? static_cast<double>(round.concurrency) / former : 1;
-  if (widening > 1 && widening * (formerRowTime / rowTime) < 1 + kLeastGain * (widening - 1)) {
-    current = former;
-    pause = kPauseRounds;
-  } else if (rowTime < limits.slowRow || (!lacksThreads && round.concurrency <= current / 4)) {
+  auto pays = [](double widening, Seconds narrowTime, Seconds wideTime) {
+    return widening <= 1 || widening * (narrowTime / wideTime) >= 1 + kLeastGain * (widening - 1);
+  };
+
+  if (rowTime < limits.slowRow || (!lacksThreads && round.concurrency <= current / 4)) {
     current = std::max(limits.narrowest, current / 2);
     pause = 0;
+  } else if (former >= current) {
+    // A narrower width was on trial, or none was left to try.
+    if (pays(static_cast<double>(former) / current, rowTime, formerRowTime)) {
+      current = former;
+      pause = kPauseRounds;
+    } else {
+      tryWidth(current / 2);
+    }
+  } else if (former > 0 &&
+             !pays(static_cast<double>(round.concurrency) / former, formerRowTime, rowTime)) {
+    // Even the width before may be more than pays.
+    current = former;
+    rowTime = formerRowTime;
+    tryWidth(former / 2);
   } else if (lacksThreads && pause == 0 && current < limits.widest) {
-    formerWidth = current;
-    formerRowTime = rowTime;
-    current = std::min(limits.widest, current * 2);
+    tryWidth(current * 2);
+  } else if (lacksThreads && pause == 0) {
+    tryWidth(current / 2);
   }
 }
 

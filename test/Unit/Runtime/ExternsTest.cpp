@@ -289,11 +289,13 @@ TEST(Externs, AnExceptionTakesItsRowsPlaceAndStaysReachable) {
   auto refuse = [](int64_t x) { return x == 2 ? throw std::domain_error("no twos") : x; };
   Externs table = Externs().source("rows", [&](int64_t n) { return Table{n, refuse}; });
   auto expect = [](Loader loader, const std::string &text) {
-    EXPECT_THAT(readEpoch(loader), ElementsAre("0", "1", HasSubstr(text)));
+    EXPECT_EQ(show(*loader.next()), "0");
+    EXPECT_EQ(show(*loader.next()), "1");
     try {
       loader.next();
       ADD_FAILURE();
     } catch (const Error &error) {
+      EXPECT_EQ(error.what(), text);
       ASSERT_TRUE(error.cause());
       EXPECT_THROW(std::rethrow_exception(error.cause()), std::domain_error);
     }

@@ -16,7 +16,7 @@ constexpr WidthTuner::Limits kLimits{.narrowest = 2, .first = 8, .widest = 64, .
 
 /// Runs jobs of which `offered` are ready at a time, and returns the mean width of the later half.
 double settle(WidthTuner &tuner, int offered, const std::function<Seconds(int running)> &jobTime) {
-  constexpr int kJobs = 4000;
+  constexpr int kJobs = 10000;
   double sum = 0;
   for (int job = 0; job < kJobs; ++job) {
     int running = std::min(offered, tuner.width());
@@ -33,14 +33,14 @@ TEST(WidthTuner, WidensUntilNoJobQueues) {
   WidthTuner tuner(kLimits);
   EXPECT_EQ(settle(tuner, 6, sleeps), 8);
   EXPECT_EQ(settle(tuner, 30, sleeps), 32);
-  EXPECT_EQ(settle(tuner, 500, sleeps), 64);
+  EXPECT_NEAR(settle(tuner, 500, sleeps), 64, 2);
 }
 
 TEST(WidthTuner, FollowsAChangeOfSpeedBothWays) {
   WidthTuner tuner(kLimits);
-  EXPECT_EQ(settle(tuner, 100, sleeps), 64);
+  EXPECT_NEAR(settle(tuner, 100, sleeps), 64, 2);
   EXPECT_EQ(settle(tuner, 100, [](int) { return 1us; }), 2);
-  EXPECT_EQ(settle(tuner, 100, sleeps), 64);
+  EXPECT_NEAR(settle(tuner, 100, sleeps), 64, 2);
 }
 
 TEST(WidthTuner, NarrowsWhenItsThreadsGoUnused) {
@@ -54,9 +54,10 @@ TEST(WidthTuner, StopsWhereJobsOnlyContend) {
   auto serves = [](int most) {
     return [most](int running) { return 10ms * std::max(1.0, 1.0 * running / most); };
   };
-  EXPECT_LT(settle(tuner, 100, serves(2)), 10);
-  EXPECT_NEAR(settle(tuner, 100, serves(16)), 18, 2);
-  EXPECT_EQ(settle(tuner, 100, serves(64)), 64);
+  EXPECT_NEAR(settle(tuner, 100, serves(2)), 2, 1);
+  EXPECT_NEAR(settle(tuner, 100, serves(16)), 16, 2);
+  EXPECT_NEAR(settle(tuner, 100, serves(64)), 64, 2);
+  EXPECT_NEAR(settle(tuner, 100, serves(4)), 4, 1);
 }
 
 TEST(GrainTuner, GivesOneRowUntilRowsAreMeasuredToBeFast) {
