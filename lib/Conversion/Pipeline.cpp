@@ -7,7 +7,6 @@
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVMPass.h"
-#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
@@ -28,10 +27,9 @@ void pipec::buildKernelPipeline(OpPassManager &passes, bool optimize, unsigned v
 
   // After fusion, so that only the tensors that are left get memory.
   passes.addPass(createAssignBuffersPass());
+  addToKernels(kernel::createReuseLoopBuffersPass());
   addToKernels(createConvertLinalgToParallelLoopsPass());
   addToKernels(createLowerAffinePass());
-  // A buffer that one pass through a loop does not hand to the next is allocated once.
-  addToKernels(bufferization::createBufferLoopHoistingPass());
   addToKernels(kernel::createPlaceAllocationsPass());
   if (optimize)
     addToKernels(kernel::createVectorizePass({vectorBits}));

@@ -19,6 +19,7 @@
 #include "llvm/Support/FormatVariadic.h"
 
 #include <charconv>
+#include <random>
 
 using namespace mlir;
 using namespace pipec;
@@ -157,7 +158,8 @@ bool Compilation::optimize() {
 /// Tells one build of the compiler from another, as its version number cannot between releases.
 static std::string identifyCompiler() {
   llvm::sys::fs::file_status self;
-  (void)llvm::sys::fs::status("/proc/self/exe", self);
+  if (llvm::sys::fs::status("/proc/self/exe", self))
+    return std::to_string(std::random_device()()); // Unknown, so like no other.
   return llvm::formatv("{0} {1} {2}", LLVM_VERSION_STRING, self.getSize(),
                        self.getLastModificationTime().time_since_epoch().count());
 }

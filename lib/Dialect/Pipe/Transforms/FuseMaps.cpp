@@ -33,7 +33,8 @@ struct FuseMapsPass : pipec::impl::FuseMapsPassBase<FuseMapsPass> {
       if (!producer)
         continue;
       Operation *effect = findEffect(*producer.getBody());
-      if (effect || (effect = findEffect(*map.getBody()))) {
+      effect = effect ? effect : findEffect(*map.getBody());
+      if (effect) {
         remarks.refused(map.getLoc(), "not fused with the " + describe(producer) + ": " +
                                           describe(effect) + " has effects");
         continue;

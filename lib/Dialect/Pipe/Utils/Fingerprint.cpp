@@ -26,8 +26,9 @@ public:
   std::string write(Value root) {
     mention(root);
     // Each value is described once, in the order of first mention.
-    for (size_t next = 0; next < values.size(); ++next)
-      describe(values[next]);
+    size_t described = 0;
+    while (described < values.size())
+      describe(values[described++]);
     return text;
   }
 

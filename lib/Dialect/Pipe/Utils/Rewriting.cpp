@@ -3,6 +3,7 @@
 #include "pipec/Dialect/Pipe/Utils/Rewriting.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
@@ -110,8 +111,10 @@ static FrozenRewritePatternSet getExactPatterns(MLIRContext *context) {
   for (Dialect *dialect : context->getLoadedDialects())
     dialect->getCanonicalizationPatterns(patterns);
   for (RegisteredOperationName name : context->getRegisteredOperations())
-    // These patterns turn the two roundings of `f32(f64(n))` into one.
-    if (name.getStringRef() != arith::TruncFOp::getOperationName())
+    // Those of truncf turn the two roundings of `f32(f64(n))` into one, and those of `for` take the
+    // first shape of a tensor for the shape in every pass.
+    if (!llvm::is_contained({arith::TruncFOp::getOperationName(), scf::ForOp::getOperationName()},
+                            name.getStringRef()))
       name.getCanonicalizationPatterns(patterns, context);
   return patterns;
 }

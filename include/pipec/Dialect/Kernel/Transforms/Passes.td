@@ -15,6 +15,14 @@ def FuseLoopsPass : Pass<"kernel-fuse-loops", "::mlir::func::FuncOp"> {
                            "::mlir::tensor::TensorDialect"];
 }
 
+def ReuseLoopBuffersPass : Pass<"kernel-reuse-loop-buffers", "::mlir::func::FuncOp"> {
+  let summary = "Carry a loop's tensors in buffers that all its passes share";
+  let description = [{
+    `for i in 0..n { x = x + 1.0 }` then needs two buffers, and not `n`.
+  }];
+  let dependentDialects = ["::mlir::linalg::LinalgDialect", "::mlir::memref::MemRefDialect"];
+}
+
 def PlaceAllocationsPass : Pass<"kernel-place-allocations", "::mlir::func::FuncOp"> {
   let summary = "Put each temporary on the stack or in the row's scratch memory";
   let description = [{

@@ -1,0 +1,29 @@
+"""Loops that carry tensors give the right values, in memory that does not grow with the passes."""
+
+import pytest
+
+LOOPS = {
+    "for": "for j in 0..2000 { x = x + 1.0 }",
+    "while": "while x[0] < 2000.0 { x = x + 1.0 }",
+    "branch": "for j in 0..4000 { if j % 2 == 0 { x = x + 1.0 } }",
+    "nested": "for j in 0..200 { for k in 0..10 { x = x + 1.0 } }",
+}
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("loop", LOOPS.values(), ids=LOOPS)
+def test_memory_does_not_grow_with_the_passes(pipec, loop, level):
+    program = pipec.main(f"range(1).map(i => {{ var x = fill([9000], f32(i)); {loop}; x[9] }})")
+    assert pipec.outputs(program, level) == [2000]
+    assert pipec.report(program, level)["peak_buffer_bytes"] < 4 << 20
+
+
+def test_carried_tensors_that_trade_places(pipec):
+    program = pipec.main(
+        """range(1, 3).map(i => {
+          var a = fill([9], i); var b = a * 2
+          for j in 0..5 { let next = a + b; a = b; b = next }
+          (a[0], b[8])
+        })"""
+    )
+    assert pipec.outputs_at_both_levels(program) == [[13, 21], [26, 42]]
