@@ -85,6 +85,7 @@ public:
     result["name"] = text(pipeline.getName());
     result["location"] = text(spellPlace(pipeline.getLoc()));
     result["fingerprint"] = pipeline.getFingerprint().value_or("").str();
+    result["text_hash"] = pipeline.getTextHash().value_or("").str();
     result["parameters"] = describeParameters();
     result["value_count"] = values.size();
     result["externs"] = std::move(externs);

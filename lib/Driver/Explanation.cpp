@@ -91,11 +91,37 @@ static void describeStages(Block &block, unsigned indent, DenseMap<Value, unsign
   }
 }
 
+/// Whether a dataset can give the element at any position, if its sources can.
+static bool isAddressable(Value dataset) {
+  auto stage = dataset.getDefiningOp<StageOpInterface>();
+  bool keepsPositions = stage.getInputDatasets().empty() || stage.isOneToOne() ||
+                        stage.onlyMoves() || isa<ZipOp, BatchOp, ConcatenateOp, EnumerateOp>(stage);
+  return keepsPositions && llvm::all_of(stage.getInputDatasets(), isAddressable);
+}
+
+static std::string describeResume(PipelineOp pipeline) {
+  SmallVector<std::string> replayed;
+  std::string proviso;
+  pipeline.walk([&](StageOpInterface stage) {
+    auto shuffle = dyn_cast<ShuffleOp>(stage.getOperation());
+    if (shuffle && (shuffle.getBufferSize() || !isAddressable(shuffle.getInput())))
+      replayed.push_back("the " + describe(shuffle));
+    if (isa<FixedRecordsOp>(stage))
+      proviso = ", though a compressed file is read again from its start";
+    else if (isa<ExternSourceOp>(stage))
+      proviso = ", though an extern source with no get(i) is read again from its start";
+  });
+  if (replayed.empty())
+    return "seeks to its position" + proviso;
+  return "replays the input of " + llvm::join(replayed, " and ") + ", which decides the order";
+}
+
 std::string Explanation::describePlan(PipelineOp pipeline) {
   std::string text;
   llvm::raw_string_ostream out(text);
   DenseMap<Value, unsigned> numbers;
   describeStages(*pipeline.getBody(), 2, numbers, out);
+  out << "  A resume " << describeResume(pipeline) << ".\n";
   return text;
 }
 

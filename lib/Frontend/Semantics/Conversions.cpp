@@ -290,6 +290,9 @@ static Term castScalar(Emitter &e, Term number, Type from, Type to) {
     return isFloat(to) ? castFloat(e, number, to) : saturate(e, number, to);
   if (!isFloat(to))
     return castInteger(e, number, from, to);
+  // The hardware rounds twice on the way to bf16, and a folded constant must agree with it.
+  if (to.isBF16())
+    return castFloat(e, castScalar(e, number, from, e.builder.getF32Type()), to);
   return isSigned(from) ? e.fold<arith::SIToFPOp>(to, Value(number))
                         : e.fold<arith::UIToFPOp>(to, Value(number));
 }

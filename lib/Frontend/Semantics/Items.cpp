@@ -116,7 +116,9 @@ void Evaluator::buildPipeline(const ast::Item &item) {
   if (program.isImported(item))
     return;
   Inside inside(e, *module.getBody());
-  auto pipeline = e.create<PipelineOp>(item.name.text, e.builder.getArrayAttr(parameters));
+  auto pipeline = e.create<PipelineOp>(
+      e.builder.getStringAttr(item.name.text), e.builder.getArrayAttr(parameters),
+      e.builder.getStringAttr(program.hashText(item)), StringAttr());
   pipeline.getRegion().push_back(body.release());
 }
 

@@ -122,6 +122,7 @@ struct Item {
   const Expr *type = nullptr; ///< Of a constant, a result or a source's element.
   const Expr *body = nullptr;
   bool isPure = false;
+  std::vector<llvm::StringRef> tokens; ///< All of it, as written.
 };
 
 /// Owns expressions, so that a deep tree is freed without recursion.

@@ -84,7 +84,10 @@ std::vector<Item> Parser::parseFile() {
   while (peek().kind != Kind::End) {
     if (consume(";"))
       continue;
+    size_t first = next;
     items.push_back(parseItem());
+    for (size_t token = first; token < next; ++token)
+      items.back().tokens.push_back(tokens[token].text);
     if (!tokens[next - 1].is("}"))
       endStatement();
   }

@@ -4,6 +4,9 @@
 
 #include "Syntax/Parser.h"
 
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/BLAKE3.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/SourceMgr.h"
@@ -22,6 +25,21 @@ static std::string identify(StringRef path) {
 void Program::load(llvm::SourceMgr &sources) {
   mainFile = sources.getMemoryBuffer(sources.getMainFileID())->getBufferIdentifier();
   loadBuffer(sources, sources.getMainFileID());
+}
+
+std::string Program::hashText(const ast::Item &item) const {
+  llvm::BLAKE3 hash;
+  llvm::SetVector<const ast::Item *> named;
+  named.insert(&item);
+  for (size_t done = 0; done < named.size(); ++done) {
+    for (StringRef token : named[done]->tokens) {
+      hash.update(token);
+      hash.update("\n");
+      if (const ast::Item *other = find(token))
+        named.insert(other);
+    }
+  }
+  return llvm::toHex(hash.final<16>(), /*LowerCase=*/true);
 }
 
 void Program::loadBuffer(llvm::SourceMgr &sources, unsigned buffer) {

@@ -22,6 +22,9 @@ public:
   /// In the order of the text, with a file's items in the place of its first import.
   const std::deque<ast::Item> &getItems() const { return items; }
   const ast::Item *find(llvm::StringRef name) const { return byName.lookup(name); }
+  /// A hash of the tokens of `item` and of all items that it names. Saved states hold it, so its
+  /// definition must never change.
+  std::string hashText(const ast::Item &item) const;
   bool isImported(const ast::Item &item) const { return item.position.file != mainFile; }
 
 private:

@@ -71,8 +71,8 @@ void hoistAllocations(LoopLikeOpInterface loop) {
 struct ReuseLoopBuffersPass : pipec::kernel::impl::ReuseLoopBuffersPassBase<ReuseLoopBuffersPass> {
   void runOnOperation() override {
     getOperation().walk([](LoopLikeOpInterface loop) {
-      if (auto yields = loop.getYieldedValuesMutable())
-        for (OpOperand &yielded : *yields)
+      for (Region &region : loop->getRegions())
+        for (OpOperand &yielded : region.front().getTerminator()->getOpOperands())
           carryInOneBuffer(loop, yielded);
       hoistAllocations(loop);
     });

@@ -25,14 +25,9 @@ def Pipe_PipelineOp : Pipe_Op<"pipeline", [
   }];
   let arguments = (ins SymbolNameAttr:$sym_name,
                        TypedArrayAttrBase<Pipe_ParameterAttr, "parameters">:$parameters,
-                       OptionalAttr<StrAttr>:$fingerprint);
+                       OptionalAttr<StrAttr>:$text_hash, OptionalAttr<StrAttr>:$fingerprint);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "$sym_name $parameters attr-dict-with-keyword $region";
-  let builders = [
-    OpBuilder<(ins "::llvm::StringRef":$name, "::mlir::ArrayAttr":$parameters), [{
-      build($_builder, $_state, name, parameters, /*fingerprint=*/nullptr);
-    }]>
-  ];
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
     /// The dataset that is delivered.
