@@ -81,6 +81,16 @@ target_sources(pipec_rt_objects PRIVATE
 
 # Batching, sources of files and slices, and caches.
 target_sources(pipec_rt_objects PRIVATE
+  Cache/Caches.cpp
+  Cache/DiskCache.cpp
+  Cache/DiskEntry.cpp
+  Cache/Entries.cpp
+  Cache/MemoryCache.cpp
+  Cache/MemoryStore.cpp
+  Cache/Provenance.cpp
+  Cache/Record.cpp
+  Cache/Recording.cpp
+  Cache/Segment.cpp
   Sources/Files.cpp
   Sources/Slices.cpp
   Stages/BatchingOperators.cpp
@@ -89,8 +99,6 @@ target_sources(pipec_rt_objects PRIVATE
   Stages/Cutting.cpp
   Stages/InputCursor.cpp
   Stages/Windows.cpp
-  Stages/Cache.cpp
-  Stages/CacheStore.cpp
 )
 
 # Externs and tuning.

@@ -1,5 +1,6 @@
 // Opens the operators that regroup elements, the sources of files and slices, and caches.
 
+#include "Cache/Caches.h"
 #include "Sources/Listed.h"
 #include "Stages/Regrouping.h"
 
@@ -17,8 +18,9 @@ StagePtr openFileList(Builder &builder, const StagePlan &plan, Demand demand) {
 StagePtr openCache(Builder &builder, const StagePlan &plan, Demand demand) {
   demand.marks.identity = true;
   demand.nextEpoch &= !plan.replay;
-  return makeCache(builder.scope, plan,
-                   builder.readAll(builder.openMaps(builder.inputOf(plan), plan.covers, demand)));
+  auto make = plan.arguments.contains("directory") ? makeDiskCache : makeMemoryCache;
+  return make(builder.scope, plan,
+              builder.readAll(builder.openMaps(builder.inputOf(plan), plan.covers, demand)));
 }
 
 } // namespace

@@ -1,5 +1,6 @@
 // Turns a plan into stages, and puts reads and boundaries where the sources call for them.
 
+#include "Cache/Provenance.h"
 #include "Core/KernelLauncher.h"
 #include "Core/Messages.h"
 #include "Stages/Builder.h"
@@ -23,6 +24,8 @@ StagePtr Builder::open(const StagePlan &plan, Demand demand) {
     auto found = operators.find(plan.name);
     if (found == operators.end())
       throw dataError("this runtime cannot run the stage '{}'", plan.name);
+    if (scope.isNested() && plan.inputs.empty())
+      SourceLog::of(context)->note(scope, plan);
     return found->second(*this, plan, demand);
   } catch (const Error &error) {
     throw located(error, plan.location);

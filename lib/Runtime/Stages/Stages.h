@@ -36,8 +36,6 @@ std::unique_ptr<Transform> makeMap(Scope &scope, const StagePlan &plan, const Sc
 
 StagePtr makeBatch(Scope &scope, const StagePlan &plan, StagePtr input, Marks wanted);
 StagePtr makeZip(Context &context, std::vector<StagePtr> inputs, Marks wanted);
-/// A hit skips the transforms of `chain`.
-StagePtr makeCache(Scope &scope, const StagePlan &plan, Chain chain);
 /// Permutes an input that can be addressed.
 StagePtr makeIndexShuffle(Scope &scope, const StagePlan &plan, StagePtr input);
 /// Holds rows in memory: `buffer_size` of them, or else all.

@@ -1,0 +1,199 @@
+// Derives the key of an entry, and stamps source files by their paths, sizes and times.
+
+#include "Cache/Provenance.h"
+
+#include "Cache/Wire.h"
+#include "Sources/ImageListing.h"
+#include "Sources/Paths.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <sys/stat.h>
+#include <xxhash.h>
+
+namespace pipec::runtime {
+namespace {
+
+enum class QueryKind : uint8_t { Patterns, ImageFolder, ImageClasses };
+
+using Plans = std::vector<StagePlan>;
+
+bool opensFiles(const StagePlan &stage) {
+  return stage.inputs.empty() &&
+         (stage.arguments.contains("path") || stage.arguments.contains("root"));
+}
+
+/// Says which files a source reads, in a form that another process can follow.
+std::string queryOf(const Values &values, const StagePlan &source) {
+  Arguments arguments(values, source);
+  WireWriter query;
+  query.word(static_cast<uint64_t>(arguments.has("path")      ? QueryKind::Patterns
+                                   : arguments.has("classes") ? QueryKind::ImageClasses
+                                                              : QueryKind::ImageFolder));
+  for (const char *name : {"path", "root", "classes"})
+    if (arguments.has(name))
+      for (const std::string &text : arguments.strings(name))
+        query.text(text);
+  return std::move(query.bytes);
+}
+
+uint64_t stampFile(const std::string &path, const std::string &workingFolder, uint64_t stamp) {
+  WireWriter facts;
+  facts.text(path.starts_with('/') ? path : workingFolder + "/" + path);
+  struct stat status = {};
+  if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
+    facts.word(status.st_size);
+    facts.word(status.st_mtim.tv_sec);
+    facts.word(status.st_mtim.tv_nsec);
+  }
+  return XXH3_64bits_withSeed(facts.bytes.data(), facts.bytes.size(), stamp);
+}
+
+/// Zero if the source would not open.
+uint64_t stampFiles(std::string_view query) {
+  try {
+    WireReader reader{query};
+    auto kind = static_cast<QueryKind>(reader.word());
+    std::vector<std::string> texts;
+    while (!reader.rest.empty())
+      texts.emplace_back(reader.text());
+    std::error_code ignored;
+    std::string here = std::filesystem::current_path(ignored);
+    uint64_t stamp = 1;
+    if (kind == QueryKind::Patterns || texts.empty()) {
+      for (const std::string &path : expandPaths(texts))
+        stamp = stampFile(path, here, stamp);
+      return stamp;
+    }
+    std::optional<std::vector<std::string>> classes;
+    if (kind == QueryKind::ImageClasses)
+      classes.emplace(texts.begin() + 1, texts.end());
+    for (const ImageListing::Image &image : listImages(texts[0], classes).images)
+      stamp = stampFile(image.path, here, stamp + image.label);
+    return stamp;
+  } catch (const Error &) {
+    return 0;
+  }
+}
+
+bool hasDiskCache(const Plans &stages) {
+  return std::ranges::any_of(stages, [](const StagePlan &stage) {
+    return stage.arguments.contains("directory") || hasDiskCache(stage.nestedStages);
+  });
+}
+
+/// The stages that feed a cache, through the datasets that it is nested in too.
+struct Upstream {
+  bool find(const Plans &stages, const StagePlan &cache) {
+    return std::ranges::any_of(stages, [&](const StagePlan &stage) {
+      bool leadsThere = &stage == &cache || find(stage.nestedStages, cache);
+      if (leadsThere)
+        addInputs(stages, stage);
+      return leadsThere;
+    });
+  }
+
+  void addInputs(const Plans &stages, const StagePlan &stage) {
+    for (size_t input : stage.inputs)
+      add(stages, stages[input]);
+  }
+
+  void add(const Plans &stages, const StagePlan &stage) {
+    if (!members.insert(&stage).second)
+      return;
+    addInputs(stages, stage);
+    if (!stage.nestedStages.empty())
+      add(stage.nestedStages, stage.nestedStages.back());
+  }
+
+  bool has(std::string_view op) const {
+    return std::ranges::any_of(members, [&](const StagePlan *stage) { return stage->name == op; });
+  }
+
+  std::set<const StagePlan *> members;
+};
+
+void writeValue(WireWriter &writer, const Tensor &value) {
+  writer.text(std::string(scalarName(value.type())) + spellShape(value.shape()));
+  if (value.type() != ScalarType::String)
+    return writer.text({static_cast<const char *>(value.data()), value.bytes().size()});
+  for (int64_t index = 0; index < value.size(); ++index)
+    writer.text(value.string(index));
+}
+
+} // namespace
+
+SourceLog::SourceLog(const PipelinePlan &plan) : isNeeded(hasDiskCache(plan.stages)) {}
+
+const std::shared_ptr<SourceLog> &SourceLog::of(Context &context) {
+  struct Holder {
+    explicit Holder(const PipelinePlan &plan) : log(std::make_shared<SourceLog>(plan)) {}
+    std::shared_ptr<SourceLog> log;
+  };
+  return context.shared<Holder>(context.plan.stages.back(), context.plan).log;
+}
+
+uint64_t SourceLog::stampOf(const std::string &query) {
+  std::unique_lock lock(mutex);
+  if (auto known = queries.find(query); known != queries.end())
+    return known->second.stamp;
+  lock.unlock();
+  uint64_t stamp = stampFiles(query);
+  lock.lock();
+  return queries.emplace(query, Query{stamp}).first->second.stamp;
+}
+
+void SourceLog::note(const Scope &scope, const StagePlan &source) {
+  if (!isNeeded || !opensFiles(source))
+    return;
+  std::string query = queryOf(scope.values, source);
+  stampOf(query);
+  std::lock_guard lock(mutex);
+  auto &known = *queries.find(query);
+  if (std::ranges::count(known.second.askers, &source) > 0)
+    return;
+  known.second.askers.push_back(&source);
+  opened.emplace_back(&source, &known);
+}
+
+std::vector<SourceStamp> SourceLog::since(size_t &from, const std::set<const StagePlan *> &stages) {
+  std::lock_guard lock(mutex);
+  std::vector<SourceStamp> stamps;
+  for (; from < opened.size(); ++from)
+    if (auto [stage, query] = opened[from]; stages.contains(stage))
+      stamps.push_back({query->first, query->second.stamp});
+  return stamps;
+}
+
+Provenance::Provenance(const Scope &scope, const StagePlan &cache) {
+  const Context &context = scope.context;
+  WireWriter facts;
+  facts.text(cache.fingerprint);
+  writeValue(facts, Arguments(scope.values, cache).tensor("version"));
+  for (size_t place : cache.dependsOn)
+    writeValue(facts, scope.values[place]);
+  for (const FieldPlan &field : cache.fields)
+    facts.text(field.name + ":" + field.type.spelling());
+  facts.word(context.options.maxPixels);
+
+  Upstream upstream;
+  upstream.find(context.plan.stages, cache);
+  isDistributed = upstream.has("distribute");
+  // These make values that depend on which other rows came by.
+  if (isDistributed && (upstream.has("enumerate") || upstream.has("scan") ||
+                        upstream.has("window") || upstream.has("pack"))) {
+    facts.word(context.options.rank.value_or(0));
+    facts.word(context.options.world.value_or(1));
+  }
+  for (const StagePlan &stage : context.plan.stages)
+    if (upstream.members.erase(&stage) > 0 && opensFiles(stage))
+      facts.word(stampFiles(queryOf(scope.values, stage)));
+  for (const StagePlan *stage : upstream.members)
+    if (opensFiles(*stage))
+      laterSources.insert(stage);
+
+  XXH128_hash_t hash = XXH3_128bits(facts.bytes.data(), facts.bytes.size());
+  key = {hash.low64, hash.high64};
+}
+
+} // namespace pipec::runtime
