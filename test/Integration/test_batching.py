@@ -119,7 +119,7 @@ def test_strings_are_regrouped(pipec):
     [
         ("range(1, 4).map(x => arange(x)).window(2)", "element 1 of the range has [1], but"),
         ("range(1, 4).map(x => fill([x, x], 0)).ragged_batch(2)", "after the first axis"),
-        ("range(2, 4).map(x => (arange(x), arange(x * x))).unbatch()", "field 1 has [4]"),
+        ("range(2, 4).map(x => (arange(x), arange(x * x))).unbatch()", "has [4], in element 2"),
         ("range(9).map(x => arange(x)).pack(1000000000000)", "a pack of 1000000000000 values"),
     ],
 )
