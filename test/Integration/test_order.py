@@ -241,3 +241,17 @@ def test_a_bad_argument_is_named(pipec, body, status, words):
     stderr = pipec.error("run", pipec.main(body, "n: i64 = 2"), status=status)
     assert "program.pipe:2:" in stderr
     assert words in stderr
+
+
+# These came from a separate program, written to the definitions in docs/runtime.md.
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("range(4).shuffle().repeat(3)", [2, 3, 0, 1, 1, 3, 0, 2, 1, 2, 0, 3]),
+        ("range(16).split(0.0, 0.5)", [1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 14]),
+        ("range(6).concatenate(range(6, 12)).split(0.0, 0.5)", [0, 3, 5, 6]),
+        ("mix([range(9), range(10, 19)], [1.0, 1.0]).take(8)", [10, 11, 0, 1, 2, 3, 12, 4]),
+    ],
+)
+def test_the_streams_of_seed_42_are_fixed(pipec, body, expected):
+    assert pipec.outputs(pipec.main(body), "--seed", 42) == expected

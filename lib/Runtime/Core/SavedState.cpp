@@ -4,7 +4,6 @@
 
 #include "Core/Messages.h"
 
-#include <cstring>
 #include <xxhash.h>
 
 namespace pipec::runtime {
@@ -43,7 +42,7 @@ public:
 
   template <std::integral Word>
   void operator()(Word &word) {
-    std::memcpy(&word, take(kWord).data(), kWord);
+    take(kWord).copy(reinterpret_cast<char *>(&word), kWord);
   }
   void operator()(std::string &text) { text = take(next()); }
   template <typename Item>

@@ -31,7 +31,7 @@ public:
 
   ChunkPtr pull(int64_t round, const Request &request) override {
     ChunkPtr chunk =
-        input->pull({passOf(request.pass, round), request.start, request.count, request.picks});
+        pullInput({passOf(request.pass, round), request.start, request.count, request.picks});
     uint64_t term = roundTerm(depth, round);
     return addRounds(chunk, [&](int64_t) { return term; });
   }
@@ -67,6 +67,21 @@ public:
   }
 
 private:
+  /// A short round of a steady stream is made once in an epoch, and then shared.
+  ChunkPtr pullInput(const Request &request) {
+    constexpr int64_t kLongestShared = 256;
+    if (!isSteady || areMeasured || request.start > 0)
+      return input->pull(request);
+    if (!wholeRound || wholeEpoch != request.pass.epoch || request.count <= wholeRound->rows) {
+      ChunkPtr chunk = input->pull(request);
+      if (!chunk->isLast || chunk->breakage || chunk->rows > kLongestShared)
+        return chunk;
+      wholeRound = std::move(chunk);
+      wholeEpoch = request.pass.epoch;
+    }
+    return conformChunk(context, input->schema(), input->schema(), wholeRound);
+  }
+
   Pass passOf(const Pass &whole, int64_t round) const {
     return {whole.epoch, whole.rounds + roundTerm(depth, round),
             round + 1 < count ? whole.rounds + roundTerm(depth, round + 1) : whole.nextRounds};
@@ -92,6 +107,8 @@ private:
   const bool isSteady;
   const int64_t roundLength; ///< Where it is known.
   std::vector<int64_t> picks;
+  ChunkPtr wholeRound;
+  int64_t wholeEpoch = 0;
 };
 
 } // namespace
