@@ -255,3 +255,9 @@ def test_a_bad_argument_is_named(pipec, body, status, words):
 )
 def test_the_streams_of_seed_42_are_fixed(pipec, body, expected):
     assert pipec.outputs(pipec.main(body), "--seed", 42) == expected
+
+
+def test_short_rounds_of_a_stream_are_not_computed_again(pipec):
+    program = pipec.main("range(3).filter(x => x > 0).repeat().take(20000).batch(10000)")
+    assert pipec.outputs(program) == [[1, 2] * 5000] * 2
+    assert pipec.report(program)["tasks"] < 200

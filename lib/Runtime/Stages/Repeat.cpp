@@ -7,6 +7,8 @@
 namespace pipec::runtime {
 namespace {
 
+constexpr int64_t kLongestShared = 256;
+
 class Rounds final : public Parts {
 public:
   /// A negative number of `rounds` is endless.
@@ -60,7 +62,9 @@ public:
     input->collect(passOf(pass, place.part), place.position, hints);
   }
 
-  int64_t grain() const override { return input->grain(); }
+  int64_t grain() const override {
+    return isTiny ? context.rowsPerChunk(schema.rowBytes()) : input->grain();
+  }
   std::optional<int64_t> length(int64_t round) const override { return input->traits().length; }
   Place locate(int64_t position) const override {
     return {position / roundLength, position % roundLength};
@@ -69,12 +73,16 @@ public:
 private:
   /// A short round of a steady stream is made once in an epoch, and then shared.
   ChunkPtr pullInput(const Request &request) {
-    constexpr int64_t kLongestShared = 256;
-    if (!isSteady || areMeasured || request.start > 0)
+    if (!isSteady || areMeasured)
       return input->pull(request);
-    if (!wholeRound || wholeEpoch != request.pass.epoch || request.count <= wholeRound->rows) {
+    if (!wholeRound || wholeEpoch != request.pass.epoch || request.start > 0 ||
+        request.count <= wholeRound->rows) {
       ChunkPtr chunk = input->pull(request);
-      if (!chunk->isLast || chunk->breakage || chunk->rows > kLongestShared)
+      if (!chunk->isLast || chunk->breakage || request.start + chunk->rows > kLongestShared)
+        return chunk;
+      isTiny = std::ranges::none_of(
+          schema.fields(), [](const ColumnSpec &field) { return field.type.hasPayload(); });
+      if (request.start > 0)
         return chunk;
       wholeRound = std::move(chunk);
       wholeEpoch = request.pass.epoch;
@@ -109,6 +117,8 @@ private:
   std::vector<int64_t> picks;
   ChunkPtr wholeRound;
   int64_t wholeEpoch = 0;
+  /// A round is short and has only scalars, so a request may span many.
+  bool isTiny = false;
 };
 
 } // namespace
