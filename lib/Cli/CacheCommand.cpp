@@ -51,8 +51,10 @@ std::string formatAge(std::chrono::seconds age) {
 std::string formatSize(int64_t bytes) {
   auto size = static_cast<double>(bytes) / 1024;
   const char *unit = "KMGTPE";
-  for (; size >= 1024; size /= 1024)
+  while (size >= 1024) {
+    size /= 1024;
     ++unit;
+  }
   return fmt::format("{:.1f} {}iB", size, *unit);
 }
 
