@@ -364,8 +364,8 @@ void Scheduler::wakeThreads(Lock &lock) {
 void Scheduler::compute() {
   Lock lock(mutex);
   while (!computeQueue.empty()) {
-    --queuedJobs;
     run(lock, pop(computeQueue));
+    --queuedJobs;
     // This worker takes the next job itself.
     if (std::ssize(dueQueue) > calledThreads ||
         (computeQueue.size() > 1 && activeWorkers < threads)) {

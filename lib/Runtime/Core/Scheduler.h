@@ -38,7 +38,7 @@ public:
   /// For a strand of callbacks that may run at once.
   WidthTuner::Limits callbackLimits() const;
 
-  /// Whether some job waits for nothing but a thread, so that submitting more would gain nothing.
+  /// Whether some job computes or lacks a thread, so that submitting more would gain little.
   bool hasBacklog() const { return queuedJobs.load(std::memory_order_relaxed) > 0; }
 
   /// Waits until `bytes` fit the budget, or no job is left that could free any.

@@ -27,9 +27,11 @@ constexpr int64_t kMostBytesPerThread = 80 << 20;
 constexpr int64_t kQueuesPerBudget = 4;
 
 constexpr Seconds kShortestRound{10e-3};
+/// Longer than a busy machine keeps a thread from its core.
+constexpr Seconds kPause{100e-3};
 /// A consumer that waits for this share of a round is starved.
-constexpr double kStarvedShare = 0.05;
-constexpr int kCalmRounds = 16;
+constexpr double kStarvedShare = 0.25;
+constexpr int kCalmRounds = 14;
 
 } // namespace
 
@@ -115,17 +117,24 @@ bool DepthTuner::hasRoom(const Contents &queue) const {
 
 void DepthTuner::record(const Take &take) {
   round.elapsed += take.elapsed;
-  round.waited += take.waited;
   round.heldBackAt = std::max(round.heldBackAt, take.heldBackAt);
-  // A burst shows as a full queue in one round, and as a wait in the next.
+  // A consumer that comes in bursts lets the queue fill during a pause, and waits later.
+  if (take.heldBackAt > 0 && take.elapsed - take.waited >= kPause)
+    formerHeldBackAt = take.heldBackAt;
+  // Other waits would be as long with any depth.
+  if (take.heldBackAt > 0 || formerHeldBackAt > 0)
+    round.waited += take.waited;
   int64_t heldBackAt = std::max(round.heldBackAt, formerHeldBackAt);
   if (++roundTakes < std::max(kFewestChunks, heldBackAt) || round.elapsed < kShortestRound)
     return;
 
-  formerHeldBackAt = round.heldBackAt;
-  if (round.waited > kStarvedShare * round.elapsed && heldBackAt > 0) {
-    earned = std::max(earned, std::min(kMostChunks, 2 * heldBackAt));
-    calmRounds = 0;
+  if (round.heldBackAt == 0)
+    formerHeldBackAt = 0;
+  if (round.waited > kStarvedShare * round.elapsed) {
+    // One bad round may be a thread that lost its core, so one of the next two must confirm it.
+    if (calmRounds < 0)
+      earned = std::max(earned, std::min(kMostChunks, 2 * heldBackAt));
+    calmRounds = -2;
     formerHeldBackAt = 0;
   } else if (++calmRounds == kCalmRounds) {
     earned /= 2;

@@ -166,8 +166,7 @@ private:
         take.waited += sinceTake.elapsed();
       givenUnready.reset();
     }
-    if (heldChunks > 0 && !context.scheduler.hasBacklog())
-      take.heldBackAt = heldChunks;
+    wasIdle = !queue.empty() && !context.scheduler.hasBacklog();
     if (queue.empty()) {
       Stopwatch watch;
       pushed.wait(lock, [&] { return !queue.empty() || isStopped; });
@@ -187,10 +186,13 @@ private:
     queue.pop_front();
     frontRow = 0;
     int64_t depth = tuner.earnedDepth();
+    take.heldBackAt = wasIdle ? heldChunks : 0;
     take.elapsed = std::exchange(sinceTake, {}).elapsed();
     tuner.record(std::exchange(take, {}));
-    if (std::ssize(queue) <= resumeSize || tuner.earnedDepth() > depth)
+    if (std::ssize(queue) <= resumeSize || tuner.earnedDepth() > depth) {
+      heldChunks = 0;
       wanted.notify_one();
+    }
   }
 
   bool mayPrepare(const Pass &pass) const {
@@ -269,11 +271,13 @@ private:
   // Only the consumer uses these.
   DepthTuner::Take take;
   Stopwatch sinceTake;
+  /// Whether it found the front chunk queued, and threads free for more.
+  bool wasIdle = false;
   std::optional<std::weak_ptr<Chunk>> givenUnready;
 
   mutable std::mutex mutex; ///< Guards what follows.
   DepthTuner tuner;
-  /// What the queue held when its depth stopped the producer, while that sleeps.
+  /// What the queue held when its depth stopped the producer, until that is woken.
   int64_t heldChunks = 0;
   std::condition_variable pushed, wanted;
   std::deque<Entry> queue;

@@ -108,15 +108,28 @@ TEST(DepthTuner, DeepensOnlyIfItStarvesTheConsumerAndHoldsBackTheProducer) {
   DepthTuner tuner(2, 4096 * kMegabyte);
   EXPECT_EQ(after(tuner, 1000, 8, 9ms, false), 32);
   EXPECT_EQ(after(tuner, 1024, 8, 0ms, true), 32);
-  EXPECT_EQ(after(tuner, 32, 8, 9ms, true), 64);
+  EXPECT_EQ(after(tuner, 32, 8, 9ms, true), 32) << "one round may be chance";
+  EXPECT_EQ(after(tuner, 64, 8, 9ms, true), 64);
   EXPECT_EQ(after(tuner, 1000, 8, 9ms, true), 256);
   EXPECT_EQ(after(tuner, 10000, 8, 0ms, true), 32);
 }
 
 TEST(DepthTuner, DeepensForAConsumerThatComesInBursts) {
   DepthTuner tuner(2, 4096 * kMegabyte);
-  after(tuner, 3, 10 * kMegabyte, 0ms, true);
-  EXPECT_EQ(after(tuner, 3, 10 * kMegabyte, 9ms, false), 6);
+  for (int64_t depth : {3, 6}) {
+    tuner.record({200ms, 0ms, 3});
+    after(tuner, 2, 10 * kMegabyte, 0ms, false);
+    EXPECT_EQ(after(tuner, 3, 10 * kMegabyte, 9ms, false), depth);
+  }
+}
+
+TEST(DepthTuner, DoesNotBlameAWaitOnAMomentOfFullness) {
+  DepthTuner tuner(2, 4096 * kMegabyte);
+  for (int take = 0; take < 1000; ++take) {
+    tuner.record({10us, 0ms, 32});
+    tuner.record({10ms, 9ms, 0});
+  }
+  EXPECT_EQ(depthOf(tuner, 8), 32);
 }
 
 TEST(DepthTuner, KeepsWithinItsShareOfTheBudget) {
