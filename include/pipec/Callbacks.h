@@ -118,7 +118,8 @@ __attribute__((visibility("default"))) const PipecPlugin *pipec_plugin(void);
   }
 
 static inline PipecStatus pipecAddScalar(PipecExternCall *call, PipecType type, const void *value) {
-  const PipecTensor scalar = {(int32_t)type, 0, 0, value};
+  const int64_t noExtent = 0;
+  const PipecTensor scalar = {(int32_t)type, 0, &noExtent, value};
   return call->addResult(call, &scalar);
 }
 

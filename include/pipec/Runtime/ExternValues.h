@@ -63,6 +63,8 @@ T readArgument(const PipecTensor &given) {
   }
 }
 
+inline PipecBytes toBytes(std::span<const char> text) { return {text.data(), std::ssize(text)}; }
+
 inline void addTensor(PipecExternCall *call, ScalarType type, std::span<const int64_t> shape,
                       const void *data) {
   PipecTensor value{static_cast<int32_t>(type), static_cast<int32_t>(shape.size()), shape.data(),
@@ -80,7 +82,7 @@ void addValues(PipecExternCall *call, std::span<const int64_t> shape, const Valu
     std::vector<PipecBytes> strings;
     strings.reserve(values.size());
     for (std::string_view text : values)
-      strings.push_back({text.data(), std::ssize(text)});
+      strings.push_back(toBytes(text));
     addTensor(call, ScalarType::String, shape, strings.data());
   } else if constexpr (std::is_same_v<T, bool>) {
     addTensor(call, ScalarType::Bool, shape,
@@ -95,8 +97,7 @@ void addResults(PipecExternCall *call, const T &result) {
   if constexpr (std::is_same_v<T, Tensor>) {
     addTensor(call, result.type(), result.shape(), result.data());
   } else if constexpr (Text<T>) {
-    std::string_view text = result;
-    PipecBytes bytes{text.data(), std::ssize(text)};
+    PipecBytes bytes = toBytes(std::string_view(result));
     addTensor(call, ScalarType::String, {}, &bytes);
   } else if constexpr (std::is_arithmetic_v<T>) {
     addTensor(call, scalarTypeOf<T>(), {}, &result);
