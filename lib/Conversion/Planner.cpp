@@ -8,6 +8,7 @@
 #include "pipec/Dialect/Pipe/Utils/Remarks.h"
 
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -146,9 +147,8 @@ private:
     return parameters;
   }
 
-  json::Object describeArgument(Value argument) {
-    SetVector<Value> slice;
-    slice.insert(argument);
+  /// The names of the parameters that these values are computed from.
+  json::Array traceParameters(SetVector<Value> slice) {
     for (size_t next = 0; next < slice.size(); ++next)
       if (Operation *op = slice[next].getDefiningOp())
         slice.insert_range(getUsedValues(op));
@@ -157,7 +157,12 @@ private:
          llvm::zip(pipeline.getBody()->getArguments(), pipeline.getParameters()))
       if (slice.contains(value))
         names.push_back(text(cast<ParameterAttr>(parameter).getName()));
-    return json::Object{{"value", values.indexOf(argument)}, {"parameters", std::move(names)}};
+    return names;
+  }
+
+  json::Object describeArgument(Value argument) {
+    return json::Object{{"value", values.indexOf(argument)},
+                        {"parameters", traceParameters({&argument, &argument + 1})}};
   }
 
   int64_t addStage(Value dataset, json::Array &stages) {
@@ -188,6 +193,10 @@ private:
       else if (auto number = stage->getAttrOfType<IntegerAttr>(name))
         entry[name.getValue()] = number.getInt();
     }
+    SetVector<Value> captured;
+    getUsedValuesDefinedAbove(stage->getRegions(), captured);
+    if (json::Array uses = traceParameters(std::move(captured)); !uses.empty())
+      entry["uses"] = std::move(uses);
     if (Block *nested = stage.getNestedBody()) {
       entry["nested"] = planBlock(*nested);
       inputDatasets = {getNestedOutput(*nested)};

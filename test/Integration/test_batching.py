@@ -216,6 +216,30 @@ def test_files_open_in_a_nested_dataset(pipec, notes):
     assert pipec.outputs_at_both_levels(program) == expected
 
 
+@pytest.mark.parametrize("scalar", ["u8", "u16", "u32"])
+def test_unsigned_fields_are_padded(pipec, scalar):
+    rows = f"range(1, 3).map(x => {scalar}(arange(x)))"
+    for batching in ("padded_batch(2", "bucket_by_length(v => len(v), [9], [2, 2]"):
+        program = pipec.main(f"{rows}.{batching}, pad = 200)")
+        assert pipec.outputs_at_both_levels(program) == [[[0, 200], [0, 1]]]
+
+
+def test_unsigned_values_keep_their_type_as_slices_and_states(pipec):
+    program = pipec.main("from_slices(u8([200, 1])).scan(u8(250), (s, x) => (s + x, (s, x)))")
+    assert pipec.outputs_at_both_levels(program) == [[250, 200], [194, 1]]
+
+
+def test_files_of_one_name_in_several_folders_are_split_alike_in_each_form(pipec):
+    for folder in range(12):
+        (pipec.folder / "data" / str(folder)).mkdir(parents=True)
+        (pipec.folder / "data" / str(folder) / "same.bin").write_text("x")
+    listed = 'list_files("data/*/same.bin")'
+    part = pipec.outputs(pipec.main(f"{listed}.split(0.0, 0.5)"))
+    assert 0 < len(part) < 12
+    nested = f"{listed}.flat_map(p => files(p)).split(0.0, 0.5).map(f => f.path)"
+    assert pipec.outputs(pipec.main(nested)) == part
+
+
 def test_a_split_of_files_survives_a_move_and_a_new_file(pipec, notes):
     program = pipec.main("files(glob).split(0.0, 0.5).map(f => f.data)", "glob: string")
     part = pipec.outputs(program, *parameters(glob="notes/*/*"))

@@ -1,5 +1,6 @@
 """Saved states: a resumed run continues the unbroken one, or is refused with the reason."""
 
+import json
 import gzip
 import itertools
 import os
@@ -122,6 +123,25 @@ def test_a_state_of_another_run_is_refused(pipec, body, change, words):
     stderr = pipec.error(*call, *change, *LOAD, status=1)
     assert "cannot resume from 'state'" in stderr
     assert words in stderr
+
+
+def test_a_batch_size_that_also_decides_the_data_may_not_change(pipec):
+    body = "range(50).filter(x => x % b != 1).distribute().batch(b)"
+    program = pipec.main(body, "b: i64 = 2")
+    pipec("run", program, "--take", 1, *SAVE)
+    assert "the parameter 'b' = 2" in pipec.error("run", program, "-p", "b=3", *LOAD, status=1)
+
+
+def test_a_state_outlasts_a_compiler_that_gives_another_fingerprint(pipec):
+    program = pipec.main("range(5)")
+    pipec("run", program, "--take", 2, *SAVE)
+    plan = json.loads(pipec("build", program, "--emit=plan").stdout)["pipelines"][0]
+    pipec("build", program, "-o", "later.so")
+    later = pipec.folder / "later.so"
+    fingerprint = plan["fingerprint"].encode()
+    assert fingerprint in later.read_bytes()
+    later.write_bytes(later.read_bytes().replace(fingerprint, b"0" * len(fingerprint)))
+    assert pipec.outputs("later.so", *LOAD) == [2, 3, 4]
 
 
 def test_a_state_of_another_program_is_refused_but_layout_does_not_count(pipec):

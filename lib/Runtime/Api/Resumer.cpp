@@ -43,6 +43,7 @@ RunDescription describeRun(const Scope &scope) {
   const Context &context = scope.context;
   RunDescription run{.pipeline = context.plan.info.name,
                      .fingerprint = context.plan.fingerprint,
+                     .textHash = context.plan.textHash,
                      .seed = context.options.seed,
                      .rank = context.options.rank.value_or(0),
                      .world = context.options.world.value_or(1)};
@@ -120,7 +121,7 @@ Resumer::Resumer(const Scope &scope, const Stage &root)
 }
 
 std::string Resumer::save(const Progress &progress) const {
-  SavedState state{.run = run, .progress = progress, .planHash = scope.context.plan.textHash};
+  SavedState state{.run = run, .progress = progress, .planHash = scope.context.plan.planHash};
   if (distribute) {
     int64_t rows = saturatingProduct(progress.outputs, run.world);
     for (const StagePlan *stage : tail)
@@ -157,14 +158,16 @@ Progress Resumer::load(std::string_view bytes) const {
   context.loadedHints.clear();
   for (Hint &hint : state.hints) {
     bool isBelowDistribute = std::ranges::count(tail, hint.stage, &StagePlan::index) > 0;
-    if (state.planHash == context.plan.textHash && !(distribute && isBelowDistribute))
+    if (state.planHash == context.plan.planHash && !(distribute && isBelowDistribute))
       context.loadedHints.add(std::move(hint));
   }
   return progress;
 }
 
 void Resumer::requireSameStream(const RunDescription &saved) const {
-  if (saved.fingerprint != run.fingerprint || saved.parameters.size() != run.parameters.size()) {
+  bool isSameText = !saved.textHash.empty() && saved.textHash == run.textHash;
+  if ((!isSameText && saved.fingerprint != run.fingerprint) ||
+      saved.parameters.size() != run.parameters.size()) {
     if (saved.pipeline != run.pipeline)
       throw dataError("the state is from another program: it was saved from the pipeline '{}', and "
                       "this is '{}'",
@@ -214,6 +217,9 @@ bool Resumer::isOnlyBatchSize(const std::string &parameter) const {
   const std::vector<StagePlan> &stages = scope.context.plan.stages;
   int64_t uses = countStages(
       stages, [&](const StagePlan &stage) { return hasArgumentFrom(stage, parameter); });
+  uses += countStages(stages, [&](const StagePlan &stage) {
+    return std::ranges::count(stage.uses, parameter) > 0 && std::ranges::count(tail, &stage) == 0;
+  });
   int64_t sizes = countStages(stages, [&](const StagePlan &stage) {
     return isFixedBatch(stage) && hasArgumentFrom(stage, parameter) &&
            (!distribute || std::ranges::count(tail, &stage) > 0);

@@ -104,33 +104,17 @@ int64_t KernelLauncher::run(const Chunk &input, int64_t begin, int64_t end, Resu
   return end;
 }
 
-void runSetup(Scope &scope, const SetupPlan &setup, const std::string &location,
-              const SetupInput *element) {
+void runSetup(Scope &scope, const SetupPlan &setup, const std::string &location) {
   BufferPool &pool = *scope.context.pool;
   const KernelPlan &kernel = setup.kernel;
-  // The row has the parent's identity, and takes its other marks from the scope.
-  const Schema none;
-  const Schema &given = element ? element->schema : none;
-  Schema schema({given.fields().begin(), given.fields().end()}, {.identity = true},
-                given.origins());
+  const Schema schema;
   ChunkPtr input = Chunk::allocate(pool, schema, 1);
-  *input->identities(schema) = scope.parent.identity;
-  auto copyCell = [&](size_t from, size_t to) {
-    std::memcpy(input->cell(schema, to, 0), element->chunk->cell(given, from, element->row),
-                schema.columns[to].cellSize);
-  };
-  for (size_t field = 0; field < schema.fieldCount; ++field)
-    copyCell(field, field);
-  for (size_t origin = 0; origin < schema.origins().size(); ++origin)
-    copyCell(given.firstOrigin() + origin, schema.firstOrigin() + origin);
-
   ChunkPtr output = Chunk::like(*input);
   ChunkResults results(pool, kernel.results, *output);
   auto compute = [&] {
-    KernelCall(scope, kernel, results, 0)
-        .run(schema, *input, 0, element ? element->pass : Pass(), location);
+    KernelCall(scope, kernel, results, 0).run(schema, *input, 0, Pass(), location);
   };
-  if (kernel.cost == Cost::Blocking && !element)
+  if (kernel.cost == Cost::Blocking)
     runApart(scope.context, compute);
   else
     compute();

@@ -45,19 +45,9 @@ private:
   Strand *strand = nullptr;
 };
 
-/// The row that opens a nested scope. It is ready and sound, and the fields that the setup reads
-/// have been read.
-struct SetupInput {
-  const Schema &schema;
-  const ChunkPtr &chunk;
-  int64_t row = 0;
-  Pass pass;
-};
-
-/// Runs a setup kernel and waits for it, and puts its results in the scope's table. The
-/// pipeline's own setup has no `element`. Throws Error.
-void runSetup(Scope &scope, const SetupPlan &setup, const std::string &location,
-              const SetupInput *element = nullptr);
+/// Runs the pipeline's setup kernel and waits for it, and puts its results in the scope's table.
+/// Throws Error.
+void runSetup(Scope &scope, const SetupPlan &setup, const std::string &location);
 
 } // namespace pipec::runtime
 

@@ -188,6 +188,7 @@ void parseOptions(const Json &json, const PipelinePlan &pipeline, StagePlan &sta
       {"drop", Remainder::Drop}, {"pad", Remainder::Pad}, {"uneven", Remainder::Uneven}};
   stage.parallel = json.value("parallel", false);
   stage.dropRemainder = json.value("drop_remainder", false);
+  stage.uses = json.value("uses", std::vector<std::string>());
   stage.site = json.value("site", uint64_t{0});
   stage.covers = json.value("covers", size_t{0});
   stage.replay = json.value("replay", false);
@@ -320,7 +321,8 @@ PipelinePlan parsePipeline(const Json &json, const PipecArtifact &artifact) {
   for (const Json &entry : json.value("externs", Json::array()))
     pipeline.externs.push_back(parseExtern(entry));
   pipeline.fingerprint = json.value("fingerprint", "");
-  pipeline.textHash = nameHash(json.dump());
+  pipeline.textHash = json.value("text_hash", "");
+  pipeline.planHash = nameHash(json.dump());
   pipeline.stages = parseStages(json.at("stages"), pipeline, artifact, 0);
   for (const FieldPlan &field : pipeline.stages.back().fields)
     info.fields.push_back({"", field.type.spelling()});

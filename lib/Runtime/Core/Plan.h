@@ -65,6 +65,8 @@ struct StagePlan {
   std::string location;
   std::vector<size_t> inputs;
   std::map<std::string, ArgumentPlan> arguments;
+  /// The parameters that its kernel or its nested stages read.
+  std::vector<std::string> uses;
   std::vector<FieldPlan> fields;
   std::optional<KernelPlan> kernel;
   std::vector<FieldSource> sources;
@@ -108,8 +110,9 @@ struct PipelinePlan {
   std::optional<SetupPlan> setup;
   std::vector<ExternPlan> externs;
   std::string fingerprint;
-  /// Unlike the fingerprint, this changes with what the optimiser did.
-  uint64_t textHash = 0;
+  std::string textHash;
+  /// Unlike those two, this changes with what the optimiser did.
+  uint64_t planHash = 0;
   std::vector<StagePlan> stages;
 };
 

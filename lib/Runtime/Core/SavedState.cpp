@@ -75,7 +75,7 @@ template <typename Stream>
 void transcribe(Stream &stream, SavedState &state) {
   auto each = [&](auto &...fields) { (stream(fields), ...); };
   RunDescription &run = state.run;
-  each(run.pipeline, run.fingerprint, run.seed, run.rank, run.world);
+  each(run.pipeline, run.fingerprint, run.textHash, run.seed, run.rank, run.world);
   stream.count(run.parameters);
   for (SavedParameter &parameter : run.parameters)
     each(parameter.name, parameter.spelling, parameter.hash);

@@ -17,7 +17,8 @@ struct SavedParameter {
 /// All that a run's output depends on.
 struct RunDescription {
   std::string pipeline;
-  std::string fingerprint;
+  /// The first outlasts a renaming in the program, and the second a new release of the compiler.
+  std::string fingerprint, textHash;
   uint64_t seed = 0;
   std::vector<SavedParameter> parameters;
   /// Sorted by hash, each once.

@@ -14,12 +14,19 @@ struct Match {
   size_t nameStart = 0;
 };
 
+/// A plain path has no root. Its name keeps its own folder, which tells `cat/1.jpg` from
+/// `dog/1.jpg`, and nothing above, so that the data can move.
+size_t findFolderStart(const std::string &path) {
+  size_t slash = path.rfind('/');
+  return slash == std::string::npos || slash == 0 ? 0 : slash - 1;
+}
+
 std::vector<Match> findMatches(const std::vector<std::string> &patterns) {
   std::vector<Match> matches;
   for (const std::string &pattern : patterns) {
     for (std::string &path : expandPaths({pattern})) {
-      size_t fixed = path == pattern ? std::string::npos : pattern.find_first_of("*?[{");
-      size_t nameStart = path.rfind('/', fixed) + 1;
+      size_t rootEnd = path == pattern ? findFolderStart(path) : pattern.find_first_of("*?[{");
+      size_t nameStart = path.rfind('/', rootEnd) + 1;
       matches.push_back({std::move(path), nameStart});
     }
   }

@@ -77,7 +77,8 @@ Collator::Collator(Scope &scope, const StagePlan &plan, const StagePlan &inputPl
       continue;
     std::string name = std::to_string(field.input);
     Tensor pad = arguments.tensor(name);
-    if (pad.type() != type.scalar || pad.rank() != 0)
+    // A value that the setup computed has no signedness.
+    if (scalarSize(pad.type()) != scalarSize(type.scalar) || pad.rank() != 0)
       throw arguments.invalid(name, fmt::format("must be one {}", scalarName(type.scalar)));
     field.pad = static_cast<const std::byte *>(pad.data());
     if (type.scalar == ScalarType::String)

@@ -155,8 +155,6 @@ void RowTable::storeCells(int64_t slot, const Chunk &chunk, int64_t row) {
     copyCell(to, chunk.columns[column].cells() + row * cellSizes[column], cellSizes[column]);
 }
 
-void RowTable::appendCells(const Chunk &chunk, int64_t row) { storeCells(rows, chunk, row); }
-
 void RowTable::store(int64_t slot, const Chunk &chunk, int64_t row) {
   storeCells(slot, chunk, row);
   if (Failure failure = chunk.failure(row))

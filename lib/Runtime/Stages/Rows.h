@@ -50,8 +50,6 @@ public:
 
   /// Overwrites a slot, or adds one if `slot` is the size.
   void store(int64_t slot, const Chunk &chunk, int64_t row);
-  /// Adds a row whose payload is kept elsewhere, and which did not fail.
-  void appendCells(const Chunk &chunk, int64_t row);
 
   /// Starts to bring a slot into the CPU's cache. Call it `kLookahead` loads early.
   void expect(int64_t slot) const {

@@ -79,11 +79,11 @@ TEST_F(State, OfANewerVersionIsRefused) {
 
 TEST_F(State, HasTheDocumentedLayout) {
   auto word = [](uint64_t value) { return std::string(reinterpret_cast<char *>(&value), 8); };
-  std::string bytes = "PIPECSTA" + word(1) + word(1) + "p" + word(2) + "fp";
+  std::string bytes = "PIPECSTA" + word(1) + word(1) + "p" + word(2) + "fp" + word(1) + "t";
   for (uint64_t value : {5, 1, 2, 0, 0, 3, 10, 4, 26, 99, 0})
     bytes += word(value);
   bytes += word(XXH3_64bits(bytes.data(), bytes.size()));
-  EXPECT_EQ(runtime::encodeState({.run = {"p", "fp", 5, {}, {}, 1, 2},
+  EXPECT_EQ(runtime::encodeState({.run = {"p", "fp", "t", 5, {}, {}, 1, 2},
                                   .progress = {{.epoch = 3, .dealt = 10}, 4},
                                   .dealt = 26,
                                   .planHash = 99}),

@@ -65,8 +65,13 @@ private:
       return cutMap(cache);
     // A complete cache stands in for all that is above it, if that is the same in every epoch.
     // Moving on pays only if it leads to maps, and past nothing that would be costly to redo.
-    bool isCostly = stage.getNestedBody() || stage.getFieldFlow() == FieldFlow::Opaque;
-    if (provenance.isFixed() && (!provenance.cost || isCostly))
+    Block *body = stage.getElementBody();
+    bool isCostly = stage.getNestedBody() || stage.getFieldFlow() == FieldFlow::Opaque ||
+                    (body && getCostClass(*body) > CostClass::Scalar);
+    bool hasWorkAbove = llvm::any_of(stage.getInputDatasets(), [](Value input) {
+      return Provenance::of(input).cost.has_value();
+    });
+    if (provenance.isFixed() && (!hasWorkAbove || isCostly))
       return settled.push_back(cache);
     if (Block *nested = stage.getNestedBody();
         nested && !usesKey(*nested) && !Provenance::of(stage->getOperand(0)).valuesVaryAt)
