@@ -16,7 +16,7 @@ Expected<std::string> pipec::linkSharedObject(StringRef object) {
   SmallString<128> folder;
   if (std::error_code error = sys::fs::createUniqueDirectory("pipec", folder))
     return createStringError("cannot make a temporary folder (see TMPDIR): " + error.message());
-  scope_exit removeFolder([&] { (void)sys::fs::remove_directories(folder); });
+  scope_exit removeFolder([&] { std::ignore = sys::fs::remove_directories(folder); });
   std::string input = (folder + "/kernels.o").str(), output = (folder + "/artifact.so").str();
   if (Error error = writeToOutput(input, [&](raw_ostream &out) {
         out << object;

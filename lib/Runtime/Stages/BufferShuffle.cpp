@@ -38,7 +38,11 @@ public:
   int64_t grain() const final {
     if (takenRows == 0)
       return 1;
-    return std::min(kMostRowsAtOnce, context.rowsPerChunk(slotBytes + takenBytes / takenRows));
+    int64_t rows = context.rowsPerChunk(slotBytes + takenBytes / takenRows);
+    // Each output takes an input, so more outputs than there are inputs at hand would wait.
+    if (current && !current->isLast && input->traits().blocks)
+      rows = std::clamp<int64_t>(current->rows - currentRow, 1, rows);
+    return std::min(kMostRowsAtOnce, rows);
   }
 
 protected:

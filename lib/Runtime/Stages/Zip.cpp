@@ -33,8 +33,8 @@ public:
 
   ChunkPtr pull(const Request &request) override {
     Request shared = request;
-    if (traits().length)
-      shared.count = request.rowsWithin(*traits().length);
+    for (const StagePtr &input : inputs)
+      shared.count = shared.rowsWithin(input->traits().limit());
     if (shared.count == 0)
       return Chunk::end();
 
