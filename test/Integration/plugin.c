@@ -50,6 +50,14 @@ static PipecStatus next(void *instance, PipecExternCall *call) {
   return index == integer(call) ? PIPEC_END : get(instance, call, index);
 }
 
+/* Has nothing more for now, where `next` would end. */
+static PipecStatus nextOrWait(void *instance, PipecExternCall *call) {
+  PipecStatus status = next(instance, call);
+  while (status == PIPEC_END && !call->isCancelled(call))
+    usleep(1000);
+  return status;
+}
+
 static PipecStatus length(void *instance, PipecExternCall *call, int64_t *count) {
   *count = integer(call);
   return PIPEC_OK;
@@ -77,6 +85,7 @@ static Counter ticks;
 
 static const PipecExtern kExterns[] = {
     {"rows", "i64", .open = openCounter, .next = next, .close = closeCounter},
+    {"live", "i64", .open = openCounter, .next = nextOrWait, .close = closeCounter},
     {"meeting", "i64, i64", .open = openCounter, .next = next, .close = closeCounter},
     {"table", "i64", .open = openCounter, .length = length, .get = get, .close = closeCounter},
     {"echo", .function = echo},

@@ -41,7 +41,7 @@ class Generator:
             lambda: f".filter(x => x % {m} != 1)",
             lambda: ".filter(x => random_uniform() < 0.8)",
             lambda: ".take_while(x => x != 33)",
-            lambda: f".map(x => (fill([9], x), x % {m})).filter((a, b) => b > 0).map((a, b) => a[b])",
+            lambda: f".map(x => ([x, x], x % {m})).filter((a, b) => b > 0).map((a, b) => a[1])",
             lambda: f".map(x => fill([99], x)).shuffle({m}).map(v => v[random_int(0, 99)])",
             lambda: f".map(x => (60 // (x % {m + 2}), x)).ignore_errors().map((a, b) => b)",
             lambda: f".repeat({m})",
@@ -58,16 +58,20 @@ class Generator:
             lambda: f".window({m}, shift = {n}).map(w => w[0] - w[-1])",
             lambda: f".map(x => arange(x % 5)).pack({m}).map(v => sum(v))",
             lambda: f".map(x => arange(x % 5)).padded_batch({m}).map(v => sum(v))",
-            lambda: ".map(x => arange(x % 5)).bucket_by_length(v => len(v), [2], [2, 3])"
-            ".map(v => sum(v))",
+            lambda: (
+                ".map(x => arange(x % 5)).bucket_by_length(v => len(v), [2], [2, 3])"
+                ".map(v => sum(v))"
+            ),
         ]
         if depth > 0:
             steps += [
                 lambda: f".concatenate({self.dataset(depth - 1)})",
                 lambda: f".flat_map(k => {self.dataset(0, 'k % 4')})",
                 lambda: f".interleave(k => {self.dataset(0, 'k % 5')}, cycle_length = {m})",
-                lambda: ".interleave(k => range(k % 3).map(x => fill([9], random_int(0, 50))))"
-                ".map(v => v[0])",
+                lambda: (
+                    ".interleave(k => range(k % 3).map(x => fill([9], random_int(0, 50))))"
+                    ".map(v => v[0])"
+                ),
                 lambda: ".flat_map(k => range(random_int(0, 3)).map(x => x + k))",
             ]
         return self.random.choice(steps)()

@@ -135,3 +135,10 @@ def test_the_examples_run_as_the_manual_shows_them(pipec):
         timeout=TIMEOUT_SECONDS,
     )
     assert [list(map(json.loads, line.split())) for line in printed.splitlines()] == expected
+
+
+@pytest.mark.parametrize("body", ["zip(range(3), live(3)).map((a, b) => b)", "live(5).shuffle(2)"])
+def test_a_live_source_is_not_waited_for_beyond_need(pipec, body):
+    call = program(pipec, body, "extern source live(n: i64) -> i64")
+    limit = ("--take", 3) if "shuffle" in body else ()
+    assert len(pipec.outputs_at_both_levels(*call, *limit)) == 3

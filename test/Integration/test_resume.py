@@ -1,8 +1,8 @@
 """Saved states: a resumed run continues the unbroken one, or is refused with the reason."""
 
-import json
 import gzip
 import itertools
+import json
 import os
 import subprocess
 

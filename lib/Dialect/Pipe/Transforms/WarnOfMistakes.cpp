@@ -35,7 +35,7 @@ struct WarnOfMistakesPass : pipec::impl::WarnOfMistakesPassBase<WarnOfMistakesPa
     for (StageOpInterface stage : collect<StageOpInterface>(getOperation())) {
       if (isa<TakeOp, SkipOp>(stage))
         warnOfShuffledSplit(stage);
-      else if (isa<FilterOp, TakeWhileOp, IgnoreErrorsOp>(stage))
+      else if (isa<FilterOp, TakeWhileOp, IgnoreErrorsOp, SplitOp, BucketByLengthOp>(stage))
         warnOfUnevenRanks(stage);
     }
   }
