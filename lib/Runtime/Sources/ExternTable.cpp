@@ -68,9 +68,7 @@ public:
       context.scheduler.throwIfCancelled();
       return Chunk::end(makeFailure(located(error, plan.location)));
     }
-    Column indices = allocateHandles(rows);
-    for (int64_t row = 0; row < rows; ++row)
-      indices.cells<int64_t>()[row] = request.position(row);
+    Column indices = positionsOf(request, rows);
     ChunkPtr results = Chunk::allocate(*context.pool, source.results, rows);
     ChunkPtr output = makeChunk(
         request, rows, {results->columns.begin(), results->columns.begin() + schema().fieldCount},

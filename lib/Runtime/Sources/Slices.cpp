@@ -36,9 +36,7 @@ public:
 
   ChunkPtr pull(const Request &request) override {
     int64_t rows = request.rowsWithin(*traits().length);
-    Column handles = allocateHandles(rows);
-    for (int64_t row = 0; row < rows; ++row)
-      handles.cells<int64_t>()[row] = request.position(row);
+    Column handles = positionsOf(request, rows);
     std::vector<Column> fields;
     for (const ColumnSpec &spec : schema().fields()) {
       const Tensor &whole = tensors[fields.size()];

@@ -36,6 +36,14 @@ protected:
     return Column::allocate(*home.context.pool, this->schema().columns.back(), rows);
   }
 
+  /// For a source that knows its elements by their positions.
+  Column positionsOf(const Request &request, int64_t rows) const {
+    Column handles = allocateHandles(rows);
+    for (int64_t row = 0; row < rows; ++row)
+      handles.cells<int64_t>()[row] = request.position(row);
+    return handles;
+  }
+
   /// Adds the marks to the fields of the first `rows` rows of a request.
   ChunkPtr makeChunk(const Request &request, int64_t rows, std::vector<Column> fields,
                      Column handles) const {
