@@ -22,7 +22,7 @@ Expected<std::string> pipec::linkSharedObject(StringRef object) {
         out << object;
         return Error::success();
       }))
-    return std::move(error);
+    return error;
 
   std::string messages;
   raw_string_ostream log(messages);
