@@ -102,12 +102,11 @@ struct Pipeline {
   }
 };
 
-const Pipeline kSource, kPure{"pure_fn"}, kOrdered{"fn"};
-const std::string kShuffle = R"("op": "shuffle", "arguments": {}, "site": 0)";
+constexpr const char *kShuffle = R"("op": "shuffle", "arguments": {}, "site": 0)";
 
 /// Gives `element(i)` for each i below n.
 template <typename Element>
-Externs stream(Element element) {
+Externs stream(const Element &element) {
   return Externs().source("rows", [element](int64_t n) {
     return [element, n, i = int64_t{0}]() mutable {
       return i < n ? std::optional(element(i++)) : std::nullopt;
@@ -129,12 +128,13 @@ struct Table {
 
 TEST(Externs, PureCallsOverlapFromTheFirstThree) {
   Gate gate;
-  EXPECT_EQ(kPure.read(3, counting().function("f", [&](int64_t x) { return gate.meet(3), x; })),
+  EXPECT_EQ(Pipeline{"pure_fn"}.read(
+                3, counting().function("f", [&](int64_t x) { return gate.meet(3), x; })),
             numbers(3));
 }
 
 TEST(Externs, OtherCallsComeInOrderAndOneAtATime) {
-  for (const std::string &tail : {std::string(), kShuffle}) {
+  for (const std::string &tail : {std::string(), std::string(kShuffle)}) {
     int64_t expected = 0;
     Externs externs =
         Externs().source("rows", [](int64_t n) { return Table{n}; }).function("f", [&](int64_t x) {
@@ -145,7 +145,7 @@ TEST(Externs, OtherCallsComeInOrderAndOneAtATime) {
 }
 
 TEST(Externs, AFastCallbackRunsInFewJobs) {
-  for (const Pipeline &pipeline : {kPure, kOrdered}) {
+  for (const Pipeline &pipeline : {Pipeline{"pure_fn"}, Pipeline{"fn"}}) {
     Loader loader = pipeline.load(200'000, counting().function("f", [](int64_t x) { return x; }));
     int64_t sum = 0;
     for (const Batch &batch : loader)
@@ -163,7 +163,7 @@ TEST(Externs, AJobWhoseRowsTurnSlowIsSharedOut) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     return x;
   };
-  EXPECT_EQ(kPure.read(20'000, counting().function("f", f)), numbers(20'000));
+  EXPECT_EQ(Pipeline{"pure_fn"}.read(20'000, counting().function("f", f)), numbers(20'000));
   EXPECT_EQ(std::count(calls.begin(), calls.end(), 1), 20'000);
 }
 
@@ -171,7 +171,8 @@ TEST(Externs, AnElementDoesNotWaitForTheNextCall) {
   Gate delivered;
   // The source is known to be fast by the time that it stalls.
   auto element = [&](int64_t i) { return delivered.await(i == 5003 ? 5003 : 0), i; };
-  Loader loader = kPure.load(6000, stream(element).function("f", [](int64_t x) { return x; }));
+  Loader loader =
+      Pipeline{"pure_fn"}.load(6000, stream(element).function("f", [](int64_t x) { return x; }));
   int count = 0;
   for (; loader.next(); ++count)
     delivered.arrive();
@@ -226,7 +227,7 @@ TEST(Externs, AnInstanceThatIsLeftEarlyIsClosed) {
   for (bool isTable : {false, true}) {
     Witness witness;
     {
-      Loader loader = kPure.load(INT64_MAX, witness.externs(isTable), 2);
+      Loader loader = Pipeline{"pure_fn"}.load(INT64_MAX, witness.externs(isTable), 2);
       loader.next();
       loader.setEpoch(1);
       EXPECT_EQ(show(*loader.next()), "0");
@@ -249,11 +250,11 @@ TEST(Externs, ATableIsAddressedAndShufflesAsAStreamDoes) {
 TEST(Externs, GetsOverlapIfTheDefinitionAllows) {
   Gate gate;
   auto open = [&](int64_t n) { return Table{n, [&](int64_t i) { return gate.meet(3), i; }}; };
-  EXPECT_EQ(kSource.read(3, Externs().source("rows", open, PIPEC_CONCURRENT_GET)), numbers(3));
+  EXPECT_EQ(Pipeline{}.read(3, Externs().source("rows", open, PIPEC_CONCURRENT_GET)), numbers(3));
 }
 
 TEST(Externs, ATableMayNotChangeItsLength) {
-  Loader loader = kSource.load(2, Externs().source("rows", [more = 0](int64_t n) mutable {
+  Loader loader = Pipeline{}.load(2, Externs().source("rows", [more = 0](int64_t n) mutable {
     return std::vector<int64_t>(n + more++);
   }));
   EXPECT_THAT(readEpoch(loader), ElementsAre("0", "0"));
@@ -262,7 +263,7 @@ TEST(Externs, ATableMayNotChangeItsLength) {
 }
 
 TEST(Externs, ResultsOfEveryKindAreCopied) {
-  auto first = [](const std::string &type, auto value) {
+  auto first = [](const std::string &type, const auto &value) {
     return Pipeline{.type = type}.read(1, stream([value](int64_t) { return value; })).at(0);
   };
   EXPECT_EQ(first("string", std::string("cat")), "cat");
@@ -300,14 +301,17 @@ TEST(Externs, AnExceptionTakesItsRowsPlaceAndStaysReachable) {
       EXPECT_THROW(std::rethrow_exception(error.cause()), std::domain_error);
     }
   };
-  expect(kPure.load(5, counting().function("f", refuse)),
+  expect(Pipeline{"pure_fn"}.load(5, counting().function("f", refuse)),
          "t.pipe:2:9: error: element 2 of 'rows': 'f' failed: no twos");
-  expect(kSource.load(5, stream(refuse)), "t.pipe:1:1: error: 'rows' failed: no twos");
-  expect(kSource.load(5, table), "t.pipe:1:1: error: element 2 of 'rows': 'rows' failed: no twos");
+  expect(Pipeline{}.load(5, stream(refuse)), "t.pipe:1:1: error: 'rows' failed: no twos");
+  expect(Pipeline{}.load(5, table),
+         "t.pipe:1:1: error: element 2 of 'rows': 'rows' failed: no twos");
 }
 
 TEST(Externs, DefinitionsMustFitTheDeclarations) {
-  auto error = [](const Externs &externs) { return errorOf([&] { kPure.load(1, externs); }); };
+  auto error = [](const Externs &externs) {
+    return errorOf([&] { Pipeline{"pure_fn"}.load(1, externs); });
+  };
   EXPECT_THAT(error({}), HasSubstr("'rows' has no definition; give one with --plugin"));
   EXPECT_EQ(error(counting().function("g", [] { return 1; })),
             "usage t.pipe:2:9: error: the extern 'f' has no definition; there are definitions of "
@@ -330,7 +334,7 @@ TEST(Externs, ACallbackThatWaitsLearnsOfCancellation) {
                     std::this_thread::yield();
                   return PIPEC_FAILED;
                 }};
-  Loader loader = kPure.load(1, counting().add(f));
+  Loader loader = Pipeline{"pure_fn"}.load(1, counting().add(f));
   std::jthread canceller([&] { entered.await(1), loader.cancel(); });
   EXPECT_THAT(errorOf([&] { loader.next(); }), HasSubstr("cancelled"));
 }
