@@ -28,13 +28,19 @@ public:
     }
     if (traits().isEndless)
       outputTraits.length.reset();
+
+    // Asking a file beyond the shortest input reaches its checksum, but a callback may never
+    // answer.
+    limit = traits().limit();
+    if (std::ranges::count(context.plan.externs, ExternKind::Source, &ExternPlan::kind) > 0)
+      for (const StagePtr &input : inputs)
+        limit = std::min(limit, input->traits().limit());
     outputSchema = {std::move(fields), marks & wanted, origins};
   }
 
   ChunkPtr pull(const Request &request) override {
     Request shared = request;
-    for (const StagePtr &input : inputs)
-      shared.count = shared.rowsWithin(input->traits().limit());
+    shared.count = request.rowsWithin(limit);
     if (shared.count == 0)
       return Chunk::end();
 
@@ -104,6 +110,7 @@ private:
 
   Context &context;
   const std::vector<StagePtr> inputs;
+  int64_t limit; ///< No input is asked for a row from here on.
 };
 
 } // namespace
