@@ -103,9 +103,10 @@ def test_the_cache_holds_u8_pixels(pipec, call, photo_files):
 
 
 def test_a_small_cache_keeps_what_fits(pipec, call, photo_files):
-    report = pipec.report(*call("cached", "--epochs", 2, "--cache-memory", "100K"))
+    # A row that is still being decoded is a hit, so the second epoch alone may decode nothing.
+    report = pipec.report(*call("cached", "--epochs", 6, "--cache-memory", "100K"))
     assert 0 < report["cache_bytes"] <= 100 * 1024
-    assert len(photo_files) < report["decodes"] < 2 * len(photo_files)
+    assert len(photo_files) < report["decodes"] < 6 * len(photo_files)
 
 
 def test_only_the_crop_is_decoded(pipec, call):
