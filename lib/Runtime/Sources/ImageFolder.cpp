@@ -1,8 +1,8 @@
 // The source `image_folder`.
 
 #include "Core/Messages.h"
-#include "Sources/File.h"
 #include "Sources/ImageListing.h"
+#include "Sources/Listed.h"
 #include "Sources/Sources.h"
 
 namespace pipec::runtime {
@@ -69,19 +69,8 @@ public:
 
   void read(const int64_t *handles, int64_t begin, int64_t end,
             const ReadTarget &target) const override {
-    for (int64_t row = begin; row < end; ++row) {
-      try {
-        File file(listing->images[handles[row]].path);
-        if (file.size() > context.pool->budget())
-          throw dataError("'{}' {}", file.path(), context.pool->describeExcess(file.size()));
-        auto *data = reinterpret_cast<char *>(target.arena.allocate(file.size(), 1));
-        target.cells[row] = {data, file.read(0, data, file.size())};
-        ++context.counters.filesRead;
-        context.counters.bytesRead += target.cells[row].size;
-      } catch (const Error &error) {
-        target.chunk.fail(row, makeFailure(located(error, plan.location)));
-      }
-    }
+    for (int64_t row = begin; row < end; ++row)
+      readWholeFile(context, listing->images[handles[row]].path, plan.location, target, row);
   }
 
   /// Few, so that slow files are read side by side.
