@@ -34,6 +34,7 @@ if(PIPEC_BUILD_COMPILER)
   add_subdirectory(tools)
 endif()
 
+include(PipecInstall)
 add_subdirectory(examples)
 add_subdirectory(bench)
 

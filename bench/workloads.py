@@ -23,6 +23,7 @@ WORKLOADS = {
     for workload in (
         Workload("photos", "photos.pipe", "train"),
         Workload("photos-cached", "photos.pipe", "cached"),
+        Workload("photos-augmented", "photos_augmented.pipe", "train"),
         Workload("small-images", "small_images.pipe", "train"),
         Workload("increment", "increment.pipe", "main"),
     )

@@ -23,6 +23,9 @@ PHOTO_MEAN = [123.675, 116.28, 103.53]
 PHOTO_STD = [58.395, 57.12, 57.375]
 CROP_AREA = (0.08, 1.0)
 CROP_RATIO = (3 / 4, 4 / 3)
+ERASING_CHANCE = 0.25
+MIXUP_ALPHA = 0.2
+MIXUP_CLASSES = 1000
 
 SMALL_BATCH = 256
 SMALL_SIDE = 28
@@ -36,6 +39,7 @@ INCREMENT_BATCH = 256
 OUTPUTS = {
     "photos": ((PHOTO_BATCH, 3, PHOTO_SIDE, PHOTO_SIDE), "float32"),
     "photos-cached": ((PHOTO_BATCH, 3, PHOTO_SIDE, PHOTO_SIDE), "float32"),
+    "photos-augmented": ((PHOTO_BATCH, 3, PHOTO_SIDE, PHOTO_SIDE), "float32"),
     "small-images": ((SMALL_BATCH, SMALL_SIDE, SMALL_SIDE, 1), "float32"),
     "increment": ((INCREMENT_BATCH,), "int64"),
 }

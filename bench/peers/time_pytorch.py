@@ -21,7 +21,14 @@ class Samples:
         return self.load(index), self.labels[index]
 
 
-def epochs_of(samples: Any, batch_size: int, workers: int, mean: Any, std: Any) -> h.Epoch:
+def epochs_of(
+    samples: Any,
+    batch_size: int,
+    workers: int,
+    mean: Any,
+    std: Any,
+    finish: Callable[[Any, Any], tuple[Any, Any]] = lambda images, labels: (images, labels),
+) -> h.Epoch:
     mean, std = (torch.tensor(values).reshape(-1, 1, 1) for values in (mean, std))
 
     def collate(members: list[tuple[Any, int]]) -> tuple[Any, Any]:
@@ -33,7 +40,7 @@ def epochs_of(samples: Any, batch_size: int, workers: int, mean: Any, std: Any) 
         else:
             storage = torch.UntypedStorage._new_shared(4 * len(images) * images[0].numel())
             batch = torch.empty(0).set_(storage, 0, shape)
-        return torch.stack(images, out=batch).sub_(mean).div_(std), torch.tensor(labels)
+        return finish(torch.stack(images, out=batch).sub_(mean).div_(std), torch.tensor(labels))
 
     loader = torch.utils.data.DataLoader(
         samples,
@@ -51,9 +58,13 @@ def decode(path: str) -> Any:
     return io.decode_jpeg(io.read_file(path), io.ImageReadMode.RGB)
 
 
-def photo_epochs(image_at: Callable[[int], Any], labels: list[int], workers: int) -> h.Epoch:
+def crop_and_flip() -> list[Any]:
     crop = v2.RandomResizedCrop(h.PHOTO_SIDE, h.CROP_AREA, h.CROP_RATIO, antialias=True)
-    augment = v2.Compose([crop, v2.RandomHorizontalFlip()])
+    return [crop, v2.RandomHorizontalFlip()]
+
+
+def photo_epochs(image_at: Callable[[int], Any], labels: list[int], workers: int) -> h.Epoch:
+    augment = v2.Compose(crop_and_flip())
     samples = Samples(lambda index: augment(image_at(index)), labels)
     return epochs_of(samples, h.PHOTO_BATCH, workers, h.PHOTO_MEAN, h.PHOTO_STD)
 
@@ -69,6 +80,27 @@ def photos_cached(workers: int, root: str) -> h.Epoch:
     return photo_epochs(images.__getitem__, labels, workers)
 
 
+def photos_augmented(workers: int, root: str) -> h.Epoch:
+    paths, labels = h.list_photos(root)
+    augment = v2.Compose([*crop_and_flip(), v2.RandAugment()])
+    erase = v2.RandomErasing(h.ERASING_CHANCE, inplace=True)
+    shares = torch.distributions.Beta(h.MIXUP_ALPHA, h.MIXUP_ALPHA)
+
+    def finish(images: Any, classes: Any) -> tuple[Any, Any]:
+        """Erases and mixes in place. v2.MixUp would copy the batch three times."""
+        for image in images:
+            erase(image)
+        taken = 1 - float(shares.sample())
+        last = images[-1].clone()
+        for index in reversed(range(len(images))):
+            images[index].lerp_(images[index - 1] if index else last, taken)
+        weights = torch.nn.functional.one_hot(classes, h.MIXUP_CLASSES).float()
+        return images, weights.lerp(weights.roll(1, 0), taken)
+
+    samples = Samples(lambda index: augment(decode(paths[index])), labels)
+    return epochs_of(samples, h.PHOTO_BATCH, workers, h.PHOTO_MEAN, h.PHOTO_STD, finish)
+
+
 def small_images(workers: int, images: str, labels: str) -> h.Epoch:
     pixels, classes = h.read_small_images(images, labels)
     planes = torch.from_numpy(pixels).permute(0, 3, 1, 2)
@@ -81,5 +113,10 @@ def small_images(workers: int, images: str, labels: str) -> h.Epoch:
 if __name__ == "__main__":
     h.main(
         torch.__version__,
-        {"photos": photos, "photos-cached": photos_cached, "small-images": small_images},
+        {
+            "photos": photos,
+            "photos-cached": photos_cached,
+            "photos-augmented": photos_augmented,
+            "small-images": small_images,
+        },
     )

@@ -1,5 +1,6 @@
 pipec_add_compiler_library(pipec_frontend
   Builtins/Builtin.cpp
+  Builtins/Checks.cpp
   Builtins/Combining.cpp
   Builtins/Grouping.cpp
   Builtins/Images.cpp
@@ -16,6 +17,7 @@ pipec_add_compiler_library(pipec_frontend
   Frontend.cpp
   Semantics/Access.cpp
   Semantics/Arithmetic.cpp
+  Semantics/Attribution.cpp
   Semantics/Calls.cpp
   Semantics/ControlFlow.cpp
   Semantics/Conversions.cpp
@@ -30,6 +32,7 @@ pipec_add_compiler_library(pipec_frontend
   Semantics/Trigonometry.cpp
   Semantics/Upstream.cpp
   Syntax/Lexer.cpp
+  Syntax/Library.cpp
   Syntax/ParseExpressions.cpp
   Syntax/Parser.cpp
   Syntax/Program.cpp

@@ -2,6 +2,7 @@
 
 #include "pipec/Frontend/Frontend.h"
 
+#include "Semantics/Attribution.h"
 #include "Semantics/Evaluator.h"
 #include "Semantics/Upstream.h"
 
@@ -62,6 +63,7 @@ OwningOpRef<ModuleOp> pipec::importProgram(llvm::SourceMgr &sources, MLIRContext
       Evaluator(program, *module).run();
       eraseUnused(*module);
       checkUpstream(*module);
+      eraseLibraryPlaces(program, *module);
       isValid = succeeded(verify(*module));
     } catch (const Fault &fault) {
       report(fault, context);

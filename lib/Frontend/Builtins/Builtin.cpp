@@ -14,7 +14,8 @@ static SmallVector<ArrayRef<Builtin>> getTables(bool isMethod) {
   if (isMethod)
     return {getTransformMethods(), getGroupingMethods(), getOrderMethods(), getCombiningMethods()};
   return {getSources(),        getCombiningFunctions(), getReductions(),     getMathFunctions(),
-          getShapeFunctions(), getRandomFunctions(),    getImageFunctions(), getTextFunctions()};
+          getShapeFunctions(), getRandomFunctions(),    getImageFunctions(), getTextFunctions(),
+          getCheckFunctions()};
 }
 
 const Builtin *findBuiltin(StringRef name, bool isMethod) {

@@ -35,6 +35,7 @@ ArrayRef<Builtin> getShapeFunctions();
 ArrayRef<Builtin> getRandomFunctions();
 ArrayRef<Builtin> getImageFunctions();
 ArrayRef<Builtin> getTextFunctions();
+ArrayRef<Builtin> getCheckFunctions();
 
 const Builtin *findBuiltin(StringRef name, bool isMethod);
 SmallVector<StringRef> getBuiltinNames(bool isMethod);

@@ -1,6 +1,7 @@
 // Calls: matches arguments to parameters, and specialises an fn once for each signature.
 
 #include "Builtins/Builtin.h"
+#include "Semantics/Attribution.h"
 #include "Semantics/Conversions.h"
 #include "Semantics/Evaluator.h"
 #include "Syntax/Parser.h"
@@ -120,7 +121,8 @@ Object Evaluator::call(const Object &callee, ArrayRef<Argument> arguments) {
   SaveAndRestore closure(scope, target.scope);
   SaveAndRestore frame(currentCall, ++calls);
   if (target.item)
-    return callItem(*target.item, arguments);
+    return attributeToCaller(e, program, *target.item,
+                             [&] { return callItem(*target.item, arguments); });
   if (target.lambda) {
     bindParameters("the lambda", target.lambda->parameters, arguments);
     return evaluate(target.lambda->body);
@@ -257,8 +259,10 @@ Evaluator::Specialization Evaluator::specialize(const ast::Item &item,
   function->setType(
       e.builder.getFunctionType(block.getArgumentTypes(), ValueRange(fields).getTypes()));
   function->setPrivate();
+  if (program.isInLibrary(item.position.file))
+    function->setName(phrase(item.name.text, ".std"));
   if (int version = versions[&item]++; version > 0)
-    function->setName(phrase(item.name.text, ".", version));
+    function->setName(phrase(function->getName(), ".", version));
   module.push_back(*function);
   return {function.release(),
           getTypeOf(e, result),
@@ -299,7 +303,8 @@ Object Evaluator::callItem(const ast::Item &item, ArrayRef<Argument> arguments) 
     auto described =
         llvm::map_range(bound, [](const Argument &argument) { return describe(argument.value); });
     // An fn that is checked on its own has no call to point to.
-    if (active.size() > 1 && fault.notes.size() < kMostNotes)
+    if (active.size() > 1 && fault.notes.size() < kMostNotes &&
+        !program.isInLibrary(e.position.file))
       fault.notes.push_back(
           {e.position, phrase("in this call of '", name, "'", bound.empty() ? "" : " on ",
                               llvm::join(described, ", "))});

@@ -63,11 +63,12 @@ void Evaluator::bind(StringRef name, const Object &value, bool isVariable) {
 void Evaluator::failUnknownName(StringRef name) {
   if (findBuiltin(name, /*isMethod=*/true))
     e.fail("'", name, "' is a method of datasets; write dataset.", name, "(...)");
+  if (std::optional<std::string> file = program.getLibrary().findFunction(name))
+    e.fail("unknown name '", name, "'; for the standard library's, write import \"", *file, "\"");
   SmallVector<StringRef> known;
   for (Binding *binding = scope; binding; binding = binding->outer)
     known.push_back(binding->name);
-  for (const ast::Item &item : program.getItems())
-    known.push_back(item.name.text);
+  llvm::append_range(known, program.getNames(e.position.file));
   llvm::append_range(known, getTypeNames());
   llvm::append_range(known, getBuiltinNames(/*isMethod=*/false));
   known.append({"true", "false"});
@@ -81,7 +82,7 @@ Object Evaluator::visit(const ast::Reference &node) {
              "'; copy it with 'let' first");
     return binding->value;
   }
-  if (const ast::Item *item = program.find(node.name))
+  if (const ast::Item *item = program.find(node.name, e.position.file))
     return item->kind == ast::Item::Kind::Const ? evaluateConstant(*item)
                                                 : Object::ofFunction({.item = item});
   if (isTypeName(node.name))
@@ -168,6 +169,12 @@ Object Evaluator::visit(const ast::Index &node) {
   return readSubscripts(e, base, evaluateSubscripts(node));
 }
 
+static bool isCallOf(const ast::Expr *expr, StringRef name) {
+  const auto *call = expr->as<ast::Call>();
+  const auto *callee = call ? call->callee->as<ast::Reference>() : nullptr;
+  return callee && callee->name == name;
+}
+
 Object Evaluator::visit(const ast::Block &node) {
   SaveAndRestore inner(scope);
   Object last;
@@ -177,6 +184,10 @@ Object Evaluator::visit(const ast::Block &node) {
       continue;
     // A call may be made for its effects, but nothing else that is dropped was meant to be.
     bool mayAct = (statement->as<ast::Call>() || statement->as<ast::If>()) && last.isData();
+    if (isCallOf(statement, "require") && !findBinding("require") &&
+        !program.find("require", e.position.file))
+      fail(statement->position, "'require' guards the value that it returns, which is dropped ",
+           "here; write let x = require(x, ...)");
     if (!mayAct && warned.insert(statement).second)
       mlir::emitWarning(e.locate(statement->position), "this value is not used");
   }

@@ -153,6 +153,9 @@ static std::optional<Object> foldLists(Emitter &e, Operator op, const Object &lh
 std::optional<Object> foldLiterals(Emitter &e, Operator op, const Object &lhs, const Object &rhs) {
   if (lhs.is(Kind::List) || rhs.is(Kind::List))
     return foldLists(e, op, lhs, rhs);
+  if (lhs.is(Kind::Type) && rhs.is(Kind::Type) &&
+      (op == Operator::Equal || op == Operator::NotEqual))
+    return Object::ofBoolean((lhs.getType() == rhs.getType()) == (op == Operator::Equal));
   if (auto a = getConstantText(lhs), b = getConstantText(rhs); a && b)
     return foldTexts(e, op, *a, *b);
   if (!lhs.isNumberLiteral() || !rhs.isNumberLiteral())

@@ -27,6 +27,22 @@ void Program::load(llvm::SourceMgr &sources) {
   loadBuffer(sources, sources.getMainFileID());
 }
 
+const ast::Item *Program::find(StringRef name, StringRef file) const {
+  if (isInLibrary(file))
+    return libraryByName.lookup(name);
+  if (const ast::Item *own = byName.lookup(name))
+    return own;
+  return name.starts_with("_") ? nullptr : libraryByName.lookup(name);
+}
+
+std::vector<StringRef> Program::getNames(StringRef file) const {
+  std::vector<StringRef> names;
+  for (const ast::Item &item : llvm::concat<const ast::Item>(items, libraryItems))
+    if (find(item.name.text, file) == &item)
+      names.emplace_back(item.name.text);
+  return names;
+}
+
 std::string Program::hashText(const ast::Item &item) const {
   llvm::BLAKE3 hash;
   llvm::SetVector<const ast::Item *> named;
@@ -35,7 +51,7 @@ std::string Program::hashText(const ast::Item &item) const {
     for (StringRef token : named[done]->tokens) {
       hash.update(token);
       hash.update("\n");
-      if (const ast::Item *other = find(token))
+      if (const ast::Item *other = byName.lookup(token))
         named.insert(other);
     }
   }
@@ -48,13 +64,17 @@ void Program::loadBuffer(llvm::SourceMgr &sources, unsigned buffer) {
   if (text.size() > kMaxFileBytes)
     fail({file, 1, 1}, "the file is larger than ", kMaxFileBytes, " bytes");
   loaded.insert(loading.emplace_back(identify(file)));
+  bool isLibrary = buffer != sources.getMainFileID() && library.contains(loading.back());
+  if (isLibrary)
+    libraryFiles.insert(file);
+  auto &names = isLibrary ? libraryByName : byName;
   for (ast::Item &parsed : Parser(file, text, arena).parseFile()) {
     if (parsed.kind == ast::Item::Kind::Import) {
       loadImport(sources, parsed.name);
       continue;
     }
-    const ast::Item &item = items.emplace_back(std::move(parsed));
-    if (auto [entry, isNew] = byName.try_emplace(item.name.text, &item); !isNew)
+    const ast::Item &item = (isLibrary ? libraryItems : items).emplace_back(std::move(parsed));
+    if (auto [entry, isNew] = names.try_emplace(item.name.text, &item); !isNew)
       throw Fault{item.name.position,
                   phrase("'", item.name.text, "' is defined twice"),
                   {{entry->second->name.position, "the first definition is here"}}};
@@ -67,6 +87,8 @@ void Program::loadImport(llvm::SourceMgr &sources, const ast::Name &path) {
   if (llvm::sys::path::is_relative(path.text))
     file = llvm::sys::path::parent_path(path.position.file);
   llvm::sys::path::append(file, path.text);
+  if (!fs::exists(file) && Library::isNamedBy(path.text))
+    file = library.resolve(path);
 
   std::string identity = identify(file);
   if (llvm::is_contained(loading, identity))
@@ -78,7 +100,7 @@ void Program::loadImport(llvm::SourceMgr &sources, const ast::Name &path) {
 
   fs::file_status status;
   if (std::error_code error = fs::status(file, status))
-    fail(path.position, "cannot import '", file, "': ", error.message());
+    fail(path.position, "cannot import '", file, "': ", error.message(), library.describeFiles());
   if (!fs::is_regular_file(status) || status.getSize() > kMaxFileBytes)
     fail(path.position, "cannot import '", file, "': it is not a file of at most ", kMaxFileBytes,
          " bytes");

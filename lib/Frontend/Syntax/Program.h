@@ -1,9 +1,11 @@
-// The items of a file and of all that it imports, in one namespace.
+// The items of a file and of all that it imports. The user's files share one namespace, and the
+// standard library's share another, so that neither can break the other.
 
 #ifndef PIPEC_FRONTEND_SYNTAX_PROGRAM_H
 #define PIPEC_FRONTEND_SYNTAX_PROGRAM_H
 
 #include "Syntax/Ast.h"
+#include "Syntax/Library.h"
 
 #include "llvm/ADT/StringMap.h"
 #include "llvm/ADT/StringSet.h"
@@ -19,11 +21,17 @@ public:
   /// Parses the main buffer of `sources`, and adds each imported file to them.
   void load(llvm::SourceMgr &sources);
 
-  /// In the order of the text, with a file's items in the place of its first import.
+  /// The user's items, in the order of the text, with a file's in the place of its first import.
   const std::deque<ast::Item> &getItems() const { return items; }
-  const ast::Item *find(llvm::StringRef name) const { return byName.lookup(name); }
-  /// A hash of the tokens of `item` and of all items that it names. Saved states hold it, so its
-  /// definition must never change.
+  /// The item that `name` means in `file`. The library sees only its own. Other files see the
+  /// user's, and then those of the library that do not start with an underscore.
+  const ast::Item *find(llvm::StringRef name, llvm::StringRef file) const;
+  /// All names for which `find` has an item.
+  std::vector<llvm::StringRef> getNames(llvm::StringRef file) const;
+  bool isInLibrary(llvm::StringRef file) const { return libraryFiles.contains(file); }
+  const Library &getLibrary() const { return library; }
+  /// A hash of the tokens of `item` and of all the user's items that it names. Saved states hold
+  /// it, so its definition must never change, and a new release of the library must not change it.
   std::string hashText(const ast::Item &item) const;
   bool isImported(const ast::Item &item) const { return item.position.file != mainFile; }
 
@@ -33,8 +41,10 @@ private:
 
   llvm::StringRef mainFile;
   ast::Arena arena;
-  std::deque<ast::Item> items;
-  llvm::StringMap<const ast::Item *> byName;
+  Library library;
+  std::deque<ast::Item> items, libraryItems;
+  llvm::StringMap<const ast::Item *> byName, libraryByName;
+  llvm::StringSet<> libraryFiles;
   llvm::StringSet<> loaded;
   std::vector<std::string> loading; ///< The chain of imports that leads to the current file.
 };

@@ -8,6 +8,7 @@
 #include "pipec/Runtime/Kernels/Resize.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -28,11 +29,16 @@ const void *shifted(const void *cells, int64_t offset, size_t cellSize) {
   return reinterpret_cast<const void *>(reinterpret_cast<uintptr_t>(cells) - offset * cellSize);
 }
 
+/// Each "{}" stands for the next value: an integer, or in "%g{}" the bits of a double.
 std::string substitute(std::string_view message, const int64_t *values) {
   std::string text;
   for (size_t at = 0; (at = message.find("{}")) != std::string_view::npos;
-       message.remove_prefix(at + 2))
-    text.append(message.substr(0, at)).append(std::to_string(*values++));
+       message.remove_prefix(at + 2), ++values) {
+    std::string_view before = message.substr(0, at);
+    text += before.ends_with("%g")
+                ? fmt::format("{}{:g}", before.substr(0, at - 2), std::bit_cast<double>(*values))
+                : fmt::format("{}{}", before, *values);
+  }
   return text.append(message);
 }
 

@@ -20,6 +20,11 @@ using namespace pipec;
 
 namespace {
 
+bool hasOwnPlace(Location loc) {
+  auto site = dyn_cast<CallSiteLoc>(loc);
+  return site ? hasOwnPlace(site.getCallee()) : !isa<UnknownLoc>(loc);
+}
+
 struct InlinePass : pipec::impl::InlinePassBase<InlinePass> {
   using Base::Base;
 
@@ -64,8 +69,10 @@ struct InlinePass : pipec::impl::InlinePassBase<InlinePass> {
     for (auto [result, value] : llvm::zip(call.getResults(), body.getTerminator()->getOperands()))
       result.replaceAllUsesWith(mapping.lookup(value));
 
-    // A specialisation's symbol is the function's name, then a dot and a number.
-    Remarks(getArgument()).rewrote(call.getLoc(), "inlined " + callee.getName().split('.').first);
+    // A specialisation's symbol is the function's name, then a dot. Calls within the standard
+    // library have no place of their own, and are not reported.
+    if (hasOwnPlace(call.getLoc()))
+      Remarks(getArgument()).rewrote(call.getLoc(), "inlined " + callee.getName().split('.').first);
     call.erase();
   }
 };
