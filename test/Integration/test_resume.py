@@ -7,7 +7,8 @@ import os
 import subprocess
 
 import pytest
-import random_pipelines
+from differential.operators import chains_with_every_step
+from differential.program import source, write_data
 from harness import BUILD, TIMEOUT_SECONDS, parameters
 
 RESUME_CHECK = BUILD / "test/Unit/Runtime/resume-check"
@@ -18,9 +19,9 @@ DRAW = "map(x => (x, random_int(0, 1000000000)))"
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("PIPEC_RESUME_SEEDS", "2"))))
 def test_random_pipelines_resume_at_every_position(pipec, seed):
-    (pipec.folder / "plain.bin").write_bytes(bytes(range(7, 20)))
-    (pipec.folder / "packed.gz").write_bytes(gzip.compress(bytes(range(9))))
-    text = random_pipelines.program(seed)
+    chains = chains_with_every_step(seed)
+    text = source(chains)
+    write_data(pipec.folder, text)
     program = pipec.write(text)
     pipec("build", program, "-O0", "-o", "plain.so")
     pipec("build", program, "-o", "optimized.so")
@@ -33,7 +34,7 @@ def test_random_pipelines_resume_at_every_position(pipec, seed):
         timeout=TIMEOUT_SECONDS,
     )
     assert checked.returncode == 0, checked.stdout + checked.stderr + text
-    assert int(checked.stdout) > 4 * text.count("\n")
+    assert int(checked.stdout) > 4 * len(chains)
 
 
 def test_take_counts_from_the_resume_and_epochs_from_the_start(pipec):

@@ -1,0 +1,66 @@
+"""Checks random programs, and writes each fault as a small .pipe file."""
+
+import argparse
+import itertools
+import random
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from .bodies import random_body
+from .checking import find_faults
+from .operators import random_chain
+from .program import Pipeline, source
+from .running import WAYS, Runner
+from .shrinking import shrink, write_reproducer
+
+PIPELINES_PER_PROGRAM = 6
+
+
+def random_program(seed: int) -> list[Pipeline]:
+    """Every third is about operators, and the others are about bodies."""
+    rng, numbers = random.Random(seed), itertools.count()
+    make = random_chain if seed % 3 == 2 else random_body
+    return [make(rng, numbers) for _ in range(PIPELINES_PER_PROGRAM)]
+
+
+def parse(words: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="tools/differential.sh", description=__doc__)
+    add = parser.add_argument
+    add("--pipec", type=Path, required=True, help="the command to test; by default the built one")
+    add("--seed", type=int, default=0, help="of the first program; each next one adds 1")
+    add("--count", type=int, help="stop after so many programs")
+    add("--seconds", type=float, help="start no program after this time")
+    add("--out", type=Path, default=Path("faults"), help="the folder for the files (faults)")
+    add("--attempts", type=int, default=300, help="smaller programs to try for a fault (300)")
+    add("--timeout", type=float, default=120, help="seconds after which pipec hangs (120)")
+    add("--show", action="store_true", help="print the program of --seed, and run nothing")
+    return parser.parse_args(words)
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    arguments = parse(words)
+    if arguments.show:
+        print(source(random_program(arguments.seed)), end="")
+        return 0
+    started, programs, faults = time.monotonic(), 0, 0
+    for seed in itertools.islice(itertools.count(arguments.seed), arguments.count):
+        if arguments.seconds is not None and time.monotonic() - started > arguments.seconds:
+            break
+        with tempfile.TemporaryDirectory() as folder:
+            runner = Runner([str(arguments.pipec.resolve())], Path(folder), arguments.timeout)
+            for fault in find_faults(runner, random_program(seed), WAYS):
+                path = arguments.out / f"seed-{seed}-fault-{faults}.pipe"
+                print(f"{path}: {fault.ways[-1].name}: {fault.kind}", flush=True)
+                write_reproducer(fault, path)  # In case shrinking is interrupted.
+                write_reproducer(shrink(runner, fault, arguments.attempts), path)
+                faults += 1
+        programs += 1
+    print(f"{programs} programs of {PIPELINES_PER_PROGRAM} pipelines, {faults} faults")
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

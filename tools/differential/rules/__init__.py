@@ -1,0 +1,9 @@
+"""The forms of expression. Each rule makes a Node of the type asked for: text and meaning."""
+
+from . import access, arithmetic, control, draws, images, reductions, shapes
+
+RULES = tuple(
+    rule
+    for module in (access, arithmetic, control, draws, images, reductions, shapes)
+    for rule in module.RULES
+)

@@ -1,0 +1,119 @@
+"""The ways to run a program, and the calls of pipec that they take."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .program import Outcome, write_data
+
+PROGRAM = "program.pipe"
+Options = tuple[str, ...]
+
+
+def unchanged(text: str) -> str:
+    return text
+
+
+def without_caches(text: str) -> str:
+    """Keeps the columns, which messages name."""
+    return text.replace(".cache()", " " * len(".cache()"))
+
+
+@dataclass(frozen=True)
+class Way:
+    """Every way must give the same outputs. Each of `runs` continues the one before."""
+
+    name: str
+    build: Options
+    runs: tuple[Options, ...]
+    edit: Callable[[str], str] = unchanged
+
+    def commands(self, file: str, options: Options) -> list[str]:
+        return [
+            shlex.join(("pipec", "run", file, "--print", *self.build, *options, *run))
+            for run in self.runs
+        ]
+
+
+# The first is the reference.
+WAYS = (
+    Way("-O0 without caches", ("-O0",), (("--threads", "1"),), without_caches),
+    Way("-O0", ("-O0",), (("--threads", "2"),)),
+    Way("-O2", ("-O2",), (("--threads", "1"),)),
+    Way(
+        "-O2, resumed on more threads",
+        ("-O2",),
+        (("--take", "2", "--save-state", "state"), ("--load-state", "state", "--threads", "4")),
+    ),
+)
+
+
+class BrokenToolError(Exception):
+    """pipec crashed, hung or refused. `kind` says which, and stays equal as a program shrinks."""
+
+    def __init__(self, kind: str, details: str = "") -> None:
+        super().__init__(details)
+        self.kind = kind
+
+
+@dataclass
+class Runner:
+    pipec: Sequence[str]
+    folder: Path
+    timeout: float
+    artifacts: dict[tuple[str, Options], str] = field(default_factory=dict)
+
+    def _call(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        environment = {k: v for k, v in os.environ.items() if k not in ("RANK", "WORLD_SIZE")}
+        try:
+            done = subprocess.run(
+                [*self.pipec, *arguments],
+                cwd=self.folder,
+                env=environment,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=self.timeout,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise BrokenToolError(f"'{arguments[0]}' hangs") from None
+        if done.returncode not in (0, 1):
+            raise BrokenToolError(f"'{arguments[0]}' ends with {done.returncode}", done.stderr)
+        return done
+
+    def build(self, text: str, way: Way) -> str:
+        key = (way.edit(text), way.build)
+        if key not in self.artifacts:
+            artifact = f"./{len(self.artifacts)}.so"
+            (self.folder / PROGRAM).write_text(key[0])
+            write_data(self.folder, text)
+            done = self._call("build", PROGRAM, *way.build, "-o", artifact)
+            if done.returncode:
+                error = next(iter(_lines_with("error: ", done.stderr)), done.stderr)
+                cause = error.partition("error: ")[2]
+                raise BrokenToolError(f"refused: {' '.join(cause.split()[:2])}", error)
+            self.artifacts[key] = artifact
+        return self.artifacts[key]
+
+    def run(self, artifact: str, way: Way, options: Options) -> Outcome:
+        outputs: list[str] = []
+        for run in way.runs:
+            done = self._call("run", artifact, "--print", *options, *run)
+            outputs += done.stdout.splitlines()
+            if done.returncode:
+                break
+        error = "\n".join(_lines_with("error: ", done.stderr)) or done.stderr
+        skipped = tuple(_lines_with("warning: skipped", done.stderr))
+        return Outcome(
+            tuple(outputs),
+            error if done.returncode else "",
+            skipped if len(way.runs) == 1 else None,
+        )
+
+
+def _lines_with(word: str, text: str) -> list[str]:
+    return [line for line in text.splitlines() if word in line]
