@@ -4,6 +4,7 @@
 
 #include "pipec/Dialect/Kernel/IR/KernelBuilder.h"
 #include "pipec/Dialect/Pipe/Utils/Analysis.h"
+#include "pipec/Dialect/Pipe/Utils/RowLanes.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -101,6 +102,7 @@ struct KernelOutliner::Work {
   SmallVector<Operation *> ops;
   ValueRange results;
   ValueTable &values;
+  bool isSetup = false;
 
   /// What the ops and the results use that no op here defines.
   SetVector<Value> getFreeValues() const {
@@ -127,15 +129,15 @@ struct KernelOutliner::Work {
     return false;
   }
 
-  /// Whether it is arithmetic on numbers that cannot fail, so that rows can be lanes of a vector.
-  bool isScalarArithmetic() const {
-    auto isPlain = [](Value value) { return !isa<TensorType, StringType>(value.getType()); };
-    auto check = [&](Operation *op) {
-      bool plain = llvm::all_of(op->getResults(), isPlain) && !canFail(op) && !isa<KeepOp>(op);
-      return plain ? WalkResult::advance() : WalkResult::interrupt();
-    };
-    return llvm::all_of(getFreeValues(), isPlain) &&
-           llvm::none_of(ops, [&](Operation *op) { return op->walk(check).wasInterrupted(); });
+  /// Builds a loop over the rows that the vectoriser can widen.
+  void buildLanes(KernelBuilder &b, Value begin, Value end) const {
+    auto rows = scf::ParallelOp::create(b, begin, end, b.index(1));
+    KernelBuilder before(rows), inside(rows.getBody()->getTerminator());
+    build(before, inside, rows.getInductionVars().front(), end);
+  }
+
+  bool hasChecks() const {
+    return body->walk([](RequireOp) { return WalkResult::interrupt(); }).wasInterrupted();
   }
 
   /// Builds the row's code with `b`, and what is the same for all rows with `setup`.
@@ -229,12 +231,19 @@ KernelSummary KernelOutliner::outline(const Work &work, TypeRange fields) {
   KernelBuilder b(work.loc, OpBuilder::atBlockEnd(&kernel.front()));
   Value begin = kernel.getArgument(1), end = kernel.getArgument(2);
 
-  if (chunked && work.body && work.isScalarArithmetic()) {
-    auto rows = scf::ParallelOp::create(b, begin, end, b.index(1));
-    func::ReturnOp::create(b, end);
-    KernelBuilder before(rows), inside(rows.getBody()->getTerminator());
-    work.build(before, inside, rows.getInductionVars().front(), end);
-    return summary;
+  if (chunked && work.body && !work.isSetup && findObstacleToLanes(*work.body, work.results).empty()) {
+    if (!work.hasChecks()) {
+      work.buildLanes(b, begin, end);
+      func::ReturnOp::create(b, end);
+      return summary;
+    }
+    // If a check fails, the loop over single rows finds the first row that does.
+    auto attempt = AttemptOp::create(b);
+    b.createBlock(&attempt.getBody());
+    work.buildLanes(b, begin, end);
+    CompleteOp::create(b);
+    b.setInsertionPointAfter(attempt);
+    begin = arith::SelectOp::create(b, attempt, end, begin);
   }
 
   func::FuncOp rowFunction = addFunction(module, work.loc, name + ".row", 1, types.getI1Type());
@@ -267,7 +276,8 @@ KernelSummary KernelOutliner::outlineSetup(Block &block, ValueRange results, Val
             pipeline ? nullptr : &block,
             {},
             results,
-            values};
+            values,
+            /*isSetup=*/true};
   // Only what the values need: a large constant that bodies use has no business here.
   DenseSet<Value> needed(results.begin(), results.end());
   for (Operation &op : llvm::reverse(block.without_terminator())) {

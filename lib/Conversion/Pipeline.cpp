@@ -40,6 +40,7 @@ void pipec::buildLlvmPipeline(OpPassManager &passes) {
   passes.addPass(createLowerAffinePass());
   // An assertion leaves its function early, which needs branches.
   passes.addPass(createSCFToControlFlowPass());
+  passes.addNestedPass<func::FuncOp>(kernel::createLowerAttemptsPass());
   passes.addPass(createConvertVectorToLLVMPass());
   passes.addPass(createConvertKernelToLlvmPass());
   passes.addPass(createReconcileUnrealizedCastsPass());

@@ -14,6 +14,7 @@
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/SubtargetFeature.h"
+#include "llvm/Transforms/Scalar/LoopUnrollPass.h"
 
 using namespace llvm;
 using namespace pipec;
@@ -90,6 +91,10 @@ static void runOptimizer(Module &module, TargetMachine &machine, bool optimize) 
   tuning.LoopVectorization = tuning.LoopInterleaving = tuning.LoopUnrolling = false;
   tuning.SLPVectorization = optimize;
   PassBuilder passes(&machine, tuning);
+  // But one over the channels of a pixel, or the taps of a filter, is written out.
+  if (optimize)
+    passes.registerLoopOptimizerEndEPCallback(
+        [](LoopPassManager &loops, OptimizationLevel) { loops.addPass(LoopFullUnrollPass()); });
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager callGraphs;

@@ -5,8 +5,8 @@
 // Each generic is first put in a form that reads only by `tensor.extract`. Fusion is then one
 // rule: replace the extract with the producer's body at those indices.
 //
-// Legal for a producer that cannot fail; work only moves down, so it stays below its checks. It
-// pays if no element is then computed twice, or if the producer only rearranges its input.
+// Legal for a producer that cannot fail, or whose checks would still come in the same order; work
+// only moves down, so it stays below its checks. It pays if no element is then computed twice, or if the producer only rearranges its input.
 
 #include "pipec/Dialect/Kernel/Transforms/Passes.h"
 #include "pipec/Dialect/Pipe/Utils/Analysis.h"
@@ -119,6 +119,22 @@ bool isOnlyRead(ExtractOp first) {
   });
 }
 
+/// Whether `read` visits all elements of `producer` in order, and nothing else can fail meanwhile.
+bool keepsOrderOfFailures(ExtractOp read, GenericOp producer) {
+  auto consumer = dyn_cast<GenericOp>(read->getParentOp());
+  if (!consumer || consumer->getBlock() != producer->getBlock())
+    return false;
+  for (Operation *op = producer; op != consumer;)
+    if (op = op->getNextNode(); !isMemoryEffectFree(op))
+      return false;
+  for (auto [axis, index] : llvm::enumerate(read.getIndices()))
+    if (auto loop = index.getDefiningOp<linalg::IndexOp>(); !loop || loop.getDim() != axis)
+      return false;
+  auto made = producer.getOutputs().front().getDefiningOp<tensor::EmptyOp>();
+  auto visited = consumer.getOutputs().front().getDefiningOp<tensor::EmptyOp>();
+  return made && visited && made.getMixedSizes() == visited.getMixedSizes();
+}
+
 struct FuseLoopsPass : kernel::impl::FuseLoopsPassBase<FuseLoopsPass> {
   void runOnOperation() override {
     getOperation().walk([](GenericOp generic) {
@@ -135,9 +151,9 @@ struct FuseLoopsPass : kernel::impl::FuseLoopsPassBase<FuseLoopsPass> {
   /// Goes backward, so that a producer's readers have all found their places before its turn.
   void fuseIn(Block &block) {
     for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
-      if (auto generic = dyn_cast<GenericOp>(op); generic && isElementwise(generic))
-        fuseIntoReaders(generic);
-      if (isOpTriviallyDead(&op)) {
+      auto generic = dyn_cast<GenericOp>(op);
+      if ((generic && isElementwise(generic) && fuseIntoReaders(generic) && op.use_empty()) ||
+          isOpTriviallyDead(&op)) {
         op.erase();
         continue;
       }
@@ -147,7 +163,7 @@ struct FuseLoopsPass : kernel::impl::FuseLoopsPassBase<FuseLoopsPass> {
     }
   }
 
-  void fuseIntoReaders(GenericOp producer) {
+  bool fuseIntoReaders(GenericOp producer) {
     Value tensor = producer.getResult(0);
     SmallVector<ExtractOp> reads;
     for (Operation *user : llvm::make_early_inc_range(tensor.getUsers())) {
@@ -157,25 +173,30 @@ struct FuseLoopsPass : kernel::impl::FuseLoopsPassBase<FuseLoopsPass> {
         reads.push_back(read);
     }
     if (reads.empty())
-      return;
+      return false;
 
     Remarks remarks(getArgument());
-    if (!isMemoryEffectFree(producer))
-      return remarks.refused(producer.getLoc(), "kept as a loop of its own: it can fail");
-    if (onlyRearranges(producer)) {
+    auto refuse = [&](StringRef why) {
+      remarks.refused(producer.getLoc(), "kept as a loop of its own: " + why);
+      return false;
+    };
+    bool canFail = !isMemoryEffectFree(producer);
+    if (canFail && !keepsOrderOfFailures(reads.front(), producer))
+      return refuse("it can fail");
+    if (!canFail && onlyRearranges(producer)) {
       for (ExtractOp read : reads)
         replace(read, producer, read);
     } else if (!isOnlyRead(reads.front())) {
-      return remarks.refused(producer.getLoc(), "kept as a loop of its own: it has several uses");
+      return refuse("it has several uses");
     } else if (!readsEachElementOnce(reads.front(), producer)) {
-      return remarks.refused(producer.getLoc(),
-                             "kept as a loop of its own: its elements are read many times");
+      return refuse("its elements are read many times");
     } else {
       ExtractOp first =
           *llvm::min_element(reads, [](ExtractOp a, ExtractOp b) { return a->isBeforeInBlock(b); });
       replace(first, producer, reads);
     }
     remarks.rewrote(producer.getLoc(), "fused into the loop that reads it");
+    return true;
   }
 
   /// Computes the element once, at `first`, for all of `reads`.

@@ -7,40 +7,45 @@
 
 namespace pipec::kernel {
 
-/// The elements of a strided memref that the lanes address.
+/// A strided memref of numbers or bools. No access touches anything outside it.
 class LaneMemory {
 public:
-  LaneMemory(KernelBuilder &b, mlir::Value memref, llvm::ArrayRef<Lanes> indices, int64_t count);
+  using Indices = llvm::ArrayRef<Lanes>;
 
-  /// Touches nothing outside the memref. If there is a `mask`, some lane of it is set, and the
-  /// others may address anything and get any value.
-  mlir::Value load(mlir::Value mask);
+  LaneMemory(LaneBuilder &b, mlir::Value memref);
 
-  /// Whether the lanes form runs of consecutive elements, as `store` needs.
-  bool isStorable() const;
-  void store(mlir::Value vector);
+  /// Whether a few loads of consecutive elements cover the lanes.
+  bool formsRuns(Indices indices, Axes axes) const;
+  /// If `isMasked`, some lanes may address anything, and get any value.
+  mlir::Value loadRuns(Indices indices, Axes axes, bool isMasked);
+  /// Some lane of `mask` is set, if it has a value.
+  mlir::Value gather(Indices indices, Axes axes, const Lanes &mask);
+
+  /// False unless the lanes form runs without gaps.
+  bool store(Indices indices, mlir::Value vector);
 
 private:
   /// Lanes whose elements lie at known distances from each other, and close together.
   struct Run {
     llvm::SmallVector<int64_t> lanes;
-    int64_t length = 0;
+    llvm::SmallVector<int64_t> places; ///< Of each lane's element, from that of the first.
+
+    int64_t length() const { return places.back() + 1; }
   };
 
-  void findRuns();
-  int64_t staticOffset(int64_t lane) const;
-  mlir::Value buildPosition(int64_t lane);
-  mlir::Value loadRun(const Run &run, bool mayLeaveMemory);
-  mlir::Value gather(mlir::Value mask);
-  mlir::VectorType vectorOf(int64_t length) const;
+  llvm::SmallVector<Run> findRuns(Indices indices, Axes axes) const;
+  mlir::Value buildPosition(Indices indices, Axes axes, int64_t lane);
+  mlir::Value buildPositions(Indices indices, Axes axes, const Lanes &mask);
+  mlir::Value loadRun(mlir::Value start, int64_t length, bool mayLeaveMemory);
+  mlir::Value gatherPixels(Indices indices, Axes axes, const Lanes &mask);
+  mlir::Value fromStored(mlir::Value vector);
+  mlir::VectorType vectorOf(int64_t length) const { return mlir::VectorType::get(length, stored); }
 
-  KernelBuilder &b;
-  llvm::ArrayRef<Lanes> indices;
-  int64_t count;
+  LaneBuilder &b;
+  mlir::Type element, stored; ///< A bool is stored as a byte.
   llvm::SmallVector<int64_t> staticStrides;
   llvm::SmallVector<mlir::Value> strides;
   mlir::Value flat, flatSize; ///< From the first element to the last, with what lies between.
-  llvm::SmallVector<Run> runs;
 };
 
 } // namespace pipec::kernel

@@ -9,6 +9,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 
 namespace pipec::kernel {
@@ -40,6 +41,23 @@ Value buildByteCount(KernelBuilder &b, memref::AllocOp alloc) {
   return bytes;
 }
 
+/// The address that this place had last, unless that is too small. It then at least doubles.
+Value recycle(KernelBuilder &b, Value bytes) {
+  auto cellType = MemRefType::get({}, b.getI64Type());
+  Value address = b.stack(cellType), capacity = b.stack(cellType);
+  KernelBuilder atEntry(b.getLoc(), OpBuilder(b.getContext()));
+  atEntry.setInsertionPointAfterValue(capacity);
+  memref::StoreOp::create(atEntry, atEntry.i64(-1), capacity);
+
+  Value had = memref::LoadOp::create(b, capacity);
+  auto outgrown = scf::IfOp::create(b, b.compare(arith::CmpIPredicate::sgt, bytes, had), false);
+  KernelBuilder grow(outgrown.thenYield());
+  Value wanted = arith::MaxSIOp::create(grow, bytes, grow.add(had, had));
+  memref::StoreOp::create(grow, grow.serve(Service::Allocate, wanted), address);
+  memref::StoreOp::create(grow, wanted, capacity);
+  return memref::LoadOp::create(b, address);
+}
+
 struct PlaceAllocationsPass : pipec::kernel::impl::PlaceAllocationsPassBase<PlaceAllocationsPass> {
   void runOnOperation() override {
     func::FuncOp function = getOperation();
@@ -54,8 +72,9 @@ struct PlaceAllocationsPass : pipec::kernel::impl::PlaceAllocationsPassBase<Plac
         stackBytes += known;
         buffer = b.stack(alloc.getType());
       } else {
-        buffer =
-            b.view(b.serve(Service::Allocate, bytes), alloc.getType(), alloc.getDynamicSizes());
+        Value address = alloc->hasAttr(kRecycledAttribute) ? recycle(b, bytes)
+                                                           : b.serve(Service::Allocate, bytes);
+        buffer = b.view(address, alloc.getType(), alloc.getDynamicSizes());
       }
       alloc.replaceAllUsesWith(buffer);
       alloc.erase();

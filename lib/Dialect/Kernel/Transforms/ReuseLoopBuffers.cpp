@@ -6,7 +6,8 @@
 //
 // Scratch memory lasts until its row ends, so a buffer that one pass hands to the next would be new
 // in each. Once it is only copied from, it can be hoisted out of the loop. Legal because
-// bufferization has left no carried value an alias of another. Only static shapes are handled.
+// bufferization has left no carried value an alias of another. A buffer with a `?` extent stays in
+// the loop, and is marked so that each pass may take the memory of the one before.
 
 #include "pipec/Dialect/Kernel/Transforms/Passes.h"
 
@@ -42,29 +43,36 @@ SetVector<Operation *> findAllocations(ValueRange buffers, Operation *loop) {
   return allocations;
 }
 
+void shareAmongPasses(memref::AllocOp alloc, Operation *loop) {
+  if (alloc.getType().hasStaticShape())
+    alloc->moveBefore(loop);
+  else
+    alloc->setAttr(pipec::kernel::kRecycledAttribute, UnitAttr::get(alloc.getContext()));
+}
+
 void carryInOneBuffer(LoopLikeOpInterface loop, OpOperand &yielded) {
   auto type = dyn_cast<MemRefType>(yielded.get().getType());
-  if (!type || !type.hasStaticShape() || findAllocations(yielded.get(), loop).empty())
+  if (!type || findAllocations(yielded.get(), loop).empty())
     return;
   auto dense = MemRefType::get(type.getShape(), type.getElementType());
   if (!memref::CastOp::areCastCompatible(dense, type))
     return;
-  ImplicitLocOpBuilder b(loop.getLoc(), loop);
-  Value carried = memref::AllocOp::create(b, dense);
-  b.setInsertionPoint(yielded.getOwner());
-  linalg::CopyOp::create(b, yielded.get(), carried);
+  ImplicitLocOpBuilder b(loop.getLoc(), yielded.getOwner());
+  auto carried = memref::AllocOp::create(b, memref::getMixedSizes(b, b.getLoc(), yielded.get()),
+                                         type.getElementType());
+  linalg::CopyOp::create(b, yielded.get(), carried.getResult());
   yielded.set(b.createOrFold<memref::CastOp>(type, carried));
+  shareAmongPasses(carried, loop);
 }
 
-/// Allocates once what no pass hands on.
-void hoistAllocations(LoopLikeOpInterface loop) {
+/// Shares what no pass hands on.
+void shareAllocations(LoopLikeOpInterface loop) {
   SetVector<Operation *> handedOn;
   for (Region &region : loop->getRegions())
     handedOn.insert_range(findAllocations(region.front().getTerminator()->getOperands(), loop));
   loop->walk([&](memref::AllocOp alloc) {
-    if (alloc->getParentOfType<LoopLikeOpInterface>() == loop && !handedOn.contains(alloc) &&
-        alloc.getType().hasStaticShape())
-      alloc->moveBefore(loop);
+    if (alloc->getParentOfType<LoopLikeOpInterface>() == loop && !handedOn.contains(alloc))
+      shareAmongPasses(alloc, loop);
   });
 }
 
@@ -74,7 +82,7 @@ struct ReuseLoopBuffersPass : pipec::kernel::impl::ReuseLoopBuffersPassBase<Reus
       for (Region &region : loop->getRegions())
         for (OpOperand &yielded : region.front().getTerminator()->getOpOperands())
           carryInOneBuffer(loop, yielded);
-      hoistAllocations(loop);
+      shareAllocations(loop);
     });
   }
 };

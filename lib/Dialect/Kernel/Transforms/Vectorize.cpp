@@ -7,7 +7,8 @@
 // next to it in some buffer. A last stretch that would be short overlaps the one before.
 //
 // Legal because iterations are independent, none reads what the loop writes, and each lane does
-// the operations of its iteration. A loop that can fail or that holds a loop stays as it is.
+// the operations of its iteration. The vector loop is an attempt: if a check fails in any lane, the
+// scalar loop starts afresh, and so reports the first failure just as -O0 does.
 
 #include "Widener.h"
 
@@ -15,6 +16,7 @@
 #include "pipec/Dialect/Pipe/Utils/Remarks.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/Utils/Utils.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -57,7 +59,9 @@ unsigned getWidestBits(scf::ParallelOp loop) {
   unsigned widest = 8;
   loop.getBody()->walk([&](Operation *op) {
     for (Type type : op->getResultTypes())
-      if (isa<FloatType>(type) || (type.isInteger() && isa<memref::LoadOp>(op)))
+      // Other integers are mostly indices, which need no vector.
+      if (isa<FloatType>(type) ||
+          (type.isInteger() && isa<memref::LoadOp, scf::ForOp, scf::WhileOp>(op)))
         widest = std::max(widest, type.getIntOrFloatBitWidth());
   });
   return widest;
@@ -104,26 +108,53 @@ SmallVector<Value> findSwitches(scf::ParallelOp loop) {
   return conditions.takeVector();
 }
 
+/// Makes selects of short branches, so that the arithmetic of an index can be followed through.
+void flattenBranches(scf::ParallelOp loop) {
+  constexpr size_t kMaxOperations = 12;
+  loop.walk([](scf::IfOp branch) {
+    auto isShort = [](Region &side) { return llvm::hasNItemsOrLess(side.front(), kMaxOperations); };
+    if (branch.getNumResults() == 0 || !isHarmless(branch) ||
+        !llvm::all_of(branch.getResultTypes(), std::mem_fn(&Type::isIntOrIndexOrFloat)) ||
+        !llvm::all_of(branch->getRegions(), isShort))
+      return;
+    for (Block *side : {branch.thenBlock(), branch.elseBlock()})
+      while (&side->front() != side->getTerminator())
+        side->front().moveBefore(branch);
+    KernelBuilder b(branch);
+    for (auto [result, yes, no] : llvm::zip(branch.getResults(), branch.thenYield().getResults(),
+                                            branch.elseYield().getResults()))
+      result.replaceAllUsesWith(arith::SelectOp::create(b, branch.getCondition(), yes, no));
+    branch.erase();
+  });
+}
+
 class LoopVectorizer {
 public:
   LoopVectorizer(scf::ParallelOp loop, const LaneLayout &layout)
-      : loop(loop), layout(layout), b(loop), widener(b, layout.count()) {}
+      : loop(loop), layout(layout), b(loop, layout.tile), widener(b, *loop.getBody()) {}
 
-  /// Returns the op that stands in the way, or null. The scalar loop stays for short extents.
+  /// Returns the op that stands in the way, or null.
   Operation *run() {
+    auto attempt = AttemptOp::create(b);
+    Block *body = b.createBlock(&attempt.getBody());
+    b.setInsertionPoint(CompleteOp::create(b));
     unsigned axis = layout.mainAxis;
     lastStart = b.add(loop.getUpperBound()[axis], b.index(-layout.tile[axis]));
-    Value fits = b.compare(arith::CmpIPredicate::sge, lastStart, loop.getLowerBound()[axis]);
-    auto choice = scf::IfOp::create(b, fits, /*withElseRegion=*/true);
-    b.setInsertionPointToStart(choice.thenBlock());
+    b.expect(b.compare(arith::CmpIPredicate::sge, lastStart, loop.getLowerBound()[axis]));
     if (Operation *obstacle = buildVersions(findSwitches(loop))) {
-      choice.erase();
+      attempt.erase();
       return obstacle;
     }
-    if (getConstantIntValue(fits))
-      loop.erase();
-    else
-      loop->moveBefore(choice.elseYield());
+
+    b.setInsertionPoint(loop);
+    if (body->walk([](AssertOp) { return WalkResult::interrupt(); }).wasInterrupted()) {
+      loop->moveBefore(scf::IfOp::create(b, b.negate(attempt), false).thenYield());
+      return nullptr;
+    }
+    body->getTerminator()->erase();
+    IRRewriter(b).inlineBlockBefore(body, attempt);
+    attempt.erase();
+    loop.erase();
     return nullptr;
   }
 
@@ -143,7 +174,6 @@ private:
 
   Operation *buildNest() {
     SmallVector<int64_t> extents = getStaticExtents(loop);
-    SmallVector<int64_t> laneStrides = computeSuffixProduct(layout.tile);
     scf::ForOp shortLoop;
     for (unsigned axis : llvm::seq<unsigned>(extents.size())) {
       int64_t step = layout.tile[axis];
@@ -157,9 +187,9 @@ private:
         if (axis == layout.mainAxis && (extents[axis] == INT64_MAX || extents[axis] % step != 0))
           start = arith::MinSIOp::create(b, start, lastStart);
       }
-      widener.define(loop.getInductionVars()[axis],
-                     Lanes::affine(start, layout.count(),
-                                   [&](int64_t lane) { return lane / laneStrides[axis] % step; }));
+      SmallVector<int64_t> steps(extents.size());
+      steps[axis] = step > 1;
+      widener.define(loop.getInductionVars()[axis], Lanes::affine(start, steps));
     }
     Operation *obstacle = widener.widen(*loop.getBody());
     if (!obstacle && shortLoop)
@@ -169,16 +199,16 @@ private:
 
   scf::ParallelOp loop;
   const LaneLayout &layout;
-  KernelBuilder b;
+  LaneBuilder b;
   Widener widener;
   Value lastStart;
 };
 
 std::string explain(Operation *obstacle) {
-  if (isa<AssertOp>(obstacle))
-    return "it can fail";
+  if (auto load = dyn_cast<memref::LoadOp>(obstacle); load && load.getType().isIntOrFloat())
+    return "the loop inside it reads consecutive elements, and its iterations do not";
   if (isa<memref::LoadOp, memref::StoreOp>(obstacle))
-    return "its elements are bools or strings, or are written with gaps";
+    return "its elements are strings, or are written with gaps";
   return "its " + describe(obstacle) + " has no form for vectors";
 }
 
@@ -197,6 +227,7 @@ struct VectorizePass : kernel::impl::VectorizePassBase<VectorizePass> {
       if (!layout)
         continue;
       Location loc = loop.getLoc();
+      flattenBranches(loop);
       if (Operation *obstacle = LoopVectorizer(loop, *layout).run())
         remarks.refused(loc, "the loop stays scalar: " + explain(obstacle));
       else

@@ -15,6 +15,7 @@
 #include "pipec/Dialect/Pipe/Utils/Analysis.h"
 #include "pipec/Dialect/Pipe/Utils/Remarks.h"
 #include "pipec/Dialect/Pipe/Utils/Rewriting.h"
+#include "pipec/Dialect/Pipe/Utils/RowLanes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -104,8 +105,19 @@ struct FuseMapBatchPass : pipec::impl::FuseMapBatchPassBase<FuseMapBatchPass> {
                                           describeKernel(*map.getBody()));
       absorbInputMap(batch);
     }
-    if (!batch.getElementBody())
+    if (batch.getElementBody())
+      reportLanes(batch);
+    else
       reportMapOutOfReach(batch);
+  }
+
+  void reportLanes(BatchOp batch) {
+    Block &body = *batch.getElementBody();
+    if (std::string why = findObstacleToLanes(body, body.getTerminator()->getOperands());
+        !why.empty())
+      remarks().refused(batch.getLoc(), "falls back to a loop over the chunk: " + why);
+    else
+      remarks().rewrote(batch.getLoc(), "the rows become the lanes of vectors");
   }
 
   void reportMapOutOfReach(BatchOp batch) {

@@ -3,4 +3,5 @@ pipec_add_compiler_library(pipec_pipe_utils
   Fingerprint.cpp
   Remarks.cpp
   Rewriting.cpp
+  RowLanes.cpp
   LINK pipec_pipe_dialect)

@@ -101,7 +101,8 @@ def Kernel_ServiceOp : Kernel_Op<"service"> {
 def Kernel_AssertOp : Kernel_Op<"assert"> {
   let summary = "Fails the row, and returns false from its function, unless a condition holds";
   let description = [{
-    With no message, the reason is the one that a service has kept.
+    With no message, the reason is the one that a service has kept. Inside a `kernel.attempt`, it
+    ends the attempt instead, and nothing is reported.
 
     ```mlir
     kernel.assert %call, %inside "index {} is outside {}"(%i, %n)
@@ -110,6 +111,30 @@ def Kernel_AssertOp : Kernel_Op<"assert"> {
   let arguments = (ins Kernel_CallType:$call, I1:$condition, OptionalAttr<StrAttr>:$message,
                        Variadic<I64>:$details);
   let assemblyFormat = "$call `,` $condition ($message^)? (`(` $details^ `)`)? attr-dict";
+}
+
+def Kernel_AttemptOp : Kernel_Op<"attempt"> {
+  let summary = "Runs a fast path until a check in it fails";
+  let description = [{
+    If the result is false, slower code does all the work again. So what the body writes must not
+    change what it reads.
+
+    ```mlir
+    %done = kernel.attempt {
+      kernel.assert %call, %small
+      kernel.complete
+    }
+    ```
+  }];
+  let results = (outs I1:$completed);
+  let regions = (region AnyRegion:$body);
+  let assemblyFormat = "$body attr-dict";
+}
+
+def Kernel_CompleteOp : Kernel_Op<"complete", [Terminator, HasParent<"AttemptOp">]> {
+  let summary = "Ends an attempt in which every check held";
+  let description = [{ `kernel.complete` }];
+  let assemblyFormat = "attr-dict";
 }
 
 def Kernel_OutputOp : Kernel_Op<"output"> {

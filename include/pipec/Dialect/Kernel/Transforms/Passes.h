@@ -7,6 +7,9 @@
 
 namespace pipec::kernel {
 
+/// On an allocation: that nothing reads its buffer once the op has run again.
+constexpr llvm::StringLiteral kRecycledAttribute = "kernel.recycled";
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "pipec/Dialect/Kernel/Transforms/Passes.h.inc"

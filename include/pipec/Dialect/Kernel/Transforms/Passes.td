@@ -29,7 +29,7 @@ def PlaceAllocationsPass : Pass<"kernel-place-allocations", "::mlir::func::FuncO
     The runtime frees scratch memory when a row ends or fails, so a kernel frees nothing.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
-                           "::pipec::kernel::KernelDialect"];
+                           "::mlir::scf::SCFDialect", "::pipec::kernel::KernelDialect"];
 }
 
 def VectorizePass : Pass<"kernel-vectorize", "::mlir::func::FuncOp"> {
@@ -42,7 +42,14 @@ def VectorizePass : Pass<"kernel-vectorize", "::mlir::func::FuncOp"> {
     Option<"vectorBits", "vector-bits", "unsigned", "256", "The width of a vector register">
   ];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
-                           "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
+                           "::mlir::math::MathDialect", "::mlir::scf::SCFDialect",
+                           "::mlir::vector::VectorDialect"];
+}
+
+def LowerAttemptsPass : Pass<"kernel-lower-attempts", "::mlir::func::FuncOp"> {
+  let summary = "Turn attempts into branches";
+  let description = [{ A failed `kernel.assert` inside one jumps to its end. }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect"];
 }
 
 #endif // PIPEC_DIALECT_KERNEL_TRANSFORMS_PASSES_TD
