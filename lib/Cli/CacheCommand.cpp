@@ -2,6 +2,7 @@
 
 #include "pipec/Cli/CacheCommand.h"
 
+#include "pipec/Cli/CompileCache.h"
 #include "pipec/Cli/Console.h"
 #include "pipec/Cli/Units.h"
 #include "pipec/Runtime/CacheEntries.h"
@@ -16,13 +17,17 @@ namespace pipec::cli {
 namespace {
 
 constexpr std::string_view kUsage =
-    R"(List and remove what cache(directory) has written
+    R"(List and remove compiled programs, or what cache(directory) has written
 
-Usage: pipec cache [list] DIRECTORY
+Usage: pipec cache [list]
+       pipec cache clear
+       pipec cache [list] DIRECTORY
        pipec cache remove DIRECTORY ENTRY...
        pipec cache remove DIRECTORY --all
        pipec cache remove DIRECTORY --older-than DAYS
 
+With no DIRECTORY, it acts on the compile cache of `pipec run`, which the variables
+PIPEC_CACHE_DIR and PIPEC_CACHE_SIZE place and bound.
 ENTRY is a key that `list` shows, or enough of its start to tell it from the others.
 Files that are not part of an entry are never removed.
 )";
@@ -56,6 +61,10 @@ std::string formatSize(int64_t bytes) {
     ++unit;
   }
   return fmt::format("{:.1f} {}iB", size, *unit);
+}
+
+std::string formatEntries(size_t count, int64_t bytes) {
+  return fmt::format("{} {}, {}", count, count == 1 ? "entry" : "entries", formatSize(bytes));
 }
 
 void list(const std::string &directory) {
@@ -112,8 +121,39 @@ void remove(const std::string &directory, std::span<const std::string> words) {
                        entry.name));
     bytes += entry.bytes;
   }
-  writeMessage(fmt::format("removed {} {}, {}", chosen.size(),
-                           chosen.size() == 1 ? "entry" : "entries", formatSize(bytes)));
+  writeMessage("removed " + formatEntries(chosen.size(), bytes));
+}
+
+std::string formatEntries(const std::vector<CompileCache::Entry> &entries) {
+  int64_t bytes = 0;
+  for (const CompileCache::Entry &entry : entries)
+    bytes += entry.bytes;
+  return formatEntries(entries.size(), bytes);
+}
+
+void listCompiled(const CompileCache &cache) {
+  std::vector<CompileCache::Entry> entries = cache.entries();
+  constexpr std::string_view kRow = "{:12}  {:>10}  {:>10}  {}\n";
+  std::string table = fmt::format(kRow, "entry", "size", "unused for", "program");
+  for (const CompileCache::Entry &entry : entries) {
+    std::string key = entry.key();
+    size_t dash = key.rfind('-');
+    auto age =
+        std::chrono::floor<std::chrono::seconds>(std::chrono::file_clock::now() - entry.used);
+    table += fmt::format(kRow, key.substr(dash + 1, kShownKeyLength), formatSize(entry.bytes),
+                         formatAge(age), key.substr(0, dash));
+  }
+  if (!entries.empty())
+    writeOutput(table);
+  writeMessage(fmt::format("the compile cache '{}' holds {} of at most {}", cache.folder.native(),
+                           formatEntries(entries), formatSize(cache.capacity)));
+}
+
+void clearCompiled(const CompileCache &cache) {
+  writeMessage("removed " + formatEntries(cache.shrinkTo(0)));
+  if (std::vector<CompileCache::Entry> left = cache.entries(); !left.empty())
+    warn(fmt::format("'{}' still holds {}: it is read-only, or being written to",
+                     cache.folder.native(), formatEntries(left)));
 }
 
 } // namespace
@@ -122,9 +162,17 @@ void runCacheCommand(const std::vector<std::string> &arguments) {
   if (std::ranges::count(arguments, "--help") + std::ranges::count(arguments, "-h") > 0)
     return writeOutput(kUsage);
   std::span<const std::string> words = arguments;
+  if (!words.empty() && words[0] == "clear") {
+    if (words.size() > 1)
+      throw misuse(
+          "'clear' empties the compile cache; for a directory, use 'remove DIRECTORY --all'");
+    return clearCompiled(CompileCache::fromEnvironment());
+  }
   bool removes = !words.empty() && words[0] == "remove";
   if (removes || (!words.empty() && words[0] == "list"))
     words = words.subspan(1);
+  if (words.empty() && !removes)
+    return listCompiled(CompileCache::fromEnvironment());
   if (words.empty() || words[0].starts_with('-'))
     throw misuse("name the directory that was given to cache(directory)");
   if (removes)

@@ -100,12 +100,14 @@ void replaceOutput(const Invocation &invocation,
 
 Artifact compileThroughCache(const Invocation &invocation) {
   std::unique_ptr<Compilation> compilation = openProgram(invocation, Needs::OnePipeline);
-  std::string key = compilation->fingerprint();
+  // The program's name is there for `pipec cache` to show.
+  constexpr size_t kLongestName = 100;
+  std::string key = fs::path(invocation.file).filename().native().substr(0, kLongestName) + "-" +
+                    compilation->fingerprint();
   // Even on a hit, since a warning should not vanish from the second run.
   compiled(compilation->optimize());
-  CompileCache cache(CompileCache::defaultRoot());
-  auto buildTo = [&](const fs::path &path) { return compilation->build(path); };
-  return Artifact::load(*compiled(cache.obtain(key, buildTo)));
+  CompileCache cache = CompileCache::fromEnvironment();
+  return Artifact::load(*compiled(cache.obtain(key, [&] { return compilation->build(); })));
 }
 
 } // namespace

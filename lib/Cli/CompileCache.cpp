@@ -3,6 +3,7 @@
 #include "pipec/Cli/CompileCache.h"
 
 #include "pipec/Cli/Console.h"
+#include "pipec/Cli/Units.h"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -10,10 +11,9 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
-#include <fstream>
-#include <sstream>
 #include <stdexcept>
 
 namespace fs = std::filesystem;
@@ -23,12 +23,25 @@ namespace {
 
 constexpr const char *kFolderName = "artifacts-v1";
 constexpr size_t kChecksumSize = 16;
-constexpr std::chrono::days kUnusedLifetime(30);
+constexpr int64_t kDefaultCapacity = 256 << 20;
+/// A staging folder lives for the writing of one file, so the writer of one this old is dead.
+constexpr std::chrono::minutes kLongestWrite(10);
 
-std::string readFile(const fs::path &path) {
-  std::ostringstream content;
-  content << std::ifstream(path, std::ios::binary).rdbuf();
-  return content.str();
+[[noreturn]] void throwErrno() { throw std::system_error(errno, std::generic_category()); }
+
+std::string variable(const char *name) {
+  const char *value = std::getenv(name);
+  return value ? value : "";
+}
+
+fs::path defaultRoot() {
+  if (fs::path given = variable("PIPEC_CACHE_DIR"); !given.empty())
+    return given;
+  if (fs::path caches = variable("XDG_CACHE_HOME"); caches.is_absolute())
+    return caches / "pipec";
+  if (fs::path home = variable("HOME"); !home.empty())
+    return home / ".cache" / "pipec";
+  return {};
 }
 
 /// It covers the key too, so that an entry under another's name is refused.
@@ -42,9 +55,8 @@ bool isIntact(std::string_view entry, std::string_view key) {
          entry.ends_with(checksum(entry.substr(0, entry.size() - kChecksumSize), key));
 }
 
-bool appendChecksum(const fs::path &artifact, std::string_view key) {
-  std::string sum = checksum(readFile(artifact), key);
-  return (std::ofstream(artifact, std::ios::binary | std::ios::app) << sum << std::flush).good();
+bool othersMayWrite(const struct stat &status) {
+  return status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH));
 }
 
 void makePrivateFolder(const fs::path &path) {
@@ -53,85 +65,149 @@ void makePrivateFolder(const fs::path &path) {
   if (path.has_parent_path() && path.has_relative_path())
     makePrivateFolder(path.parent_path());
   if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST)
-    throw std::system_error(errno, std::generic_category());
+    throwErrno();
+}
+
+void writePrivateFile(const fs::path &path, std::string_view content) {
+  std::FILE *file = std::fopen(path.c_str(), "wbe");
+  if (!file)
+    throwErrno();
+  bool isWritten = fchmod(fileno(file), 0600) == 0 &&
+                   std::fwrite(content.data(), 1, content.size(), file) == content.size();
+  if (std::fclose(file) != 0 || !isWritten)
+    throwErrno();
+}
+
+/// What another process removes meanwhile may be left out.
+std::vector<fs::directory_entry> listFolder(const fs::path &folder) {
+  std::vector<fs::directory_entry> items;
+  std::error_code error;
+  for (fs::directory_iterator item(folder, error), end; !error && item != end;
+       item.increment(error))
+    items.push_back(*item);
+  return items;
 }
 
 } // namespace
 
-fs::path CompileCache::defaultRoot() {
-  auto variable = [](const char *name) {
-    const char *value = std::getenv(name);
-    return fs::path(value ? value : "");
-  };
-  if (fs::path given = variable("PIPEC_CACHE_DIR"); !given.empty())
-    return given;
-  if (fs::path caches = variable("XDG_CACHE_HOME"); caches.is_absolute())
-    return caches / "pipec";
-  if (fs::path home = variable("HOME"); !home.empty())
-    return home / ".cache" / "pipec";
-  return {};
+CompileCache CompileCache::fromEnvironment() {
+  std::string size = variable("PIPEC_CACHE_SIZE");
+  return {defaultRoot(), size.empty() ? kDefaultCapacity : parseSize("PIPEC_CACHE_SIZE", size)};
 }
 
-CompileCache::CompileCache(fs::path root)
-    : root(std::move(root)), folder(this->root / kFolderName) {}
+CompileCache::CompileCache(const fs::path &root, int64_t capacity)
+    : folder(root.empty() ? root : root / kFolderName), capacity(capacity) {}
 
 /// Throws unless the folder is fit to load native code from.
 void CompileCache::openFolder() const {
-  if (root.empty())
+  if (folder.empty())
     throw std::runtime_error("there is no home folder");
   makePrivateFolder(folder);
   struct stat status = {};
   struct statvfs fileSystem = {};
   if (stat(folder.c_str(), &status) != 0 || statvfs(folder.c_str(), &fileSystem) != 0)
-    throw std::system_error(errno, std::generic_category());
-  if (status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)))
+    throwErrno();
+  if (othersMayWrite(status))
     throw std::runtime_error("another user may write to it");
   if (fileSystem.f_flag & ST_NOEXEC)
     throw std::runtime_error("its file system does not let code run");
 }
 
-void CompileCache::prune() const {
-  auto oldest = fs::file_time_type::clock::now() - kUnusedLifetime;
+std::vector<CompileCache::Entry> CompileCache::entries() const {
+  std::vector<Entry> found;
+  for (const fs::directory_entry &item : listFolder(folder)) {
+    std::error_code noSize, noTime;
+    Entry entry{item.path(), static_cast<int64_t>(item.file_size(noSize)),
+                item.last_write_time(noTime)};
+    if (entry.path.extension() == ".so" && !noSize && !noTime)
+      found.push_back(std::move(entry));
+  }
+  std::ranges::sort(found, std::greater(), &Entry::used);
+  return found;
+}
+
+std::vector<CompileCache::Entry> CompileCache::shrinkTo(int64_t bytes) const {
   std::error_code error;
-  for (const fs::directory_entry &entry : fs::directory_iterator(folder, error))
-    if (entry.last_write_time(error) < oldest && !error)
-      fs::remove_all(entry, error);
+  auto deadline = fs::file_time_type::clock::now() - kLongestWrite;
+  for (const fs::directory_entry &item : listFolder(folder))
+    if (item.path().filename().native().starts_with(StagingFolder::kPrefix) &&
+        item.is_directory(error) && item.last_write_time(error) < deadline && !error)
+      fs::remove_all(item, error);
+
+  std::vector<Entry> removed;
+  int64_t total = 0;
+  for (Entry &entry : entries()) {
+    total += entry.bytes;
+    if ((total > bytes || bytes == 0) && fs::remove(entry.path, error))
+      removed.push_back(std::move(entry));
+  }
+  return removed;
+}
+
+bool CompileCache::openIntact(const fs::path &entry, const std::string &key) {
+  opened.reset(std::fopen(entry.c_str(), "rbe"));
+  struct stat status = {};
+  if (!opened || fstat(fileno(opened.get()), &status) != 0 || othersMayWrite(status))
+    return false;
+  std::string content(status.st_size, '\0');
+  content.resize(std::fread(content.data(), 1, content.size(), opened.get()));
+  return isIntact(content, key);
+}
+
+void CompileCache::store(const fs::path &entry, const std::string &content) {
+  StagingFolder staging(folder);
+  fs::path staged = staging.path() / entry.filename();
+  writePrivateFile(staged, content);
+  opened.reset(std::fopen(staged.c_str(), "rbe"));
+  if (!opened)
+    throwErrno();
+  fs::rename(staged, entry);
+}
+
+fs::path CompileCache::pathOfOpened(const fs::path &entry) const {
+  fs::path descriptor = fmt::format("/proc/self/fd/{}", fileno(opened.get()));
+  std::error_code error;
+  return fs::exists(descriptor, error) ? descriptor : entry;
 }
 
 std::optional<fs::path> CompileCache::obtain(const std::string &key, const Builder &build) {
-  fs::path entry = folder / (key + ".so");
-  std::error_code error;
-  bool usable = false;
-  auto warnUnusable = [&](std::string_view reason) {
+  auto attempt = [&](const std::function<void()> &step) {
+    std::string reason;
+    try {
+      step();
+      return true;
+    } catch (const std::system_error &failure) {
+      reason = failure.code().message();
+    } catch (const std::runtime_error &failure) {
+      reason = failure.what();
+    }
     warn(fmt::format("cannot use the compile cache '{}': {}; set PIPEC_CACHE_DIR to another folder",
                      folder.native(), reason));
+    return false;
+  };
+  fs::path entry = folder / (key + ".so");
+  // The clock of the file system may be too coarse to order uses.
+  auto use = [&] {
+    std::error_code readOnly;
+    fs::last_write_time(entry, fs::file_time_type::clock::now(), readOnly);
+    return pathOfOpened(entry);
   };
 
-  try {
-    openFolder();
-    if (isIntact(readFile(entry), key)) {
-      fs::last_write_time(entry, fs::file_time_type::clock::now(), error);
-      return entry;
-    }
-    prune();
-    staging.emplace(folder);
-    usable = true;
-  } catch (const std::system_error &failure) {
-    warnUnusable(failure.code().message());
-  } catch (const std::runtime_error &failure) {
-    warnUnusable(failure.what());
-  }
-  if (!usable)
-    staging.emplace(fs::temp_directory_path());
-
-  fs::path artifact = staging->path() / entry.filename();
-  if (!build(artifact))
+  bool isUsable = capacity > 0 && attempt([&] { openFolder(); });
+  if (isUsable && openIntact(entry, key))
+    return use();
+  std::optional<std::string> content = build();
+  if (!content)
     return std::nullopt;
-  if (!usable)
-    return artifact;
-  if (appendChecksum(artifact, key) && rename(artifact.c_str(), entry.c_str()) == 0)
-    return entry;
-  warnUnusable(std::generic_category().message(errno));
+  *content += checksum(*content, key);
+  if (isUsable && std::ssize(*content) <= capacity && attempt([&] { store(entry, *content); })) {
+    fs::path path = use();
+    shrinkTo(capacity);
+    return path;
+  }
+
+  fs::path artifact = temporary.emplace(fs::temp_directory_path()).path() / entry.filename();
+  writePrivateFile(artifact, *content);
   return artifact;
 }
 

@@ -58,7 +58,7 @@ void exitOnInterrupt() {
 }
 
 StagingFolder::StagingFolder(const fs::path &parent) {
-  std::string name = parent / ".pipec-XXXXXX";
+  std::string name = parent / (std::string(kPrefix) + "XXXXXX");
   std::lock_guard lock(liveFolders().mutex);
   if (!mkdtemp(name.data()))
     throw fs::filesystem_error("cannot make a folder", parent, {errno, std::generic_category()});

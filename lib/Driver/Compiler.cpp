@@ -200,9 +200,12 @@ std::optional<std::string> Compilation::explain() {
   return llvm::join(plans, "\n") + state->explanation.describeRemarks(state->sources);
 }
 
+std::optional<std::string> Compilation::build() {
+  return optimize() ? state->generate(ArtifactForm::SharedObject) : std::nullopt;
+}
+
 bool Compilation::build(const std::string &path) {
-  std::optional<std::string> bytes =
-      optimize() ? state->generate(ArtifactForm::SharedObject) : std::nullopt;
+  std::optional<std::string> bytes = build();
   if (!bytes)
     return false;
   llvm::Error error = llvm::writeToOutput(path, [&](raw_ostream &out) {

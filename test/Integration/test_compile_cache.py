@@ -60,6 +60,42 @@ def test_processes_share_the_cache(pipec, cache):
     assert len(contents(cache)) == 1
 
 
+def test_processes_run_while_others_evict(pipec, cache):
+    programs = [
+        pipec.write(f"pipeline main() {{ range({n}, {n + 1}) }}", f"{n}.pipe") for n in range(3)
+    ]
+    pipec("run", programs[0])
+    [entry] = contents(cache)
+    pipec.environment["PIPEC_CACHE_SIZE"] = str(entry.stat().st_size * 3 // 2)
+    processes = [pipec.start("run", program, "--print") for program in programs * 3]
+    results = [each.communicate(timeout=TIMEOUT_SECONDS) for each in processes]
+    assert [int(stdout) for stdout, _ in results] == [0, 1, 2] * 3
+    assert not any(b"warning" in stderr for _, stderr in results)
+    assert len(contents(cache)) <= 1
+
+
+def test_the_size_can_be_zero_but_must_be_a_size(pipec, cache):
+    program = pipec.main("range(2)")
+    pipec.environment["PIPEC_CACHE_SIZE"] = "0"
+    assert pipec.outputs(program) == [0, 1]
+    assert not cache.exists()
+    pipec.environment["PIPEC_CACHE_SIZE"] = "lots"
+    assert "PIPEC_CACHE_SIZE needs a size" in pipec.error("run", program, status=2)
+
+
+def test_it_is_listed_and_cleared(pipec, cache):
+    assert "holds 0 entries" in pipec("cache").stderr
+    for name in ("old.pipe", "new-one.pipe"):
+        pipec("run", pipec.write("pipeline main() { range(2) }", name))
+    listing = pipec("cache", "list")
+    names = [line.split()[-1] for line in listing.stdout.splitlines()]
+    assert names == ["program", "new-one.pipe", "old.pipe"]
+    assert "of at most 256.0 MiB" in listing.stderr
+    assert "remove DIRECTORY" in pipec.error("cache", "clear", "store", status=2)
+    assert "removed 2 entries" in pipec("cache", "clear").stderr
+    assert contents(cache) == []
+
+
 def test_a_run_goes_on_without_a_cache(pipec, cache, tmp_path):
     cache.write_text("a file in the way")
     temporary = tmp_path / "temporary"
@@ -87,7 +123,8 @@ def test_warnings_show_on_a_hit(pipec):
 def test_ctrl_c_during_a_build_leaves_nothing(pipec, cache):
     fields = ", ".join(f"fill([{size}, 9], f32(x)) * {size}.5" for size in range(2, 120))
     with pipec.start("run", pipec.main(f"range(2).map(x => ({fields}))")) as process:
-        while not contents(cache) and process.poll() is None:
+        # The folder is made just before the build.
+        while not cache.exists() and process.poll() is None:
             time.sleep(0.001)
         process.send_signal(signal.SIGINT)
         assert process.wait(TIMEOUT_SECONDS) == 130

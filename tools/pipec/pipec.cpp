@@ -206,7 +206,8 @@ void parseAndRun(int argc, char **argv) {
   addRunOptions(*command, invocation.run, /*shown=*/false);
 
   // This command reads its own arguments, and is added for the help alone.
-  app.add_subcommand("cache", "List and remove the entries of a cache on disk")->group("Commands");
+  app.add_subcommand("cache", "List and clear the compile cache, or a cache on disk")
+      ->group("Commands");
   if (argc > 1 && std::string_view(argv[1]) == "cache")
     return runCacheCommand({argv + 2, argv + argc});
 

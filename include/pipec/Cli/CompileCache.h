@@ -5,37 +5,62 @@
 
 #include "pipec/Cli/Interrupt.h"
 
+#include <cstdio>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace pipec::cli {
 
-/// An entry is an artifact followed by a checksum, and appears by a rename, so processes share the
-/// cache with no locks. Entries that go unused for a month are removed.
+/// An entry is an artifact followed by a checksum. It appears by a rename and is read through one
+/// descriptor, so processes share the cache with no locks, even while one of them evicts.
 class CompileCache {
 public:
-  /// Writes an artifact to the path given, or returns false.
-  using Builder = std::function<bool(const std::filesystem::path &)>;
+  /// Gives the bytes of an artifact, or nothing.
+  using Builder = std::function<std::optional<std::string>()>;
 
-  /// $PIPEC_CACHE_DIR, else $XDG_CACHE_HOME/pipec, else ~/.cache/pipec, else empty.
-  static std::filesystem::path defaultRoot();
+  struct Entry {
+    std::filesystem::path path;
+    int64_t bytes = 0;
+    std::filesystem::file_time_type used;
 
-  explicit CompileCache(std::filesystem::path root);
+    std::string key() const { return path.stem(); }
+  };
 
-  /// The path of the artifact, built first if its entry is missing or damaged, or nothing if
-  /// `build` fails. Where the cache cannot be used, this warns and gives a file that lasts as long
-  /// as the object does.
+  /// Lies in $PIPEC_CACHE_DIR, else $XDG_CACHE_HOME/pipec, else ~/.cache/pipec, and holds
+  /// $PIPEC_CACHE_SIZE bytes. Throws Error if that is no size.
+  static CompileCache fromEnvironment();
+
+  CompileCache(const std::filesystem::path &root, int64_t capacity);
+
+  /// A path to the artifact, built first if its entry is missing or damaged, or nothing if `build`
+  /// fails. The path lasts as long as this object, whatever becomes of the entry. Where the cache
+  /// cannot be used, this warns and goes on.
   std::optional<std::filesystem::path> obtain(const std::string &key, const Builder &build);
 
-private:
-  void openFolder() const;
-  void prune() const;
+  /// The most recently used comes first.
+  std::vector<Entry> entries() const;
+  /// Removes the least recently used entries until at most `bytes` are left, and what killed
+  /// writers have left behind. Returns the entries that it removed.
+  std::vector<Entry> shrinkTo(int64_t bytes) const;
 
-  std::filesystem::path root;
-  std::filesystem::path folder;
-  std::optional<StagingFolder> staging;
+  const std::filesystem::path folder;
+  const int64_t capacity;
+
+private:
+  using File = std::unique_ptr<std::FILE, int (*)(std::FILE *)>;
+
+  void openFolder() const;
+  bool openIntact(const std::filesystem::path &entry, const std::string &key);
+  void store(const std::filesystem::path &entry, const std::string &content);
+  std::filesystem::path pathOfOpened(const std::filesystem::path &entry) const;
+
+  File opened{nullptr, std::fclose};
+  /// Holds an artifact that the cache could not take.
+  std::optional<StagingFolder> temporary;
 };
 
 } // namespace pipec::cli

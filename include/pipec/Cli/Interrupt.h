@@ -15,6 +15,8 @@ void exitOnInterrupt();
 /// its contents on destruction or interruption.
 class StagingFolder {
 public:
+  static constexpr std::string_view kPrefix = ".pipec-";
+
   /// Throws filesystem_error if `parent` cannot be written.
   explicit StagingFolder(const std::filesystem::path &parent);
   StagingFolder(const StagingFolder &) = delete;

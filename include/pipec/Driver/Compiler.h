@@ -50,6 +50,8 @@ public:
   /// The plan, and each rewrite or refusal against its source line.
   std::optional<std::string> explain();
 
+  /// The bytes of the artifact.
+  std::optional<std::string> build();
   /// Writes the artifact, replacing `path` atomically.
   [[nodiscard]] bool build(const std::string &path);
 

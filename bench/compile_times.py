@@ -1,0 +1,73 @@
+"""Times `pipec build` on the photos, and `pipec run` on increment with the compile cache warm."""
+
+import argparse
+import os
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from compare import describe_machine, positive
+from loaders import BENCH, Pipec, run, say
+from workloads import BenchError
+
+MOST_BUILD_SECONDS = 2.0
+MOST_WARM_RUN_SECONDS = 0.3
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench/compile.sh", description=__doc__)
+    add = parser.add_argument
+    add("--runs", type=positive, default=7, help="runs of each measurement (default: 7)")
+    add("--build-dir", type=Path, metavar="DIR", help="use this build of pipec as it is")
+    return parser.parse_args()
+
+
+def time_command(pipec: Pipec, arguments: list[str | Path], runs: int) -> float:
+    """The median time of the whole process, after one run that warms the caches."""
+    times = []
+    for _ in range(1 + runs):
+        start = time.perf_counter()
+        run([pipec.build / "bin" / "pipec", *arguments], {"PIPEC_CACHE_DIR": str(pipec.scratch)})
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:])
+
+
+def print_times(pipec: Pipec, runs: int) -> bool:
+    programs = BENCH / "pipelines"
+    build: list[str | Path] = ["build", programs / "photos.pipe", "-o", pipec.scratch / "out.so"]
+    warm_run: list[str | Path] = ["run", programs / "increment.pipe"]
+    met = True
+    print("| Command | Seconds | Target |\n|---|---|---|")
+    for title, arguments, target in (
+        ("`pipec build photos.pipe`", build, MOST_BUILD_SECONDS),
+        ("`pipec run increment.pipe`, cache warm", warm_run, MOST_WARM_RUN_SECONDS),
+    ):
+        seconds = time_command(pipec, arguments, runs)
+        print(f"| {title} | {seconds:.3f} | {target} |")
+        met &= seconds <= target
+    return met
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    build = arguments.build_dir or Path(os.environ.get("PIPEC_BUILD_DIR") or BENCH.parent / "build")
+    try:
+        with tempfile.TemporaryDirectory(prefix="pipec-bench-") as scratch:
+            pipec = Pipec(build.resolve(), arguments.build_dir is not None, Path(scratch))
+            pipec.prepare()
+            met = print_times(pipec, arguments.runs)
+    except BenchError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    print(f"\nMedian of {arguments.runs} runs, on {describe_machine()}.")
+    if not met:
+        say("missed a target")
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
