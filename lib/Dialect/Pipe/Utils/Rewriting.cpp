@@ -5,9 +5,6 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/Dominance.h"
-#include "mlir/Transforms/CSE.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
 using namespace pipec;
@@ -104,56 +101,4 @@ linalg::GenericOp pipec::buildFromIndices(OpBuilder &builder, Location loc, Valu
   return linalg::GenericOp::create(builder, loc, type, ValueRange(), destination,
                                    builder.getMultiDimIdentityMap(type.getRank()), loops,
                                    buildBody);
-}
-
-static FrozenRewritePatternSet getExactPatterns(MLIRContext *context) {
-  RewritePatternSet patterns(context);
-  for (Dialect *dialect : context->getLoadedDialects())
-    dialect->getCanonicalizationPatterns(patterns);
-  for (RegisteredOperationName name : context->getRegisteredOperations())
-    // Those of truncf turn the two roundings of `f32(f64(n))` into one, and those of `for` take the
-    // first shape of a tensor for the shape in every pass.
-    if (!llvm::is_contained({arith::TruncFOp::getOperationName(), scf::ForOp::getOperationName()},
-                            name.getStringRef()))
-      name.getCanonicalizationPatterns(patterns, context);
-  return patterns;
-}
-
-static int64_t countOperations(Operation *root) {
-  int64_t count = 0;
-  root->walk([&](Operation *op) { count += !op->hasTrait<OpTrait::ConstantLike>(); });
-  return count;
-}
-
-Simplification pipec::simplify(Operation *op) {
-  FrozenRewritePatternSet patterns = getExactPatterns(op->getContext());
-  IRRewriter rewriter(op->getContext());
-  Simplification saved;
-  auto measure = [&](int64_t &total, function_ref<void()> step) {
-    int64_t before = countOperations(op);
-    step();
-    total += std::max<int64_t>(0, before - countOperations(op));
-  };
-
-  for (bool merged = true; merged;) {
-    measure(saved.folded, [&] { (void)applyPatternsGreedily(op, patterns); });
-    merged = false;
-    measure(saved.merged, [&] {
-      DominanceInfo dominance;
-      auto mergeInside = [&](Operation *scope) {
-        bool changed = false;
-        eliminateCommonSubExpressions(rewriter, dominance, scope, &changed);
-        merged |= changed;
-      };
-      // On a whole pipeline, CSE would merge stages too.
-      if (auto pipeline = dyn_cast<PipelineOp>(op))
-        for (StageOpInterface stage : collect<StageOpInterface>(pipeline)) {
-          if (stage.getElementBody())
-            mergeInside(stage);
-        }
-      else
-        mergeInside(op);
-    });
-  }
-  return saved;
 }

@@ -41,14 +41,6 @@ using ElementBuilder = llvm::function_ref<mlir::Value(mlir::OpBuilder &, mlir::V
 mlir::linalg::GenericOp buildFromIndices(mlir::OpBuilder &builder, mlir::Location loc,
                                          mlir::Value destination, ElementBuilder buildElement);
 
-struct Simplification {
-  int64_t folded = 0; ///< Ops that folding and the removal of unused work saved.
-  int64_t merged = 0; ///< Ops that repeated another.
-};
-
-/// Folds, prunes and merges inside a pipeline or a function, and changes no bit of any result.
-Simplification simplify(mlir::Operation *op);
-
 } // namespace pipec
 
 #endif // PIPEC_DIALECT_PIPE_UTILS_REWRITING_H
