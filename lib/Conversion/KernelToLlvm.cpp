@@ -61,6 +61,36 @@ size_t offsetOf(Service service) {
   llvm_unreachable("no such service");
 }
 
+/// Lists the calls that led to `loc`, the innermost first.
+void listCalls(Location loc, SmallVectorImpl<NameLoc> &calls) {
+  if (auto site = dyn_cast<CallSiteLoc>(loc)) {
+    listCalls(site.getCallee(), calls);
+    listCalls(site.getCaller(), calls);
+  } else if (auto call = dyn_cast<NameLoc>(loc)) {
+    calls.push_back(call);
+    listCalls(call.getChildLoc(), calls);
+  } else if (auto fused = dyn_cast<FusedLoc>(loc); fused && !fused.getLocations().empty()) {
+    listCalls(fused.getLocations().front(), calls);
+  }
+}
+
+/// The place of a check, and a line for each call that led to it.
+std::string spellTrace(Location loc) {
+  SmallVector<NameLoc> calls;
+  listCalls(loc, calls);
+  // A check of the standard library stands at its call.
+  llvm::erase_if(calls, [&](NameLoc call) {
+    return pipec::getSourcePlace(call) == pipec::getSourcePlace(loc);
+  });
+  // Of a long chain, the outermost calls are the ones in the author's own code.
+  constexpr size_t kMostCalls = 8;
+  std::string trace = pipec::spellPlace(loc);
+  for (NameLoc call : ArrayRef(calls).take_back(kMostCalls))
+    trace +=
+        "\n" + pipec::spellPlace(call) + ": note: in this call of '" + call.getName().str() + "'";
+  return trace;
+}
+
 // A string is the struct {i64, i64}.
 static_assert(offsetof(PipecString, data) == 0 && offsetof(PipecString, size) == sizeof(int64_t));
 
@@ -145,7 +175,7 @@ public:
       LLVM::StoreOp::create(b, loc, detail, advance(array, index * sizeof(int64_t)));
     callService(operands.getCall(), offsetof(PipecServices, fail),
                 LLVM::LLVMVoidType::get(b.getContext()),
-                {literal(pipec::spellPlace(loc)), message, array});
+                {literal(spellTrace(loc)), message, array});
     LLVM::ReturnOp::create(b, loc, LLVM::ZeroOp::create(b, loc, b.getI1Type()).getResult());
 
     constexpr std::pair<uint32_t, uint32_t> kAlmostAlways{2000, 1};

@@ -73,6 +73,17 @@ SmallVector<Type> getDeclaredFields(StageOpInterface stage) {
                              [](const Field &field) { return field.type; });
 }
 
+/// The types of a stage's numbered arguments as they were declared, where their signs matter.
+SmallVector<Field> getNumberedArguments(StageOpInterface stage) {
+  return llvm::TypeSwitch<Operation *, SmallVector<Field>>(stage)
+      .Case([](ExternSourceOp source) {
+        return getFields(TupleType::get(source.getContext(), source.getSignature().getInputs()));
+      })
+      .Case<PaddedBatchOp, BucketByLengthOp>(
+          [](auto batch) { return getFields(batch.getInput().getType().getElement()); })
+      .Default([](Operation *) { return SmallVector<Field>(); });
+}
+
 /// Plans one pipeline, and outlines its kernels.
 class Planner {
 public:
@@ -176,9 +187,18 @@ private:
       inputs.push_back(addStage(input, stages));
     json::Object arguments;
     SmallVector<StringRef> names = stage.getArgumentNames();
-    for (auto [place, value] : llvm::enumerate(stage->getOperands().drop_front(inputs.size())))
-      arguments[place < names.size() ? names[place].str() : std::to_string(place - names.size())] =
-          describeArgument(value);
+    SmallVector<Field> declared = getNumberedArguments(stage);
+    for (auto [place, value] : llvm::enumerate(stage->getOperands().drop_front(inputs.size()))) {
+      json::Object argument = describeArgument(value);
+      if (place < names.size()) {
+        arguments[names[place].str()] = std::move(argument);
+        continue;
+      }
+      size_t number = place - names.size();
+      if (number < declared.size())
+        argument["scalar"] = spell(getElementTypeOrSelf(declared[number].type));
+      arguments[std::to_string(number)] = std::move(argument);
+    }
     for (const Field &field : getFields(stage.getDatasetType().getElement()))
       fields.push_back(json::Object{{"name", text(field.name)}, {"type", spell(field.type)}});
 

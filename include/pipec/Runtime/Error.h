@@ -11,8 +11,9 @@ namespace pipec {
 
 enum class ErrorKind {
   Usage,     ///< A wrong call, such as an unknown or ill-typed parameter. Exit status 2.
-  Data,      ///< Faulty data, program or artifact, or a budget that is too small. Exit status 1.
+  Data,      ///< Faulty data, program or artifact. Exit status 1.
   Cancelled, ///< Loader::cancel was called.
+  Memory,    ///< Something does not fit its budget, or the system's memory. Exit status 1.
 };
 
 /// `what()` is a whole diagnostic: "file:line:column: error: message", or "error: message" where
@@ -23,7 +24,7 @@ public:
         std::exception_ptr cause = nullptr);
 
   ErrorKind kind() const noexcept { return errorKind; }
-  /// The cause, with the file or record at fault.
+  /// The cause, with the file or record at fault, and a line for each call that led there.
   std::string message() const { return what() + messageStart; }
   /// "file:line:column" in the program, or empty.
   std::string location() const { return {what(), locationSize}; }

@@ -68,7 +68,8 @@ static Term compare(Emitter &e, Operator op, Term a, Term b, Type type) {
 static std::pair<Term, Term> divideIntegers(Emitter &e, Term a, Term b, Type type) {
   // Even a constant zero fails only the elements that reach it.
   llvm::SaveAndRestore deferred(e.isUnreachable, true);
-  b = e.require(b, b.differs(0), "integer division by zero");
+  Term dividend = toI64(e, Object(a, type), "the dividend");
+  b = e.require(b, b.differs(0), "integer division by zero: the dividend is {}", {dividend});
   if (!isSigned(type))
     return {a.apply<arith::DivUIOp>(b), a.apply<arith::RemUIOp>(b)};
   // The least integer over -1 would trap.

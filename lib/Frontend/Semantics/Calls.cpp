@@ -273,6 +273,12 @@ Evaluator::Specialization Evaluator::specialize(const ast::Item &item,
           e.generics > 0};
 }
 
+/// Gives the ops of an fn that was evaluated in place the locations that inlining would.
+static void markCalled(llvm::iterator_range<Block::iterator> ops, Location caller) {
+  for (Operation &op : ops)
+    op.walk([&](Operation *part) { part->setLoc(CallSiteLoc::get(part->getLoc(), caller)); });
+}
+
 Object Evaluator::callItem(const ast::Item &item, ArrayRef<Argument> arguments) {
   StringRef name = item.name.text;
   Activation activation(e, active, item);
@@ -296,8 +302,17 @@ Object Evaluator::callItem(const ast::Item &item, ArrayRef<Argument> arguments) 
         e.work += entry->second.work;
       target = entry->second;
     }
-    if (!target.function)
-      return evaluateBody(item);
+    if (!target.function) {
+      Block &block = *e.builder.getInsertionBlock();
+      Block::iterator end = e.builder.getInsertionPoint();
+      Operation *before = end == block.begin() ? nullptr : &*std::prev(end);
+      Object result = evaluateBody(item);
+      if (item.kind == ItemKind::Function && !program.isInLibrary(item.position.file) &&
+          !program.isInLibrary(e.position.file))
+        markCalled({before ? std::next(before->getIterator()) : block.begin(), end},
+                   NameLoc::get(e.builder.getStringAttr(name), e.getLocation()));
+      return result;
+    }
   } catch (Fault &fault) {
     constexpr size_t kMostNotes = 8;
     auto described =

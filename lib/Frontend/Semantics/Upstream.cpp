@@ -31,7 +31,7 @@ bool isEndless(Operation *stage) {
 }
 
 static Position getPosition(Operation *op) {
-  auto place = cast<FileLineColLoc>(op->getLoc());
+  auto place = op->getLoc()->findInstanceOf<FileLineColLoc>();
   return {place.getFilename().getValue(), place.getLine(), place.getColumn()};
 }
 

@@ -6,7 +6,6 @@
 #include "Core/Chunk.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace pipec::runtime {
 
@@ -27,7 +26,7 @@ public:
   void store(int64_t slot, const Column *columns, int64_t row) {
     std::byte *cell = bytes.data() + slot * width;
     for (size_t column = 0; column < sizes.size(); cell += sizes[column++])
-      copy(cell, columns[column].cells() + row * sizes[column], sizes[column]);
+      copyCell(cell, columns[column].cells() + row * sizes[column], sizes[column]);
   }
 
   /// Loads `slots[row]` into each row for which that is not negative.
@@ -40,21 +39,11 @@ public:
         continue;
       const std::byte *cell = bytes.data() + slots[row] * width;
       for (size_t column = 0; column < sizes.size(); cell += sizes[column++])
-        copy(columns[column].cells() + row * sizes[column], cell, sizes[column]);
+        copyCell(columns[column].cells() + row * sizes[column], cell, sizes[column]);
     }
   }
 
 private:
-  /// The usual sizes compile to one move.
-  static void copy(std::byte *to, const std::byte *from, size_t size) {
-    if (size == 8)
-      std::memcpy(to, from, 8);
-    else if (size == 16)
-      std::memcpy(to, from, 16);
-    else
-      std::memcpy(to, from, size);
-  }
-
   std::vector<size_t> sizes;
   int64_t width = 0;
   std::vector<std::byte> bytes;

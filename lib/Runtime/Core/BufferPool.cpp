@@ -74,7 +74,7 @@ BufferPool::~BufferPool() { trimIdle(0); }
 
 Buffer BufferPool::allocate(int64_t bytes) {
   if (bytes < 0 || bytes > budgetBytes)
-    throw dataError("a buffer {}", describeExcess(bytes < 0 ? INT64_MAX : bytes));
+    throw overBudget("a buffer", bytes < 0 ? INT64_MAX : bytes);
   int64_t capacity = sizeClass(bytes);
   std::byte *block = nullptr;
   {
@@ -105,9 +105,12 @@ void BufferPool::charge(int64_t bytes) {
   }
 }
 
-std::string BufferPool::describeExcess(int64_t bytes) const {
-  return fmt::format("needs {}, {} {} (--memory)", spellBytes(bytes), kOverBudget,
-                     spellBytes(budgetBytes));
+Error BufferPool::overBudget(const std::string &what, int64_t bytes,
+                             const std::string &location) const {
+  return {ErrorKind::Memory,
+          fmt::format("{} needs {}, which is more than the memory budget of {} (--memory)", what,
+                      spellBytes(bytes), spellBytes(budgetBytes)),
+          location};
 }
 
 void BufferPool::close() {

@@ -3,6 +3,8 @@
 #ifndef PIPEC_RUNTIME_CORE_BUFFER_POOL_H
 #define PIPEC_RUNTIME_CORE_BUFFER_POOL_H
 
+#include "pipec/Runtime/Error.h"
+
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -59,8 +61,8 @@ public:
   int64_t peak() const { return peakUsed.load(); }
   int64_t systemAllocations() const { return allocations.load(); }
 
-  /// Ends a sentence about something that does not fit.
-  std::string describeExcess(int64_t bytes) const;
+  /// Says that `what`, as in "a batch", needs more than the budget.
+  Error overBudget(const std::string &what, int64_t bytes, const std::string &location = {}) const;
 
   /// Frees the idle blocks, and each other one as it returns.
   void close();

@@ -7,6 +7,7 @@
 #include "Core/Marks.h"
 #include "Core/Type.h"
 #include "pipec/Runtime/Error.h"
+#include <cstring>
 
 namespace pipec::runtime {
 
@@ -17,6 +18,16 @@ struct Job;
 using Failure = std::shared_ptr<const Error>;
 
 inline Failure makeFailure(Error error) { return std::make_shared<Error>(std::move(error)); }
+
+/// The usual sizes compile to one move.
+inline void copyCell(std::byte *to, const std::byte *from, size_t size) {
+  if (size == 8)
+    std::memcpy(to, from, 8);
+  else if (size == 16)
+    std::memcpy(to, from, 16);
+  else
+    std::memcpy(to, from, size);
+}
 
 struct ColumnSpec {
   Type type;

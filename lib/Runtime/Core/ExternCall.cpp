@@ -108,7 +108,8 @@ PipecStatus ExternCall::invoke(size_t wanted, bool mayEnd, Callback callback) {
   try {
     status = callback();
   } catch (...) {
-    throw Error(ErrorKind::Data, fmt::format("'{}' failed: {}", name, currentError().message()), {},
+    Error error = currentError();
+    throw Error(failureKind(error), fmt::format("'{}' failed: {}", name, error.message()), {},
                 std::current_exception());
   }
   if (failure)

@@ -53,9 +53,7 @@ struct KernelCall::Services {
     try {
       return body(self(call));
     } catch (...) {
-      Error error = currentError();
-      self(call).failureReason = error.message();
-      self(call).failureCause = error.cause();
+      self(call).failureReason = currentError();
       return {};
     }
   }
@@ -71,7 +69,7 @@ struct KernelCall::Services {
     guarded(call, [&](KernelCall &call) {
       call.failureLocation = location ? location : "";
       if (message)
-        call.failureReason = substitute(message, values);
+        call.failureReason.emplace(ErrorKind::Data, substitute(message, values));
       return true;
     });
   }
@@ -246,13 +244,8 @@ int64_t KernelCall::runRows(const Schema &schema, const Chunk &input, int64_t fi
             offset;
       freeScratch();
       if (row < stop) {
-        std::string origin = describeOrigin(schema, input, row);
-        results.fail(
-            offset + row++,
-            makeFailure({ErrorKind::Data, (origin.empty() ? "" : origin + ": ") + failureReason,
-                         failureLocation.empty() ? location : failureLocation,
-                         std::exchange(failureCause, nullptr)}));
-        failureLocation.clear();
+        results.fail(offset + row, takeFailure(describeOrigin(schema, input, row), location));
+        ++row;
       }
       if (watch) {
         context.scheduler.throwIfCancelled();
@@ -268,6 +261,16 @@ int64_t KernelCall::runRows(const Schema &schema, const Chunk &input, int64_t fi
       results.payloads(result)->adopt(lasting[result]);
   }
   return last;
+}
+
+Failure KernelCall::takeFailure(const std::string &origin, const std::string &location) {
+  Error reason = std::exchange(failureReason, std::nullopt).value_or(dataError("a kernel failed"));
+  std::string place = failureLocation.empty() ? location : std::exchange(failureLocation, {});
+  size_t calls = std::min(place.find('\n'), place.size());
+  return makeFailure(
+      {failureKind(reason),
+       (origin.empty() ? "" : origin + ": ") + reason.message() + place.substr(calls),
+       place.substr(0, calls), reason.cause()});
 }
 
 /// After a shuffle each row lies somewhere else in memory, and a small one is over before the

@@ -35,6 +35,7 @@ private:
 
   void expectPayloads(const Schema &schema, const Chunk &input, int64_t begin, int64_t end) const;
   int64_t copyRows(const Schema &schema, int64_t begin, int64_t end);
+  Failure takeFailure(const std::string &origin, const std::string &location);
   void keepStrings(int64_t row);
   void freeScratch();
 
@@ -47,9 +48,9 @@ private:
   std::vector<size_t> stringResults;
   int64_t mostScratch = 0;
   int64_t totalLasting = 0;
+  /// The check that the row failed, then a line for each call that led to it.
   std::string failureLocation;
-  std::string failureReason;
-  std::exception_ptr failureCause;
+  std::optional<Error> failureReason;
   /// By site, each made when it is first called.
   std::vector<std::unique_ptr<ExternCall>> externCalls;
 };

@@ -45,7 +45,7 @@ KernelLauncher::KernelLauncher(Scope &scope, const StagePlan &stage, KernelPlan 
       schema(std::move(schema)), fixedRowBytes(Results::rowBytes(this->kernel.results)),
       estimates(context.shared<Estimates>(stage, this->kernel.cost)) {
   if (fixedRowBytes > context.pool->budget())
-    throw dataError("one element {}", context.pool->describeExcess(fixedRowBytes));
+    throw context.pool->overBudget("one element", fixedRowBytes);
   if (this->kernel.cost == Cost::Blocking && context.plan.chunked)
     strand = stage.parallel ? &context.shared<Strand>(stage, context.scheduler.callbackLimits())
                             : &context.shared<Strand>(stage);

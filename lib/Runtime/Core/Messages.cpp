@@ -16,14 +16,6 @@ Error::Error(ErrorKind kind, const std::string &message, const std::string &loca
 
 namespace runtime {
 
-constexpr std::string_view kOutOfMemory = "the system is out of memory";
-
-bool isFaultOfElement(const Error &error) {
-  std::string_view text = error.what();
-  return error.kind() == ErrorKind::Data && text.find(kOverBudget) == std::string_view::npos &&
-         !text.ends_with(kOutOfMemory);
-}
-
 Error located(const Error &error, const std::string &location) {
   return error.location().empty() ? Error(error.kind(), error.message(), location, error.cause())
                                   : error;
@@ -35,7 +27,7 @@ Error currentError() {
   } catch (const Error &error) {
     return error;
   } catch (const std::bad_alloc &) {
-    return dataError("{}", kOutOfMemory);
+    return {ErrorKind::Memory, "the system is out of memory"};
   } catch (const std::exception &error) {
     return {ErrorKind::Data, error.what()};
   } catch (...) {

@@ -28,12 +28,10 @@ Error located(const Error &error, const std::string &location);
 /// The exception being handled, whatever its type.
 Error currentError();
 
-/// Follows the bytes that something needs, in every message about the budget.
-constexpr std::string_view kOverBudget = "which is more than the memory budget of";
-
-/// Whether `ignore_errors` may skip a row that failed so: not for want of memory, a wrong parameter
-/// or a cancellation. It goes by the message, since that is all that a kernel passes on.
-bool isFaultOfElement(const Error &error);
+/// The kind of a row's failure that `error` causes. `ignore_errors` skips only those of Data.
+inline ErrorKind failureKind(const Error &error) {
+  return error.kind() == ErrorKind::Memory ? ErrorKind::Memory : ErrorKind::Data;
+}
 
 /// As in "'a', 'b' and 'c'", or "none". A long list is cut.
 std::string quotedList(const std::vector<std::string> &names);

@@ -160,6 +160,7 @@ bool hasRightFields(const StagePlan &stage, const std::vector<StagePlan> &earlie
 void inherit(StagePlan &stage, const StagePlan &upstream) {
   stage.repeatDepth = std::max(stage.repeatDepth, upstream.repeatDepth);
   stage.variesByRound |= upstream.variesByRound;
+  stage.mayStall |= upstream.mayStall;
   stage.possibleMarks = stage.possibleMarks | upstream.possibleMarks;
 }
 
@@ -169,6 +170,7 @@ void deriveOwnProperties(StagePlan &stage) {
   };
   const std::string &op = stage.name;
   stage.repeatDepth += op == "repeat";
+  stage.mayStall |= op == "extern_source";
   stage.variesByRound |= op == "shuffle" || op == "mix" || op == "mix_each" ||
                          op == "extern_source" || (stage.kernel && varies(*stage.kernel)) ||
                          (stage.nestedSetup && varies(stage.nestedSetup->kernel));
@@ -224,10 +226,13 @@ StagePlan parseStage(const Json &json, const std::vector<StagePlan> &earlier,
           stage.name + " has the wrong number of inputs");
 
   Json arguments = json.value("arguments", Json::object());
-  for (const auto &item : arguments.items())
-    stage.arguments[item.key()] = {
-        parseIndex(item.value().at("value"), pipeline.valueCount, "value"),
-        item.value().value("parameters", std::vector<std::string>())};
+  for (const auto &item : arguments.items()) {
+    ArgumentPlan &argument = stage.arguments[item.key()];
+    argument.value = parseIndex(item.value().at("value"), pipeline.valueCount, "value");
+    argument.parameters = item.value().value("parameters", std::vector<std::string>());
+    if (item.value().contains("scalar"))
+      argument.scalar = parseType(item.value().at("scalar")).scalar;
+  }
   for (const Json &field : json.at("fields"))
     stage.fields.push_back({field.value("name", ""), parseType(field.at("type"))});
   // The kernel of a scan also reads the state, of which there is an argument for each part.

@@ -44,6 +44,8 @@ struct ExternPlan {
 struct ArgumentPlan {
   size_t value = 0;
   std::vector<std::string> parameters;
+  /// Where the stage depends on the sign, which the table of values does not record.
+  std::optional<ScalarType> scalar;
 };
 
 struct FieldPlan {
@@ -91,6 +93,8 @@ struct StagePlan {
   uint64_t repeatDepth = 0;
   /// Whether two passes of an epoch may differ, through draws, shuffles or externs.
   bool variesByRound = false;
+  /// Whether its rows come from an `extern source`, which may never answer.
+  bool mayStall = false;
   /// The marks that its rows can have.
   Marks possibleMarks;
 };

@@ -43,17 +43,24 @@ Tensor Values::operator[](size_t index) const {
   return type(index).view(static_cast<const std::byte *>(table[index]));
 }
 
-size_t Arguments::place(const std::string &name) const {
+const ArgumentPlan &Arguments::find(const std::string &name) const {
   auto found = stage.arguments.find(name);
   if (found == stage.arguments.end())
     throw dataError("the plan gives {} no argument '{}'", stage.name, name);
-  return found->second.value;
+  return found->second;
 }
 
-Tensor Arguments::tensor(const std::string &name) const { return values[place(name)]; }
+Tensor Arguments::tensor(const std::string &name) const {
+  const ArgumentPlan &argument = find(name);
+  Tensor value = values[argument.value];
+  ScalarType scalar = argument.scalar.value_or(value.type());
+  if (scalarSize(scalar) != scalarSize(value.type()))
+    throw dataError("the plan gives {} an argument '{}' of the wrong width", stage.name, name);
+  return {scalar, value.shape(), value.data()};
+}
 
 const std::byte *Arguments::cell(const std::string &name) const {
-  return static_cast<const std::byte *>(values.cells()[place(name)]);
+  return static_cast<const std::byte *>(values.cells()[find(name).value]);
 }
 
 std::vector<std::string> Arguments::numbered() const {

@@ -45,7 +45,7 @@ public:
 
   /// A value of any type, and its cell. They last as long as the scope.
   Tensor tensor(const std::string &name) const;
-  const Type &type(const std::string &name) const { return values.type(place(name)); }
+  const Type &type(const std::string &name) const { return values.type(find(name).value); }
   const std::byte *cell(const std::string &name) const;
   /// The names "0", "1", ... of the numbered arguments.
   std::vector<std::string> numbered() const;
@@ -54,7 +54,7 @@ public:
   Error invalid(const std::string &name, const std::string &complaint) const;
 
 private:
-  size_t place(const std::string &name) const;
+  const ArgumentPlan &find(const std::string &name) const;
 
   const Values &values;
   const StagePlan &stage;

@@ -9,11 +9,8 @@ namespace pipec::runtime {
 BoundSource::BoundSource(Scope &scope, const StagePlan &plan)
     : context(scope.context), site(context.externs.at(plan.externIndex)) {
   Arguments given(scope.values, plan);
-  for (size_t index = 0; index < site.plan.parameters.size(); ++index) {
+  for (size_t index = 0; index < site.plan.parameters.size(); ++index)
     arguments.push_back(toCallbackTensor(given.tensor(std::to_string(index))));
-    // A value that the setup computed has no signedness.
-    arguments.back().type = static_cast<int32_t>(site.plan.parameters[index].scalar);
-  }
   std::vector<ColumnSpec> fields;
   fields.reserve(site.plan.results.size());
   for (const Type &type : site.plan.results)

@@ -127,7 +127,7 @@ private:
         call.get(from.handle, index);
       } catch (const Error &error) {
         context.scheduler.throwIfCancelled();
-        output.fail(row, makeFailure({ErrorKind::Data, describe(index) + ": " + error.message(),
+        output.fail(row, makeFailure({failureKind(error), describe(index) + ": " + error.message(),
                                       plan.location, error.cause()}));
       }
     } while (++row < end && watch.elapsed() < Strand::kLongestJob);

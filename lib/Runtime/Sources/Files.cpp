@@ -107,7 +107,7 @@ void readWholeFile(Context &context, const std::string &path, const std::string 
   try {
     File file(path);
     if (file.size() > context.pool->budget())
-      throw dataError("'{}' {}", path, context.pool->describeExcess(file.size()));
+      throw context.pool->overBudget(fmt::format("'{}'", path), file.size());
     auto *data = reinterpret_cast<char *>(target.arena.allocate(file.size(), 1));
     target.cells[row] = {data, file.read(0, data, file.size())};
     ++context.counters.filesRead;

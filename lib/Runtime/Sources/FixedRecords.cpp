@@ -222,7 +222,7 @@ StagePtr openFixedRecords(Scope &scope, const StagePlan &plan, Marks wanted) {
                     .stride = arguments.integer("stride", 1),
                     .dropRemainder = plan.dropRemainder};
   if (files.size > context.pool->budget())
-    throw dataError("one record {}", context.pool->describeExcess(files.size));
+    throw context.pool->overBudget("one record", files.size);
   files.paths = expandPaths(arguments.strings("path"));
   if (files.paths.empty())
     throw arguments.invalid("path", "is an empty list");

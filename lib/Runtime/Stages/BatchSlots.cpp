@@ -117,10 +117,8 @@ std::string BatchSlots::describeRow(int64_t row) const {
 
 Failure batchTooLarge(const BufferPool &pool, const StagePlan &plan, int64_t rows,
                       int64_t rowBytes) {
-  return makeFailure({ErrorKind::Data,
-                      fmt::format("a batch of {} elements {}", rows,
-                                  pool.describeExcess(saturatingProduct(rows, rowBytes))),
-                      plan.location});
+  return makeFailure(pool.overBudget(fmt::format("a batch of {} elements", rows),
+                                     saturatingProduct(rows, rowBytes), plan.location));
 }
 
 } // namespace pipec::runtime

@@ -13,22 +13,11 @@
 namespace pipec::runtime {
 namespace {
 
-/// A map that passes on the fields of a stage's input, and adds the result of its kernel.
-struct MeasuringMap : StagePlan {
-  explicit MeasuringMap(const StagePlan &plan) : StagePlan(plan) {
-    for (size_t field = 0; field < plan.fields.size(); ++field)
-      sources.push_back({false, field});
-    sources.push_back({true, 0});
-  }
-};
-
 StagePtr openMeasured(Builder &builder, const StagePlan &plan, Demand demand) {
   if (!plan.kernel || plan.kernel->results.size() != 1)
     throw dataError("the plan gives bucket_by_length no length");
   Chain chain = builder.readAll(Chain(builder.openInput(plan, demand.forKernel(plan))));
-  chain.append(
-      makeMap(builder.scope, builder.context.shared<MeasuringMap>(plan, plan), chain.schema()));
-  return builder.runAhead(std::move(chain).toStage(), demand);
+  return builder.computeAhead(std::move(chain), plan, &*plan.kernel, plan.fields.size(), demand);
 }
 
 /// A hint is the position in the input, and that of the first row waiting in each bucket.
@@ -166,9 +155,8 @@ private:
     waitingBytes += bytes;
     bucket.waiting.push_back(std::move(row));
     if (waitingBytes > context.pool->budget())
-      return makeFailure({ErrorKind::Data,
-                          "what waits in the buckets " + context.pool->describeExcess(waitingBytes),
-                          plan.location});
+      return makeFailure(
+          context.pool->overBudget("what waits in the buckets", waitingBytes, plan.location));
     if (std::ssize(bucket.waiting) == bucket.size)
       emit(bucket, batches);
     return nullptr;

@@ -77,7 +77,7 @@ protected:
     takenBytes += bytes;
     heldBytes += slotBytes + bytes;
     if (heldBytes > context.pool->budget()) {
-      breakage = makeFailure({ErrorKind::Data, describeOverflow(), plan.location});
+      breakage = makeFailure({ErrorKind::Memory, describeOverflow(), plan.location});
       return false;
     }
     rowBytes.resize(std::max<size_t>(rowBytes.size(), slot + 1));

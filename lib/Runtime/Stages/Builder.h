@@ -53,6 +53,10 @@ public:
   /// For a stage that waits for each chunk of `input`: another thread launches the jobs of the next
   /// ones, if there are any such jobs.
   StagePtr runAhead(StagePtr input, Demand demand);
+  /// The first `keptFields` fields of the stage's input and then the results of `kernel`, which may
+  /// be null, computed in parallel and ahead.
+  StagePtr computeAhead(Chain chain, const StagePlan &plan, const KernelPlan *kernel,
+                        size_t keptFields, Demand demand);
 
   Scope &scope;
   Context &context;

@@ -77,8 +77,7 @@ Collator::Collator(Scope &scope, const StagePlan &plan, const StagePlan &inputPl
       continue;
     std::string name = std::to_string(field.input);
     Tensor pad = arguments.tensor(name);
-    // A value that the setup computed has no signedness.
-    if (scalarSize(pad.type()) != scalarSize(type.scalar) || pad.rank() != 0)
+    if (pad.type() != type.scalar || pad.rank() != 0)
       throw arguments.invalid(name, fmt::format("must be one {}", scalarName(type.scalar)));
     field.pad = static_cast<const std::byte *>(pad.data());
     if (type.scalar == ScalarType::String)
@@ -187,8 +186,10 @@ std::vector<int64_t> Collator::groupShape(const Field &field, const Chunk &membe
 
 std::byte *Collator::allocate(int64_t bytes, RowRange group, Arena &arena) const {
   if (bytes > context.pool->budget())
-    throw dataError("a {} of {} elements {}", plan.name == "window" ? "window" : "batch",
-                    group.end - group.begin, context.pool->describeExcess(bytes));
+    throw context.pool->overBudget(fmt::format("a {} of {} elements",
+                                               plan.name == "window" ? "window" : "batch",
+                                               group.end - group.begin),
+                                   bytes);
   return arena.allocate(bytes, bytes < 4 * PIPEC_ALIGNMENT ? alignof(int64_t) : PIPEC_ALIGNMENT);
 }
 

@@ -1,5 +1,6 @@
 // The operator `concatenate`.
 
+#include "Core/Messages.h"
 #include "Stages/MergedInputs.h"
 #include "Stages/Order.h"
 #include "Stages/Sequence.h"
@@ -20,13 +21,18 @@ public:
       areMeasured &= part.length.has_value();
       traits.isAddressable &= part.isAddressable && part.length;
       traits.isEndless |= part.isEndless && part.isAddressable;
-      starts.push_back(saturatingSum(starts.back(), part.length.value_or(0)));
+      if (part.length > INT64_MAX - starts.back())
+        throw dataError("concatenate makes more elements than an i64 can count");
+      starts.push_back(starts.back() + part.length.value_or(0));
     }
     if (areMeasured)
       traits.length = starts.back();
   }
 
   ChunkPtr pull(int64_t part, const Request &request) override {
+    // The next input gets ready while this one is read.
+    if (request.start == 0 && !request.picks && part + 1 < count)
+      inputs.prepare(part + 1, request.pass);
     return inputs.pull(part, request);
   }
   void collect(const Pass &pass, Place place, Hints &hints) const override {

@@ -193,7 +193,7 @@ public:
         throw dataError("the plan gives pack a field of type {}", field.type.spelling());
       int64_t bytes = field.type.denseBytes({&length, 1});
       if (bytes > context.pool->budget())
-        throw dataError("a pack of {} values {}", length, context.pool->describeExcess(bytes));
+        throw context.pool->overBudget(fmt::format("a pack of {} values", length), bytes);
       targets.push_back({context.makeArena()});
     }
   }

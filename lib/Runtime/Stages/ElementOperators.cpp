@@ -7,30 +7,11 @@ namespace {
 
 using Make = StagePtr (*)(Scope &, const StagePlan &, StagePtr, Demand);
 
-/// A map that gives the first `keptFields` fields of its input, and then the results of `kernel`.
-struct LeadingMap : StagePlan {
-  LeadingMap(const StagePlan &stage, const KernelPlan *function, size_t keptFields) {
-    name = stage.name;
-    index = stage.index;
-    location = stage.location;
-    parallel = stage.parallel;
-    if (function)
-      kernel = *function;
-    for (size_t field = 0; field < keptFields; ++field)
-      sources.push_back({false, field});
-    for (size_t result = 0; function && result < function->results.size(); ++result)
-      sources.push_back({true, result});
-  }
-};
-
 /// The stage's input with the results of its kernel, computed in parallel and ahead.
 StagePtr openComputed(Builder &builder, const StagePlan &plan, const KernelPlan *kernel,
                       size_t keptFields, Demand demand) {
-  const auto &map = builder.context.shared<LeadingMap>(plan, plan, kernel, keptFields);
-  Chain chain =
-      builder.readForKernel(Chain(builder.openInput(plan, demand.forKernel(map))), map, demand);
-  chain.append(makeMap(builder.scope, map, chain.schema()));
-  return builder.runAhead(std::move(chain).toStage(), demand);
+  Chain chain(builder.openInput(plan, kernel ? demand.with(kernel->marks()) : demand));
+  return builder.computeAhead(std::move(chain), plan, kernel, keptFields, demand);
 }
 
 template <Make MakeStage>

@@ -29,7 +29,7 @@ private:
       Failure failure = chunk.failure(row);
       if (!failure)
         kept.push_back(row);
-      else if (!isFaultOfElement(*failure))
+      else if (failure->kind() != ErrorKind::Data)
         return Stop{row, failure};
     }
     return std::nullopt;

@@ -23,6 +23,7 @@ public:
   Traits traits() const;
   int64_t grain() const;
 
+  void prepare(size_t input, const Pass &pass) { inputs[input]->prepare(pass); }
   /// The identities of the rows include the input's number.
   ChunkPtr pull(size_t input, const Request &request);
 

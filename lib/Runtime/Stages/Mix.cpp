@@ -24,6 +24,12 @@ public:
     }
   }
 
+  void prepare(const Pass &pass) override {
+    for (size_t input = 0; input < inputs.size(); ++input)
+      if (choice.mayChoose(input))
+        inputs.prepare(input, pass);
+  }
+
   int64_t grain() const override { return inputs.grain(); }
 
 private:
@@ -53,6 +59,8 @@ private:
   }
 
   ChunkPtr produce(int64_t count) override {
+    if (position() == 0)
+      prepare(pass());
     note(position(), given);
     // The choices stop at an end that is known, so that nothing is read beyond it.
     std::vector<int64_t> wanted(inputs.size());

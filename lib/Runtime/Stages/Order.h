@@ -19,7 +19,9 @@ struct Deal {
 StagePtr makeDeal(Context &context, StagePtr input, Deal deal, Marks wanted);
 
 /// The input has identities, and names if it can. `keepsOrder` says that nothing shuffles it.
-StagePtr makeSplit(Scope &scope, const StagePlan &plan, StagePtr input, bool keepsOrder);
+/// `isCycle` says that its rows mark their rounds, and that every round has the same elements.
+StagePtr makeSplit(Scope &scope, const StagePlan &plan, StagePtr input, bool keepsOrder,
+                   bool isCycle);
 
 /// `isSteady` says that every round of the input has the same rows.
 StagePtr makeRepeat(Scope &scope, const StagePlan &plan, StagePtr input, Marks wanted,

@@ -42,8 +42,42 @@ std::vector<StagePtr> openInputs(Builder &builder, const StagePlan &plan, Demand
   return inputs;
 }
 
+/// The nearest stage from `plan` up that is not one of `names`.
+const StagePlan &above(const Builder &builder, const StagePlan &plan,
+                       std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, plan.name) > 0 ? above(builder, builder.inputOf(plan), names)
+                                                  : plan;
+}
+
+/// Lets one of several inputs work while the others do. The jobs of all inputs overlap anyway, so
+/// only one that works or waits while it is pulled needs a thread. That reads no more than `rows`.
+StagePtr runBeside(Builder &builder, const StagePlan &plan, StagePtr input, Demand demand,
+                   int64_t rows = INT64_MAX) {
+  const std::string &head = above(builder, plan, {"map"}).name;
+  bool hasThread = head == "prefetch" || head == "extern_source";
+  if (hasThread || !input->traits().blocks || input->traits().isAddressable ||
+      !builder.context.plan.chunked || builder.scope.isNested())
+    return input;
+  if (rows < input->traits().limit())
+    input = makeSlice(std::move(input), 0, rows);
+  return makePrefetch(builder.context, std::move(input),
+                      {.crossesEpochs = demand.nextEpoch, .keepsGrain = !plan.mayStall});
+}
+
 StagePtr openZip(Builder &builder, const StagePlan &plan, Demand demand) {
-  return makeZip(builder.context, openInputs(builder, plan, demand), demand.marks);
+  std::vector<StagePtr> inputs = openInputs(builder, plan, demand);
+  int64_t shortest = INT64_MAX;
+  for (const StagePtr &input : inputs)
+    shortest = std::min(shortest, input->traits().limit());
+  std::vector<bool> mayStall;
+  for (size_t input = 0; input < inputs.size(); ++input) {
+    const StagePlan &branch = builder.inputOf(plan, input);
+    mayStall.push_back(branch.mayStall);
+    // One more row reaches the checksum of a file that is as long as the shortest.
+    inputs[input] = runBeside(builder, branch, std::move(inputs[input]), demand,
+                              saturatingSum(shortest, branch.mayStall ? 0 : 1));
+  }
+  return makeZip(builder.context, std::move(inputs), std::move(mayStall), demand.marks);
 }
 
 /// A field stays a reference only if it is one in every input.
@@ -55,8 +89,10 @@ StagePtr openMerge(Builder &builder, const StagePlan &plan, Demand demand) {
     for (size_t field = 0; field < plan.fields.size(); ++field)
       if (!input->schema().columns[field].source)
         fields.push_back(field);
-  for (StagePtr &input : inputs)
-    input = builder.read(Chain(std::move(input)), fields).toStage();
+  for (size_t input = 0; input < inputs.size(); ++input) {
+    StagePtr read = builder.read(Chain(std::move(inputs[input])), fields).toStage();
+    inputs[input] = runBeside(builder, builder.inputOf(plan, input), std::move(read), demand);
+  }
   return Make(builder.scope, plan, std::move(inputs));
 }
 
@@ -101,10 +137,20 @@ StagePtr openDistribute(Builder &builder, const StagePlan &plan, Demand demand) 
   return makeDeal(builder.context, std::move(input), deal, demand.marks);
 }
 
+/// Whether the stage goes through the rounds of one repeat, which all have the same elements.
+bool isCycle(const Builder &builder, const StagePlan &plan) {
+  const StagePlan &repeat = above(builder, plan, {"map", "prefetch", "enumerate", "cache"});
+  return repeat.name == "repeat" && repeat.repeatDepth == 1 &&
+         !above(builder, builder.inputOf(repeat),
+                {"map", "prefetch", "enumerate", "cache", "shuffle"})
+              .variesByRound;
+}
+
 StagePtr openSplit(Builder &builder, const StagePlan &plan, Demand demand) {
-  return makeSplit(builder.scope, plan,
-                   builder.openInput(plan, demand.with({.identity = true, .name = true})),
-                   !plan.variesByRound);
+  bool cycles = isCycle(builder, builder.inputOf(plan));
+  Demand ofInput = demand.with({.identity = true, .rounds = cycles, .name = true});
+  return makeSplit(builder.scope, plan, builder.openInput(plan, ofInput), !plan.variesByRound,
+                   cycles);
 }
 
 } // namespace

@@ -8,6 +8,22 @@
 namespace pipec::runtime {
 namespace {
 
+/// A map that gives the first `keptFields` fields of its input, and then the results of `kernel`.
+struct LeadingMap : StagePlan {
+  LeadingMap(const StagePlan &stage, const KernelPlan *function, size_t keptFields) {
+    name = stage.name;
+    index = stage.index;
+    location = stage.location;
+    parallel = stage.parallel;
+    if (function)
+      kernel = *function;
+    for (size_t field = 0; field < keptFields; ++field)
+      sources.push_back({false, field});
+    for (size_t result = 0; function && result < function->results.size(); ++result)
+      sources.push_back({true, result});
+  }
+};
+
 Operators allOperators() {
   Operators all = orderOperators();
   all.merge(elementOperators());
@@ -68,6 +84,14 @@ StagePtr Builder::runAhead(StagePtr input, Demand demand) {
   if (!input->traits().defers || !context.plan.chunked || scope.isNested())
     return input;
   return makePrefetch(context, std::move(input), {.crossesEpochs = demand.nextEpoch});
+}
+
+StagePtr Builder::computeAhead(Chain chain, const StagePlan &plan, const KernelPlan *kernel,
+                               size_t keptFields, Demand demand) {
+  const auto &map = context.shared<LeadingMap>(plan, plan, kernel, keptFields);
+  chain = readForKernel(std::move(chain), map, demand);
+  chain.append(makeMap(scope, map, chain.schema()));
+  return runAhead(std::move(chain).toStage(), demand);
 }
 
 StagePtr openPipeline(Scope &scope) {

@@ -107,10 +107,13 @@ public:
   int64_t grain() const override {
     if (!producer.joinable())
       return input->grain();
-    if (!traits().blocks)
+    if (!traits().blocks || options.keepsGrain)
       return inputGrain;
     // To ask for rows that are still being read would hold back those that are there.
     Lock lock(mutex);
+    // An input of `concatenate` that awaits its turn must not make the chunks of the others small.
+    if (consumed.row <= 0)
+      return inputGrain;
     return queue.empty() ? 1 : std::max<int64_t>(1, queue.front().chunk->rows - frontRow);
   }
 

@@ -28,7 +28,7 @@ public:
     if (traits.isEndless)
       traits.length.reset();
     else if (areMeasured)
-      traits.length = saturatingProduct(roundLength, count);
+      traits.length = roundLength * count;
   }
 
   ChunkPtr pull(int64_t round, const Request &request) override {
@@ -131,6 +131,8 @@ StagePtr makeRepeat(Scope &scope, const StagePlan &plan, StagePtr input, Marks w
     return makeSlice(std::move(input), 0, 0);
   if (rounds == 1 || input->traits().isEndless)
     return input;
+  if (rounds > 0 && input->traits().length > INT64_MAX / rounds)
+    throw arguments.invalid("count", "makes more elements than an i64 can count");
   return makeSequence(scope, plan,
                       std::make_unique<Rounds>(scope.context, std::move(input), rounds,
                                                plan.repeatDepth, wanted.rounds, isSteady));

@@ -8,16 +8,6 @@
 namespace pipec::runtime {
 namespace {
 
-/// The usual sizes compile to one move.
-void copyCell(std::byte *to, const std::byte *from, size_t size) {
-  if (size == 8)
-    std::memcpy(to, from, 8);
-  else if (size == 16)
-    std::memcpy(to, from, 16);
-  else
-    std::memcpy(to, from, size);
-}
-
 void copyCells(const Schema &schema, size_t column, const Transfer &transfer, Chunk &target) {
   copyCell(target.cell(schema, column, transfer.toRow),
            transfer.from->cell(schema, column, transfer.fromRow),

@@ -55,8 +55,8 @@ private:
 
 class StreamedSplit final : public StreamingStage {
 public:
-  StreamedSplit(Scope &scope, const StagePlan &plan, StagePtr rows, Fraction fraction)
-      : StreamingStage(scope, plan), input(std::move(rows)), fraction(fraction) {
+  StreamedSplit(Scope &scope, const StagePlan &plan, StagePtr rows, Fraction fraction, bool isCycle)
+      : StreamingStage(scope, plan), input(std::move(rows)), fraction(fraction), isCycle(isCycle) {
     outputSchema = input->schema();
     outputTraits = input->traits();
     outputTraits.length.reset();
@@ -89,6 +89,12 @@ private:
       std::vector<int64_t> picks, skipsBefore;
       for (; row < current->rows && std::ssize(picks) < count; ++row, ++inputPosition) {
         RowMarks marks = current->marks(schema(), row);
+        // What a whole round lacks, no later one has.
+        if (isCycle && marks.rounds != 0 && position() == 0 && parts.empty() && picks.empty()) {
+          ChunkPtr end = Chunk::end();
+          end->skipsAtEnd = skips;
+          return end;
+        }
         skips += marks.skips;
         if (!fraction.contains(marks))
           continue;
@@ -123,6 +129,7 @@ private:
 
   const StagePtr input;
   const Fraction fraction;
+  const bool isCycle;
   int64_t inputPosition = 0;
   ChunkPtr current;
   int64_t row = 0;
@@ -130,7 +137,8 @@ private:
 
 } // namespace
 
-StagePtr makeSplit(Scope &scope, const StagePlan &plan, StagePtr input, bool keepsOrder) {
+StagePtr makeSplit(Scope &scope, const StagePlan &plan, StagePtr input, bool keepsOrder,
+                   bool isCycle) {
   Arguments arguments(scope.values, plan);
   Fraction fraction{arguments.real("from"), arguments.real("to")};
   if (!(fraction.from >= 0 && fraction.from <= 1))
@@ -138,6 +146,8 @@ StagePtr makeSplit(Scope &scope, const StagePlan &plan, StagePtr input, bool kee
   if (!(fraction.to >= fraction.from && fraction.to <= 1))
     throw arguments.invalid(
         "to", fmt::format("must be from {} to 1, but is {}", fraction.from, fraction.to));
+  if (fraction.from == fraction.to && !input->traits().length)
+    return makeSlice(std::move(input), 0, 0);
 
   BufferPool &pool = *scope.context.pool;
   const Traits &traits = input->traits();
@@ -148,7 +158,8 @@ StagePtr makeSplit(Scope &scope, const StagePlan &plan, StagePtr input, bool kee
                        pool.hasRoom(16 * kListingRows * input->schema().rowBytes());
   if (keepsOrder && isCheapToList)
     return std::make_unique<ListedSplit>(pool, std::move(input), fraction);
-  return std::make_unique<StreamedSplit>(scope, plan, std::move(input), fraction);
+  return std::make_unique<StreamedSplit>(scope, plan, std::move(input), fraction,
+                                         isCycle && traits.isEndless);
 }
 
 } // namespace pipec::runtime

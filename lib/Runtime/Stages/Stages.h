@@ -35,7 +35,9 @@ std::unique_ptr<Transform> makeRead(Context &context, const Schema &input, size_
 std::unique_ptr<Transform> makeMap(Scope &scope, const StagePlan &plan, const Schema &input);
 
 StagePtr makeBatch(Scope &scope, const StagePlan &plan, StagePtr input, Marks wanted);
-StagePtr makeZip(Context &context, std::vector<StagePtr> inputs, Marks wanted);
+/// An input that `mayStall` is asked for no row that another is known to lack.
+StagePtr makeZip(Context &context, std::vector<StagePtr> inputs, std::vector<bool> mayStall,
+                 Marks wanted);
 /// Permutes an input that can be addressed.
 StagePtr makeIndexShuffle(Scope &scope, const StagePlan &plan, StagePtr input);
 /// Holds rows in memory: `buffer_size` of them, or else all.
@@ -48,6 +50,8 @@ struct PrefetchOptions {
   bool crossesEpochs = true;
   /// Whether its chunks go to the consumer, and so leave the budget.
   bool delivers = false;
+  /// Whether to ask for its input's grain even when fewer rows are queued.
+  bool keepsGrain = false;
 };
 StagePtr makePrefetch(Context &context, StagePtr input, PrefetchOptions options);
 

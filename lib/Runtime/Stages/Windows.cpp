@@ -15,8 +15,6 @@ Collation collationOf(const StagePlan &plan) {
                                        : Collation::Stack;
 }
 
-int64_t saturatingSum(int64_t a, int64_t b) { return a > INT64_MAX - b ? INT64_MAX : a + b; }
-
 class Windows final : public Stage {
 public:
   Windows(Builder &builder, const StagePlan &plan, Demand demand)

@@ -7,8 +7,8 @@ namespace {
 
 class Zip final : public Stage {
 public:
-  Zip(Context &context, std::vector<StagePtr> stages, Marks wanted)
-      : context(context), inputs(std::move(stages)) {
+  Zip(Context &context, std::vector<StagePtr> stages, std::vector<bool> mayStall, Marks wanted)
+      : context(context), inputs(std::move(stages)), mayStall(std::move(mayStall)) {
     std::vector<ColumnSpec> fields, origins;
     Marks marks;
     outputTraits = {.length = INT64_MAX, .isAddressable = true, .isEndless = true};
@@ -18,6 +18,7 @@ public:
       origins.insert(origins.end(), columns.origins().begin(), columns.origins().end());
       const Traits &other = input->traits();
       marks = marks | columns.marks;
+      shortest = std::min(shortest, other.limit());
       // An unknown length is less than any other.
       if (!other.isEndless || !other.isAddressable)
         outputTraits.length = std::min(outputTraits.length, other.length);
@@ -28,19 +29,12 @@ public:
     }
     if (traits().isEndless)
       outputTraits.length.reset();
-
-    // Asking a file beyond the shortest input reaches its checksum, but a callback may never
-    // answer.
-    limit = traits().limit();
-    if (std::ranges::count(context.plan.externs, ExternKind::Source, &ExternPlan::kind) > 0)
-      for (const StagePtr &input : inputs)
-        limit = std::min(limit, input->traits().limit());
     outputSchema = {std::move(fields), marks & wanted, origins};
   }
 
   ChunkPtr pull(const Request &request) override {
     Request shared = request;
-    shared.count = request.rowsWithin(limit);
+    shared.count = request.rowsWithin(traits().limit());
     if (shared.count == 0)
       return Chunk::end();
 
@@ -48,10 +42,18 @@ public:
       prepare(request.pass);
     auto output = std::make_shared<Chunk>();
     output->rows = shared.count;
-    std::vector<ChunkPtr> parts;
-    for (const StagePtr &input : inputs) {
-      parts.push_back(input->pull(shared));
-      output->rows = std::min(output->rows, parts.back()->rows);
+    std::vector<ChunkPtr> parts(inputs.size());
+    // Asking a file beyond the shortest input reaches its checksum, but a callback may never
+    // answer. So callbacks come last, and are asked only for rows that the others have.
+    for (bool stalls : {false, true}) {
+      for (size_t input = 0; input < inputs.size(); ++input) {
+        if (mayStall[input] != stalls)
+          continue;
+        if (stalls)
+          shared.count = std::min(output->rows, request.rowsWithin(shortest));
+        parts[input] = shared.count > 0 ? inputs[input]->pull(shared) : Chunk::end();
+        output->rows = std::min(output->rows, parts[input]->rows);
+      }
     }
     output->isLast = output->rows < request.count;
     // Damage where the shortest input ends still counts: it may be a checksum over earlier rows.
@@ -110,13 +112,15 @@ private:
 
   Context &context;
   const std::vector<StagePtr> inputs;
-  int64_t limit; ///< No input is asked for a row from here on.
+  const std::vector<bool> mayStall;
+  int64_t shortest = INT64_MAX; ///< Of the lengths that are known.
 };
 
 } // namespace
 
-StagePtr makeZip(Context &context, std::vector<StagePtr> inputs, Marks wanted) {
-  return std::make_unique<Zip>(context, std::move(inputs), wanted);
+StagePtr makeZip(Context &context, std::vector<StagePtr> inputs, std::vector<bool> mayStall,
+                 Marks wanted) {
+  return std::make_unique<Zip>(context, std::move(inputs), std::move(mayStall), wanted);
 }
 
 } // namespace pipec::runtime

@@ -71,7 +71,7 @@ Lines readEpoch(Loader &loader);
 /// the outputs of `epoch`.
 Lines run(const Dataset &dataset, LoaderOptions options = {}, int epoch = 0);
 
-/// "usage", "data" or "cancelled", a space, and the diagnostic; or "no error".
+/// "usage", "data", "cancelled" or "memory", a space, and the diagnostic; or "no error".
 std::string errorOf(const std::function<void()> &action);
 
 Lines numbers(int64_t count);

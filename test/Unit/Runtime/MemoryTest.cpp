@@ -114,8 +114,8 @@ TEST(Budget, DoesNotCountOrOverwriteDeliveredBatches) {
 TEST(Budget, ThatIsTooSmallIsAnError) {
   Dataset rows = Dataset::range(100).map(kInflate);
   EXPECT_THAT(errorOf([&] { rows.load({.memory = 4096}); }),
-              HasSubstr("t.pipe:2:1: error: one element needs 7.8 KiB, which is more than the "
-                        "memory budget of 4.0 KiB"));
+              HasSubstr("memory t.pipe:2:1: error: one element needs 7.8 KiB, which is more than "
+                        "the memory budget of 4.0 KiB"));
   LoaderOptions small{.memory = 100000};
   EXPECT_THAT(run(rows.batch(20), small), ElementsAre(HasSubstr("a batch of 20 elements needs")));
   EXPECT_THAT(run(Dataset::range(50000, 50009, 1).mapBatch(kRepeat, 4), small),

@@ -2,7 +2,9 @@
 
 #include "Harness.h"
 
+#include <atomic>
 #include <random>
+#include <thread>
 
 namespace pipec::test {
 namespace {
@@ -47,6 +49,23 @@ TEST(Zip, EndsWithTheShortestInput) {
   EXPECT_THAT(run(Dataset::zip(range(100).batch(2), range(2).map(kSpell))),
               ElementsAre("[0 1] | 0", "[2 3] | 1"));
   EXPECT_EQ(Dataset::zip(range(100).batch(2), range(70)).load().length(), 50);
+}
+
+/// Keeps its thread busy until another call has begun. The limit only turns a hang into a failure.
+int64_t spinUntilJoined(PipecCall *call, int64_t begin, int64_t end) {
+  static std::atomic<int64_t> arrived = 0;
+  int64_t pairComplete = arrived++ / 2 * 2 + 2;
+  auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+  while (arrived < pairComplete && std::chrono::steady_clock::now() < limit)
+    std::this_thread::yield();
+  static_cast<int64_t *>(call->outputs[0])[begin] = arrived >= pairComplete;
+  return end;
+}
+
+TEST(Zip, ComputesItsInputsAtTheSameTime) {
+  Dataset branch = range(1).map({spinUntilJoined, {0}, {"i64"}, false, "heavy"});
+  Loader loader = Dataset::zip(branch, branch).load({.threads = 2, .epochs = 1});
+  EXPECT_THAT(readEpoch(loader), ElementsAre("1 | 1"));
 }
 
 TEST(Failures, AreRaisedWhereDeliveryReachesThem) {

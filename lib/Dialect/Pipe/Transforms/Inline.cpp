@@ -1,7 +1,8 @@
 // Replaces each call with the body of its function.
 //
 // Always legal: a function that draws is handed its key, so inlining renumbers no site. It always
-// pays too, since no later pass looks through a call.
+// pays too, since no later pass looks through a call. Each op keeps the call in its location, under
+// the function's name, for errors at run time to show.
 
 #include "pipec/Dialect/Pipe/IR/PipeOps.h"
 #include "pipec/Dialect/Pipe/Transforms/Passes.h"
@@ -59,9 +60,16 @@ struct InlinePass : pipec::impl::InlinePassBase<InlinePass> {
     IRMapping mapping;
     mapping.map(body.getArguments(), call.getOperands());
     OpBuilder builder(call);
+    // A specialisation's symbol is the function's name, then a dot.
+    StringRef name = callee.getName().split('.').first;
+    // Calls within the standard library have no place of their own.
+    bool isReported = hasOwnPlace(call.getLoc());
+    Location caller = call.getLoc();
+    if (isReported)
+      caller = NameLoc::get(builder.getStringAttr(name), caller);
     for (Operation &op : body.without_terminator()) {
       builder.clone(op, mapping)->walk([&](Operation *copy) {
-        copy->setLoc(CallSiteLoc::get(copy->getLoc(), call.getLoc()));
+        copy->setLoc(CallSiteLoc::get(copy->getLoc(), caller));
         if (auto nested = dyn_cast<func::CallOp>(copy))
           calls.push_back(nested);
       });
@@ -69,10 +77,8 @@ struct InlinePass : pipec::impl::InlinePassBase<InlinePass> {
     for (auto [result, value] : llvm::zip(call.getResults(), body.getTerminator()->getOperands()))
       result.replaceAllUsesWith(mapping.lookup(value));
 
-    // A specialisation's symbol is the function's name, then a dot. Calls within the standard
-    // library have no place of their own, and are not reported.
-    if (hasOwnPlace(call.getLoc()))
-      Remarks(getArgument()).rewrote(call.getLoc(), "inlined " + callee.getName().split('.').first);
+    if (isReported)
+      Remarks(getArgument()).rewrote(call.getLoc(), "inlined " + name);
     call.erase();
   }
 };

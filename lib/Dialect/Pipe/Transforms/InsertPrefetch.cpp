@@ -63,6 +63,9 @@ struct InsertPrefetchPass : pipec::impl::InsertPrefetchPassBase<InsertPrefetchPa
       remarks().refused(stage.getLoc(), "runs in sequence: " + describe(effect) + " has effects");
     else if (stage.markParallel())
       remarks().rewrote(stage.getLoc(), "runs in parallel");
+    // The runtime gives a thread to each that needs one, which depends on what its sources hold.
+    if (stage.getInputDatasets().size() > 1)
+      remarks().rewrote(stage.getLoc(), "its inputs run beside one another");
   }
 
   Remarks remarks() const { return Remarks(getArgument()); }
