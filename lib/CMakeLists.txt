@@ -1,4 +1,6 @@
 add_subdirectory(Conversion)
+add_subdirectory(Dialect/Calculus/IR)
+add_subdirectory(Dialect/Calculus/Transforms)
 add_subdirectory(Dialect/Kernel/IR)
 add_subdirectory(Dialect/Kernel/Transforms)
 add_subdirectory(Dialect/Pipe/IR)

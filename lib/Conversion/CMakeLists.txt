@@ -8,4 +8,4 @@ pipec_add_compiler_library(pipec_conversion
   OutlineKernels.cpp
   Pipeline.cpp
   Planner.cpp
-  LINK pipec_kernel_transforms pipec_pipe_utils)
+  LINK pipec_calculus_transforms pipec_kernel_transforms pipec_pipe_utils)

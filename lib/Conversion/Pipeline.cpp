@@ -1,6 +1,7 @@
 // The order of the passes that lower pipelines.
 
 #include "pipec/Conversion/Passes.h"
+#include "pipec/Dialect/Calculus/Transforms/Passes.h"
 #include "pipec/Dialect/Kernel/Transforms/Passes.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
@@ -24,6 +25,8 @@ void pipec::buildKernelPipeline(OpPassManager &passes, bool optimize, unsigned v
   addToKernels(createLowerElementOpsPass());
   if (optimize)
     addToKernels(kernel::createFuseLoopsPass());
+  // After fusion, which works on tensors alone: a tiled product reads and writes buffers.
+  addToKernels(calculus::createLowerMatmulPass({optimize ? vectorBits : 0}));
 
   // After fusion, so that only the tensors that are left get memory.
   passes.addPass(createAssignBuffersPass());

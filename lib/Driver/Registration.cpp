@@ -3,6 +3,8 @@
 #include "pipec/Driver/Registration.h"
 
 #include "pipec/Conversion/Passes.h"
+#include "pipec/Dialect/Calculus/IR/CalculusOps.h"
+#include "pipec/Dialect/Calculus/Transforms/Passes.h"
 #include "pipec/Dialect/Kernel/IR/KernelOps.h"
 #include "pipec/Dialect/Kernel/Transforms/Passes.h"
 #include "pipec/Dialect/Pipe/Transforms/Passes.h"
@@ -32,6 +34,7 @@ void pipec::registerDialects(DialectRegistry &registry) {
       .insert<PipeDialect, kernel::KernelDialect, arith::ArithDialect,
               bufferization::BufferizationDialect, func::FuncDialect, linalg::LinalgDialect,
               math::MathDialect, memref::MemRefDialect, scf::SCFDialect, tensor::TensorDialect>();
+  registry.insert<calculus::CalculusDialect>();
   arith::registerBufferizableOpInterfaceExternalModels(registry);
   linalg::registerBufferizableOpInterfaceExternalModels(registry);
   scf::registerBufferizableOpInterfaceExternalModels(registry);
@@ -55,6 +58,7 @@ struct LevelOptions : PassPipelineOptions<LevelOptions> {
 void pipec::registerPasses() {
   registerPipeTransformsPasses();
   registerPipeConversionPasses();
+  calculus::registerCalculusTransformsPasses();
   kernel::registerKernelTransformsPasses();
   registerCanonicalizerPass();
   registerCSEPass();

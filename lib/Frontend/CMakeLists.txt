@@ -5,6 +5,7 @@ pipec_add_compiler_library(pipec_frontend
   Builtins/Grouping.cpp
   Builtins/Images.cpp
   Builtins/Math.cpp
+  Builtins/Matmul.cpp
   Builtins/Order.cpp
   Builtins/Random.cpp
   Builtins/Reductions.cpp
@@ -13,6 +14,7 @@ pipec_add_compiler_library(pipec_frontend
   Builtins/Stages.cpp
   Builtins/Text.cpp
   Builtins/Transforms.cpp
+  Expansion.cpp
   Fault.cpp
   Frontend.cpp
   Semantics/Access.cpp
@@ -24,6 +26,7 @@ pipec_add_compiler_library(pipec_frontend
   Semantics/Emitter.cpp
   Semantics/Evaluator.cpp
   Semantics/Exponentials.cpp
+  Semantics/Gradients.cpp
   Semantics/Items.cpp
   Semantics/Iteration.cpp
   Semantics/Literals.cpp
@@ -36,5 +39,5 @@ pipec_add_compiler_library(pipec_frontend
   Syntax/ParseExpressions.cpp
   Syntax/Parser.cpp
   Syntax/Program.cpp
-  LINK pipec_pipe_dialect)
+  LINK pipec_calculus_transforms pipec_pipe_dialect)
 target_include_directories(pipec_frontend PRIVATE .)

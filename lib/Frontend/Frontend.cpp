@@ -2,9 +2,11 @@
 
 #include "pipec/Frontend/Frontend.h"
 
+#include "Expansion.h"
 #include "Semantics/Attribution.h"
 #include "Semantics/Evaluator.h"
 #include "Semantics/Upstream.h"
+#include "pipec/Dialect/Calculus/IR/CalculusOps.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -50,6 +52,7 @@ static void report(const Fault &fault, MLIRContext &context) {
 OwningOpRef<ModuleOp> pipec::importProgram(llvm::SourceMgr &sources, MLIRContext &context) {
   context.loadDialect<PipeDialect, arith::ArithDialect, func::FuncDialect, linalg::LinalgDialect,
                       math::MathDialect, scf::SCFDialect, tensor::TensorDialect>();
+  context.loadDialect<calculus::CalculusDialect>();
   StringRef file = sources.getMemoryBuffer(sources.getMainFileID())->getBufferIdentifier();
   OwningOpRef<ModuleOp> module = ModuleOp::create(FileLineColLoc::get(&context, file, 1, 1));
 
@@ -61,6 +64,8 @@ OwningOpRef<ModuleOp> pipec::importProgram(llvm::SourceMgr &sources, MLIRContext
       Program program;
       program.load(sources);
       Evaluator(program, *module).run();
+      if (failed(expandCalculus(*module)))
+        return;
       eraseUnused(*module);
       checkUpstream(*module);
       eraseLibraryPlaces(program, *module);

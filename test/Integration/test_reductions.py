@@ -48,6 +48,25 @@ def test_floats_pass_on_nan_and_infinity(pipec, dtype):
         check(pipec, x, along_axes(x, [None, 1]))
 
 
+@pytest.mark.parametrize("static", [False, True])
+@pytest.mark.parametrize("dtype", ["uint8", "int64", "float16", "float32"])
+def test_argmax_finds_the_first_in_long_runs(pipec, dtype, static):
+    x = np.random.default_rng(6).integers(-99, 100, (8, 101, 3)).astype(dtype)
+    x[0] = 5
+    x[1, -1, -1] = x[2, 21, 0] = x[2, 21, 1] = 120
+    if x.dtype.kind == "f":
+        x[3, [40, 90], 1] = -np.nan, np.nan
+        x[4] = -abs(x[4])
+        x[4, 99] = 0
+    rows = "reshape(x, [len(x), -1])"
+    expected = {
+        f"argmax({rows}, 1)": x.reshape(8, -1).argmax(1),
+        f"argmax({rows} > 98, 1)": (x.reshape(8, -1) > 98).argmax(1),
+        "tensor([8], i => argmax(x[i]))": x.reshape(8, -1).argmax(1),
+    }
+    check(pipec, x, expected, static=static)
+
+
 def test_bools_several_axes_and_kept_axes(pipec):
     x = np.random.default_rng(3).integers(0, 9, (4, 5, 3), np.uint8)
     expected = {f"{name}(x > 6, 1)": getattr(np, name)(x > 6, 1) for name in NAMES}

@@ -1,13 +1,18 @@
 // Functions of scalars, which apply to each scalar of a tensor.
 
 #include "Builtins/Builtin.h"
+#include "Builtins/Matmul.h"
 #include "Semantics/Elementary.h"
+#include "Semantics/Gradients.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
 
 namespace pipec::frontend {
+
+/// Each order can multiply the code.
+static constexpr int kMaxGradients = 8;
 
 using ScalarFunction = function_ref<Term(ArrayRef<Term> x, Type type)>;
 
@@ -56,11 +61,14 @@ static Object squareRoot(Emitter &e, const Call &call) {
   });
 }
 
-template <Term (*Build)(Emitter &, Term)>
+template <typename Op, Term (*Build)(Emitter &, Term)>
 static Object elementary(Emitter &e, const Call &call) {
   return elementwise(e, getFloats(e, call), [&](ArrayRef<Object> x) {
     Type working = getWorkingType(e, x[0].getType());
-    return castTo(e, {Build(e, e.term(castTo(e, x[0], working))), working}, x[0].getType());
+    Value argument = castTo(e, x[0], working).getValue();
+    Term result =
+        awaitsGradient(e, argument) ? e.term(e.create<Op>(argument)) : Build(e, e.term(argument));
+    return castTo(e, {result, working}, x[0].getType());
   });
 }
 
@@ -103,6 +111,16 @@ static Object isNan(Emitter &e, const Call &call) {
   });
 }
 
+static Object gradient(Emitter &, const Call &call) {
+  if (!call["f"].is(Object::Kind::Function))
+    call.reject("f", "a function, such as x => x * x");
+  Callee callee = call["f"].getCallee();
+  if (++callee.gradients > kMaxGradients)
+    call.reject("f", phrase("a gradient of an order below ", kMaxGradients),
+                phrase("of the order ", kMaxGradients));
+  return Object::ofFunction(callee);
+}
+
 ArrayRef<Builtin> getMathFunctions() {
   static constexpr Builtin kTable[] = {
       {"abs", "(x)", absolute},
@@ -115,14 +133,14 @@ ArrayRef<Builtin> getMathFunctions() {
       {"clip", "(x, low, high)", clip},
       {"where", "(condition, a, b)", where},
       {"is_nan", "(x)", isNan},
-      {"exp", "(x)", elementary<buildExp>},
-      {"log", "(x)", elementary<buildLog>},
-      {"log1p", "(x)", elementary<buildLog1p>},
-      {"sin", "(x)", elementary<buildSin>},
-      {"cos", "(x)", elementary<buildCos>},
-      {"tanh", "(x)", elementary<buildTanh>},
-      {"matmul"},
-      {"grad"},
+      {"exp", "(x)", elementary<math::ExpOp, buildExp>},
+      {"log", "(x)", elementary<math::LogOp, buildLog>},
+      {"log1p", "(x)", elementary<math::Log1pOp, buildLog1p>},
+      {"sin", "(x)", elementary<math::SinOp, buildSin>},
+      {"cos", "(x)", elementary<math::CosOp, buildCos>},
+      {"tanh", "(x)", elementary<math::TanhOp, buildTanh>},
+      {"matmul", "(a, b)", matmul},
+      {"grad", "(f)", gradient},
   };
   return kTable;
 }

@@ -4,6 +4,7 @@
 
 #include "Semantics/Conversions.h"
 #include "Semantics/Elementary.h"
+#include "Semantics/Gradients.h"
 #include "Semantics/Tensors.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -217,6 +218,8 @@ static Object applyPower(Emitter &e, const Object &lhs, Object exponent) {
                     e.require(count, count >= 0,
                               "an integer has no negative powers, but the exponent is {}", count)),
               scalar};
+    if (awaitsGradient(e, Value(count)))
+      return {e.create<math::FPowIOp>(x[0].getValue(), count), scalar};
     Term inverts = count < 0;
     Term power = raise(e, e.term(x[0]), inverts.select(count.like(0) - count, count));
     return {inverts.select(power.like(1) / power, power), scalar};

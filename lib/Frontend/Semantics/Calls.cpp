@@ -4,6 +4,7 @@
 #include "Semantics/Attribution.h"
 #include "Semantics/Conversions.h"
 #include "Semantics/Evaluator.h"
+#include "Semantics/Gradients.h"
 #include "Syntax/Parser.h"
 
 #include "mlir/IR/OwningOpRef.h"
@@ -120,6 +121,8 @@ Object Evaluator::call(const Object &callee, ArrayRef<Argument> arguments) {
   const Callee &target = callee.getCallee();
   SaveAndRestore closure(scope, target.scope);
   SaveAndRestore frame(currentCall, ++calls);
+  if (target.gradients > 0)
+    return callGradient(target, arguments);
   if (target.item)
     return attributeToCaller(e, program, *target.item,
                              [&] { return callItem(*target.item, arguments); });
@@ -132,7 +135,7 @@ Object Evaluator::call(const Object &callee, ArrayRef<Argument> arguments) {
   if (builtin.signature != kVariadic)
     bound = bindParameters(phrase("'", builtin.name, "'"), getParameters(target), arguments);
   Call invocation(*this, builtin.name, bound);
-  return builtin.build(e, invocation);
+  return guardFromGradient(e, builtin.name, builtin.build(e, invocation));
 }
 
 Object Evaluator::callOnElement(const Object &callee, const Object &element) {
@@ -288,7 +291,7 @@ Object Evaluator::callItem(const ast::Item &item, ArrayRef<Argument> arguments) 
 
   Specialization target;
   try {
-    if (item.kind == ItemKind::Function &&
+    if (item.kind == ItemKind::Function && !e.isDifferentiated &&
         llvm::all_of(bound, [](const Argument &argument) { return canPass(argument.value); })) {
       std::string signature = e.isUnreachable ? "unreachable " : "";
       llvm::raw_string_ostream out(signature);

@@ -253,7 +253,7 @@ static Term narrowToOdd(Emitter &e, Term wide) {
 
 static Term castFloat(Emitter &e, Term number, Type to) {
   // No common CPU narrows f64 to 16 bits, and an artifact links no library that does.
-  if (number.getType().isF64() && to.getIntOrFloatBitWidth() == 16)
+  if (number.getType().isF64() && to.getIntOrFloatBitWidth() == 16 && !e.isDifferentiated)
     number = narrowToOdd(e, number);
   if (number.getType() == to)
     return number;

@@ -142,6 +142,8 @@ public:
   mlir::Operation *stage = nullptr; ///< The stage whose body is being built, if any.
   bool allowsDatasets = false;
   bool isUnreachable = false; ///< In a branch that a constant condition rules out.
+  /// In the function of a `grad`, where calls are inlined and expansions wait for the derivative.
+  bool isDifferentiated = false;
   int stages = 0;
   int64_t generics = 0; ///< Grows with each generic, and with each call that leads to one.
   int regionDepth = 0;

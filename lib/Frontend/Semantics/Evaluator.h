@@ -109,6 +109,9 @@ private:
   Object evaluateBody(const ast::Item &item);
   Specialization specialize(const ast::Item &item, ArrayRef<Argument> arguments);
 
+  // Gradients.cpp
+  Object callGradient(Callee callee, ArrayRef<Argument> arguments);
+
   // Items.cpp
   void checkItem(const ast::Item &item);
   void buildPipeline(const ast::Item &item);

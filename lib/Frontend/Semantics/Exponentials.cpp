@@ -2,6 +2,7 @@
 
 #include "Semantics/Elementary.h"
 #include "Semantics/FloatFormat.h"
+#include "Semantics/Gradients.h"
 
 #include <numbers>
 
@@ -148,6 +149,8 @@ static Term raiseMagnitude(Emitter &e, Term x, Term y) {
 }
 
 Term buildPower(Emitter &e, Term base, Term exponent) {
+  if (awaitsGradient(e, {Value(base), Value(exponent)}))
+    return e.term(e.create<math::PowFOp>(base, exponent));
   FloatFormat f(e, base.getType());
   // An even number, at which every base but 1 has long overflowed or vanished.
   Term y = f.clamp(exponent, 0x1p70);

@@ -14,7 +14,8 @@ namespace pipec::frontend {
 
 using Pass = function_ref<Terms(Term index, Terms state)>;
 
-static Terms buildLoop(Emitter &e, Term start, Term stop, int64_t step, Terms state, Pass pass) {
+static Terms buildLoop(Emitter &e, Term start, Term stop, int64_t step, Terms state, Pass pass,
+                       BlockEnd endBlock) {
   auto toTerms = [&](ValueRange values) {
     return llvm::map_to_vector<4>(values, [&](Value value) { return e.term(value); });
   };
@@ -25,6 +26,8 @@ static Terms buildLoop(Emitter &e, Term start, Term stop, int64_t step, Terms st
   state = toTerms(loop.getRegionIterArgs());
   for (int64_t offset = 0; offset < step; ++offset)
     state = pass(e.term(loop.getInductionVar()) + offset, state);
+  if (endBlock)
+    state = endBlock(state);
   e.create<scf::YieldOp>(llvm::to_vector_of<Value>(state));
   return toTerms(loop.getResults());
 }
@@ -38,7 +41,7 @@ static std::optional<int64_t> countIfFew(Emitter &e, ArrayRef<Term> extents) {
 }
 
 Terms iterate(Emitter &e, ArrayRef<Term> extents, ArrayRef<Term> state, IterationBody body,
-              int64_t blockSize) {
+              int64_t blockSize, BlockEnd endBlock) {
   if (extents.empty())
     return body({}, state);
   auto pass = [&](Term index, const Terms &current) {
@@ -47,7 +50,7 @@ Terms iterate(Emitter &e, ArrayRef<Term> extents, ArrayRef<Term> state, Iteratio
       llvm::append_range(at, rest);
       return body(at, innerState);
     };
-    return iterate(e, extents.drop_front(), current, inner, blockSize);
+    return iterate(e, extents.drop_front(), current, inner, blockSize, endBlock);
   };
 
   Terms current(state);
@@ -58,13 +61,25 @@ Terms iterate(Emitter &e, ArrayRef<Term> extents, ArrayRef<Term> state, Iteratio
     return current;
   }
   Term start = e.index(0);
-  if (std::optional<int64_t> inner = countIfFew(e, extents.drop_front()); inner && blockSize > 1) {
+  std::optional<int64_t> inner = countIfFew(e, extents.drop_front());
+  if (inner && blockSize > 1) {
     int64_t step = blockSize / std::gcd(blockSize, *inner);
     Term stop = extent - extent.apply<arith::RemUIOp>(step);
-    current = buildLoop(e, start, stop, step, current, pass);
+    current = buildLoop(e, start, stop, step, current, pass, endBlock);
     start = stop;
   }
-  return buildLoop(e, start, extent, 1, current, pass);
+  return buildLoop(e, start, extent, 1, current, pass, inner ? endBlock : nullptr);
+}
+
+Terms delinearize(Term position, ArrayRef<Term> extents) {
+  Terms at(extents.size());
+  for (size_t axis = extents.size() - 1; axis > 0; --axis) {
+    Term extent = extents[axis].max(1);
+    at[axis] = position.apply<arith::RemUIOp>(extent);
+    position = position.apply<arith::DivUIOp>(extent);
+  }
+  at.front() = position;
+  return at;
 }
 
 } // namespace pipec::frontend

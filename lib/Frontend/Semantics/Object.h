@@ -29,6 +29,7 @@ struct Callee {
   const Builtin *builtin = nullptr;
   const ast::Lambda *lambda = nullptr;
   Binding *scope = nullptr;
+  int gradients = 0; ///< How many times `grad` has been applied to it.
 };
 
 /// Immutable, and cheap to copy. A type of the language is an MLIR type with its signedness, as

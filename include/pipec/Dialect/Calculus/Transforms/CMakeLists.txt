@@ -1,0 +1,1 @@
+pipec_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name CalculusTransforms)
