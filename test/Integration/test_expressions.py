@@ -89,6 +89,25 @@ def test_float_floor_division_and_powers(pipec):
     np.testing.assert_allclose(list(columns.values()), [a // b, a % b, a**3], rtol=1e-6)
 
 
+@pytest.mark.parametrize("kind", FLOATS)
+def test_floor_division_of_floats_has_the_bits_of_numpy(pipec, kind):
+    """Near the last whole numbers of a type, the rounding of each step shows."""
+    random = np.random.default_rng(0)
+    divisors = random.uniform(-9, 9, 2000)
+    quotients = 2 ** (np.finfo(FLOATS[kind]).nmant + random.uniform(-3, 2, 2000))
+    pairs = np.array([divisors * quotients, divisors], FLOATS[kind]).T.copy()
+    a, b = pairs.T
+    columns = evaluate(pipec, kind, pairs, ["a // b", "a % b"])
+    assert_array_equal(list(columns.values()), [a // b, a % b])
+
+
+def test_floor_division_of_literals_has_the_bits_of_python(pipec):
+    pairs = [(-1.0, -2.0), (0.0, -2.0), (7.5, -2.0), (1.0, 0.1), (1.1e16, 3.3), (3e15, 0.7)]
+    listed = ", ".join(f"{a} // {b}" for a, b in pairs)
+    [quotients] = pipec.outputs(pipec.main(f"range(1).map(_ => f64([{listed}]))"))
+    assert repr(quotients) == repr([a // b for a, b in pairs])
+
+
 def test_tensors(pipec):
     x = np.arange(24, dtype=np.int32).reshape(2, 3, 4)
     (pipec.folder / "data").write_bytes(x.tobytes())

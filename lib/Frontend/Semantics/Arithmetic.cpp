@@ -88,7 +88,10 @@ static std::pair<Term, Term> divideFloats(Emitter &e, Term a, Term b) {
   Term remainder = a % b;
   Term quotient = (a - remainder) / b;
   Term overshot = remainder.differs(0) & (remainder < 0).differs(b < 0);
-  quotient = e.fold<math::RoundEvenOp>(Value(overshot.select(quotient - 1, quotient)));
+  quotient = overshot.select(quotient - 1, quotient);
+  // The quotient is whole but for rounding errors. Halfway goes down.
+  Term whole = e.fold<math::FloorOp>(Value(quotient));
+  quotient = (quotient - whole > e.floatConstant(a.getType(), 0.5)).select(whole + 1, whole);
   Term plain = a / b;
   quotient = quotient.equals(0).select(plain * 0, quotient);
   Term zero = (b < 0).select(e.floatConstant(a.getType(), -0.0), 0);
@@ -119,9 +122,16 @@ static Term combine(Emitter &e, Operator op, Term a, Term b, Type type) {
     return a / b;
   case Operator::FloorDivide:
   case Operator::Modulo: {
-    auto [quotient, remainder] =
-        isFloat(type) ? divideFloats(e, a, b) : divideIntegers(e, a, b, type);
-    return op == Operator::Modulo ? remainder : quotient;
+    auto pick = [&](std::pair<Term, Term> parts) {
+      return op == Operator::Modulo ? parts.second : parts.first;
+    };
+    if (!isFloat(type))
+      return pick(divideIntegers(e, a, b, type));
+    // In 16 bits, the steps on the way would overflow, and lose whole numbers.
+    Type working = getWorkingType(e, type);
+    Term dividend = e.term(castTo(e, {a, type}, working));
+    Term divisor = e.term(castTo(e, {b, type}, working));
+    return e.term(castTo(e, {pick(divideFloats(e, dividend, divisor)), working}, type));
   }
   case Operator::And:
   case Operator::BitAnd:

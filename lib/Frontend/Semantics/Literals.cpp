@@ -94,6 +94,18 @@ static double floorModulo(double a, double b) {
   return (remainder < 0) != (b < 0) ? remainder + b : remainder;
 }
 
+/// Gives the bits that f64 values would.
+static double floorDivide(double a, double b) {
+  if (b == 0)
+    return a / b;
+  double remainder = std::fmod(a, b);
+  double quotient = (a - remainder) / b - (remainder != 0 && (remainder < 0) != (b < 0) ? 1 : 0);
+  if (quotient == 0)
+    return std::copysign(0.0, a / b);
+  double whole = std::floor(quotient);
+  return quotient - whole > 0.5 ? whole + 1 : whole;
+}
+
 static std::optional<Object> foldFloats(Operator op, double a, double b) {
   switch (op) {
   case Operator::Add:
@@ -105,7 +117,7 @@ static std::optional<Object> foldFloats(Operator op, double a, double b) {
   case Operator::Divide:
     return Object::ofFloat(a / b);
   case Operator::FloorDivide:
-    return Object::ofFloat(b == 0 ? a / b : std::round((a - floorModulo(a, b)) / b));
+    return Object::ofFloat(floorDivide(a, b));
   case Operator::Modulo:
     return Object::ofFloat(floorModulo(a, b));
   case Operator::Power:
