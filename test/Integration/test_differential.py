@@ -9,12 +9,11 @@ from differential.__main__ import main
 from differential.bodies import random_body
 from differential.checking import disagreement, find_faults
 from differential.program import Outcome, source
-from differential.running import WAYS, Runner
+from differential.running import OPTIMIZED, REFERENCE, Runner
 from differential.shrinking import shrink, write_reproducer
 from harness import PIPEC, TIMEOUT_SECONDS
 
 PROGRAMS = 18
-PLAIN, OPTIMIZED = WAYS[0], WAYS[2]
 
 
 @pytest.mark.parametrize("seed", range(PROGRAMS))
@@ -35,7 +34,7 @@ def bodies_with(text):
 
 
 def first_fault(runner, text):
-    ways = [PLAIN, OPTIMIZED]
+    ways = [REFERENCE, OPTIMIZED]
     return next(fault for body in bodies_with(text) for fault in find_faults(runner, [body], ways))
 
 
@@ -45,7 +44,7 @@ MISCOMPILE = "sed -i 's/maximum(/minimum(/g' program.pipe"
 def test_a_wrong_optimisation_is_shrunk_to_a_file_that_runs(pipec):
     runner = planted(pipec.folder, "build*-O2*", MISCOMPILE)
     fault = first_fault(runner, "maximum(")
-    assert (fault.kind, fault.ways) == ("outputs differ", [PLAIN, OPTIMIZED])
+    assert (fault.kind, fault.ways) == ("outputs differ", [REFERENCE, OPTIMIZED])
 
     small = shrink(runner, fault, most_attempts=60)
     text = source(small.pipelines)
@@ -63,7 +62,7 @@ def test_a_wrong_optimisation_is_shrunk_to_a_file_that_runs(pipec):
 
 def test_numpy_finds_what_both_levels_get_wrong(tmp_path):
     fault = first_fault(planted(tmp_path, "build*", MISCOMPILE), "maximum(")
-    assert (fault.kind, fault.ways) == ("NumPy disagrees", [PLAIN])
+    assert (fault.kind, fault.ways) == ("NumPy disagrees", [REFERENCE])
 
 
 def test_numpy_finds_a_function_that_is_slightly_wrong(tmp_path):
@@ -97,7 +96,7 @@ def test_a_compiler_that_breaks_is_a_fault(tmp_path, action, kind):
         (Outcome(("1",)), Outcome(("1",), "p.pipe:1:1: a"), "fails alone"),
         (Outcome(("1",)), Outcome(("1", "2")), "lengths differ"),
         (Outcome(("0.0",)), Outcome(("-0.0",)), "outputs differ"),
-        (Outcome((), skipped=("a",)), Outcome((), skipped=("b",)), "warnings differ"),
+        (Outcome((), skipped=1), Outcome((), skipped=2), "skips differ"),
     ],
 )
 def test_the_only_freedom_is_to_skip_a_failure(reference, other, kind):

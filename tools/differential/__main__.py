@@ -13,7 +13,7 @@ from .bodies import random_body
 from .checking import find_faults
 from .operators import random_chain
 from .program import Pipeline, source
-from .running import WAYS, Runner
+from .running import OPTIMIZED, REFERENCE, WAYS, Runner
 from .shrinking import shrink, write_reproducer
 
 PIPELINES_PER_PROGRAM = 6
@@ -36,6 +36,7 @@ def parse(words: Sequence[str] | None) -> argparse.Namespace:
     add("--out", type=Path, default=Path("faults"), help="the folder for the files (faults)")
     add("--attempts", type=int, default=300, help="smaller programs to try for a fault (300)")
     add("--timeout", type=float, default=120, help="seconds after which pipec hangs (120)")
+    add("--quick", action="store_true", help="compare only the reference and -O2")
     add("--show", action="store_true", help="print the program of --seed, and run nothing")
     return parser.parse_args(words)
 
@@ -45,19 +46,22 @@ def main(words: Sequence[str] | None = None) -> int:
     if arguments.show:
         print(source(random_program(arguments.seed)), end="")
         return 0
+    ways = (REFERENCE, OPTIMIZED) if arguments.quick else WAYS
     started, programs, faults = time.monotonic(), 0, 0
     for seed in itertools.islice(itertools.count(arguments.seed), arguments.count):
         if arguments.seconds is not None and time.monotonic() - started > arguments.seconds:
             break
         with tempfile.TemporaryDirectory() as folder:
             runner = Runner([str(arguments.pipec.resolve())], Path(folder), arguments.timeout)
-            for fault in find_faults(runner, random_program(seed), WAYS):
+            for fault in find_faults(runner, random_program(seed), ways):
                 path = arguments.out / f"seed-{seed}-fault-{faults}.pipe"
                 print(f"{path}: {fault.ways[-1].name}: {fault.kind}", flush=True)
                 write_reproducer(fault, path)  # In case shrinking is interrupted.
                 write_reproducer(shrink(runner, fault, arguments.attempts), path)
                 faults += 1
         programs += 1
+        if programs % 20 == 0:
+            print(f"{programs} programs so far, {faults} faults", file=sys.stderr)
     print(f"{programs} programs of {PIPELINES_PER_PROGRAM} pipelines, {faults} faults")
     return 1 if faults else 0
 

@@ -14,9 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from .generator import ELEMENT, SMALL_SIZES, VECTOR_SIZES, ZERO, Generator, Variable, simplest
+from .generator import ELEMENT, SMALL_SIZES, VECTOR_SIZES, ZERO, Generator, Rule, Variable, simplest
 from .program import Outcome, names_in
+from .rows import of_each_row
 from .rules import RULES
+from .rules.shapes import tabulated
 from .tree import Bounded, Node, State, UnknowableError
 from .values import Extent, Type, differences, narrow
 
@@ -30,6 +32,7 @@ class Field:
     name: str
     tree: Node
     is_shown: bool = True  # Whether the pipeline yields it.
+    follows_batch: bool = False  # Only the last can.
     cut: str | None = None  # If given, the map ends after this field, and this follows.
 
 
@@ -51,17 +54,21 @@ class Body:
 
     def __str__(self) -> str:
         stages, made, lines = [f"range({self.count})"], list[str](), list[str]()
-        for field in self.fields:
+        early = [field for field in self.fields if not field.follows_batch]
+        shown = [field.name for field in early if field.is_shown]
+        for field in early:
             lines.append(f"let {field.name} = {field.tree}")
             made.append(field.name)
-            if field is self.fields[-1]:
-                shown = [field.name for field in self.fields if field.is_shown]
+            if field is early[-1]:
                 stages.append(self._map(made[: -len(lines)], lines, shown))
             elif field.cut is not None:
                 stages += [self._map(made[: -len(lines)], lines, made), field.cut]
                 lines = []
         stages += [".cache()" * self.is_cached, ".ignore_errors()" * self.ignores_errors]
         stages.append(f".batch({self.batch_size})" if self.batch_size else "")
+        for field in self.fields[len(early) :]:
+            line = f"let {field.name} = {field.tree}"
+            stages.append(self._map(shown, [line], [*shown, field.name]))
         return "\n    ".join(filter(None, stages))
 
     def _map(self, given: list[str], lines: list[str], results: list[str]) -> str:
@@ -140,14 +147,14 @@ class Body:
                 return f"element {element} is missing"
         if all(predicted.is_complete for predicted in missing.values()):
             causes = {cause for predicted in missing.values() for cause in predicted.failures}
-            for message in filter(None, (outcome.error, *(outcome.skipped or ()))):
+            for message in filter(None, (outcome.error, *outcome.warnings)):
                 if not any(cause in message for cause in causes):
                     return f"{message}\nis none of {sorted(causes)}"
         return None
 
     def simplifications(self) -> Iterator["Body"]:
         for place, field in reversed(list(enumerate(self.fields))):
-            if len(self.fields) > 1:
+            if field.follows_batch or sum(not other.follows_batch for other in self.fields) > 1:
                 yield self._with(place)
             if field.cut is not None:
                 yield self._with(place, replace(field, cut=None))
@@ -184,8 +191,11 @@ def _compare(given: Any, expected: Any) -> str | None:
 
 
 def random_body(rng: random.Random, numbers: Iterator[int]) -> Body:
-    """A third have scalars alone and a batch, over whose rows they are vectorised."""
-    has_tensors = rng.random() < 0.67
+    """Each favours a few rules, so that rare forms meet.
+
+    A quarter have scalars alone and a batch, over whose rows they are vectorised.
+    """
+    has_tensors = rng.random() < 0.75
     is_batched = not has_tensors or rng.random() < 0.3
     sizes: dict[str, list[int]] = {}
     if not is_batched:
@@ -194,10 +204,11 @@ def random_body(rng: random.Random, numbers: Iterator[int]) -> Body:
     inputs: dict[str, Node] = {}
     g = Generator(
         rng,
-        RULES,
-        depth=rng.choice((2, 3, 3, 4)),
+        [replace(rule, weight=rule.weight * 8) if rng.random() < 0.1 else rule for rule in RULES],
+        depth=rng.choice((2, 3, 4, 5)),
         extents=tuple(Extent(0, name, (min(ns), max(ns))) for name, ns in sizes.items()),
         risk=rng.choice((0, 0.15, 0.6)),
+        constancy=rng.choice((0.15, 0.15, 0.9)),
         has_tensors=has_tensors,
         is_exact=rng.random() < 0.85,
         inputs=inputs,
@@ -207,10 +218,14 @@ def random_body(rng: random.Random, numbers: Iterator[int]) -> Body:
     for remaining in reversed(range(rng.randint(1, 3))):
         want = want.of(g.scalar()) if g.chance(0.6) else g.type()
         inexact = [rule for rule in RULES if not rule.is_exact]
-        tree = (g.chance(0.25) and g.deeper().by_rule(inexact, want)) or g.expression(want)
+        roots = rng.choice((inexact, [Rule(tabulated, 1, True)] * bool(want.rank), [], []))
+        tree = (roots and g.deeper().by_rule(roots, want)) or g.expression(want)
         cut = rng.choice(BETWEEN_MAPS) if g.chance(0.25) else None
-        fields.append(Field(g.name(), tree, not remaining or g.chance(0.8), cut))
+        fields.append(Field(g.name(), tree, not remaining or g.chance(0.8), cut=cut))
         g = g.seeing(Variable(fields[-1].name, want))
+
+    if is_batched and want.scalar != "string" and g.chance(0.4):
+        fields.append(Field(g.name(), of_each_row(rng, g.variables[-1]), follows_batch=True))
 
     made = [Field(name, tree, is_shown=False) for name, tree in inputs.items()]
     if made and g.chance(0.85):

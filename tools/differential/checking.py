@@ -38,10 +38,8 @@ def disagreement(reference: Outcome, other: Outcome) -> tuple[str, str] | None:
         and other.error != reference.error
     ):
         return "messages differ", f"{other.error}\nnot {reference.error}"
-    if reference.error or None in (reference.skipped, other.skipped):
-        return None
-    if other.skipped != reference.skipped:
-        return "warnings differ", f"{other.skipped}\nnot {reference.skipped}"
+    if not reference.error and other.skipped != reference.skipped:
+        return "skips differ", f"{other.skipped} elements are skipped, not {reference.skipped}"
     return None
 
 
@@ -75,10 +73,7 @@ def _check(
         reference = next(iter(outcomes), None)
         if reference and (found := disagreement(outcomes[reference], outcome)):
             return Fault([pipeline], [reference, way], *found)
-        is_new = all(
-            (o.outputs, o.error) != (outcome.outputs, outcome.error) for o in outcomes.values()
-        )
-        if is_new and (objection := pipeline.objection(outcome)):
+        if outcome not in outcomes.values() and (objection := pipeline.objection(outcome)):
             return Fault([pipeline], [way], "NumPy disagrees", objection)
         outcomes[way] = outcome
     return None

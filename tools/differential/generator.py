@@ -59,8 +59,7 @@ def table(want: Type, values: Sequence[Any]) -> Node:
     counters = ["a", "b", "c", "d", "e", "f"][: want.rank]
     strides = [1, 3, 7, 2, 4, 6][: want.rank][::-1]
     terms = [f"{ELEMENT} * 5", *(f"{c} * {s}" for c, s in zip(counters, strides, strict=True))]
-    listed = f"[{', '.join(map(spell, values))}]"
-    typed = listed if want.scalar == "string" else f"{want.scalar}({listed})"
+    typed = f"{want.scalar}({spell(list(values))})"
     text = f"{typed}[({' + '.join(terms)}) % {len(values)}]".replace(" * 1)", ")")
     if want.rank:
         text = f"tensor([{', '.join(map(str, want.shape))}], ({', '.join(counters)}) => {text})"
@@ -97,6 +96,7 @@ class Generator:
     extents: tuple[Extent, ...] = ()  # The `?`s that differ among elements.
     passes: int = 1  # How often this place is evaluated for an element, at most.
     risk: float = 0  # The chance that a check is made to fail for some elements.
+    constancy: float = 0.15  # The chance that a leaf is a constant.
     has_tensors: bool = True
     is_exact: bool = True  # Whether NumPy must be able to compute the value.
     inputs: dict[str, Node] | None = None  # Takes the values that an earlier stage must provide.
@@ -134,6 +134,11 @@ class Generator:
 
     def type(self, ranks: Sequence[int] = (0, 1, 1, 1, 2, 2, 3, 3, 4)) -> Type:
         made = Type(self.scalar())
+        if self.has_tensors and 3 in ranks and self.chance(0.2):  # An image.
+            made = made.splice(0, 0, Extent(self.random.choice((1, 3, 3, 4))))
+            for _ in range(2):
+                made = made.splice(0, 0, self.extent(made))
+            return made
         for _ in range(self.random.choice(ranks) if self.has_tensors else 0):
             made = made.splice(self.random.randint(0, made.rank), 0, self.extent(made))
         return made
@@ -166,9 +171,11 @@ class Generator:
         text, held = spell(value), narrow(scalar, value)
         return strict(None, f"({text})" if text[0] == "-" else text, lambda: held)
 
-    def constant(self, scalar: str) -> Node:
-        template = f"{scalar}($0)" if scalar in NUMBERS else "$0"
-        return strict(Type(scalar), template, lambda x: x, self.literal(scalar))
+    def constant(self, want: Type) -> Node:
+        values = [self.value(want.scalar, self.chance(0.15)) for _ in range(want.size)]
+        nested = np.array(values, object).reshape([extent.offset for extent in want.shape]).tolist()
+        held = narrow(want.scalar, nested)
+        return strict(want, f"{want.scalar}({spell(nested)})", lambda: held)
 
     def expression(self, want: Type) -> Node:
         inner = self.deeper()
@@ -188,8 +195,9 @@ class Generator:
                 return known.read()
             if self.chance(0.4) and (adapted := self._adapt(known, want)):
                 return adapted
-        if not want.rank and self.chance(0.3):
-            return self.constant(want.scalar)
+        is_listable = want.size <= 40 and not any(extent.name for extent in want.shape)
+        if is_listable and self.chance(self.constancy):
+            return self.constant(want)
         wildness = self.random.choice((0, 0, 0.1, 0.5))
         count = self.random.choice((11, 13))
         made = table(want, [self.value(want.scalar, self.chance(wildness)) for _ in range(count)])

@@ -23,7 +23,8 @@ class Outcome:
 
     outputs: tuple[str, ...]
     error: str = ""
-    skipped: tuple[str, ...] | None = None  # None if they are not known.
+    skipped: int = 0
+    warnings: frozenset[str] = frozenset()  # For a few of the skipped, and some read ahead.
 
 
 class Pipeline(Protocol):

@@ -1,5 +1,6 @@
 """The ways to run a program, and the calls of pipec that they take."""
 
+import json
 import os
 import shlex
 import subprocess
@@ -38,11 +39,12 @@ class Way:
         ]
 
 
-# The first is the reference.
+REFERENCE = Way("-O0 without caches", ("-O0",), (("--threads", "1"),), without_caches)
+OPTIMIZED = Way("-O2", ("-O2",), (("--threads", "1"),))
 WAYS = (
-    Way("-O0 without caches", ("-O0",), (("--threads", "1"),), without_caches),
+    REFERENCE,
+    OPTIMIZED,
     Way("-O0", ("-O0",), (("--threads", "2"),)),
-    Way("-O2", ("-O2",), (("--threads", "1"),)),
     Way(
         "-O2, resumed on more threads",
         ("-O2",),
@@ -100,19 +102,16 @@ class Runner:
         return self.artifacts[key]
 
     def run(self, artifact: str, way: Way, options: Options) -> Outcome:
-        outputs: list[str] = []
+        outputs, warnings, skipped = list[str](), list[str](), 0
         for run in way.runs:
-            done = self._call("run", artifact, "--print", *options, *run)
+            done = self._call("run", artifact, "--print", "--json", *options, *run)
             outputs += done.stdout.splitlines()
+            warnings += _lines_with("warning: skipped", done.stderr)
             if done.returncode:
-                break
-        error = "\n".join(_lines_with("error: ", done.stderr)) or done.stderr
-        skipped = tuple(_lines_with("warning: skipped", done.stderr))
-        return Outcome(
-            tuple(outputs),
-            error if done.returncode else "",
-            skipped if len(way.runs) == 1 else None,
-        )
+                error = "\n".join(_lines_with("error: ", done.stderr)) or done.stderr or "silent"
+                return Outcome(tuple(outputs), error, skipped, frozenset(warnings))
+            skipped += json.loads(outputs.pop())["skipped"]
+        return Outcome(tuple(outputs), "", skipped, frozenset(warnings))
 
 
 def _lines_with(word: str, text: str) -> list[str]:

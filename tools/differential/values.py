@@ -121,12 +121,14 @@ def differences(a: Array, b: Array) -> Array:
     return ~((a == b) & (np.signbit(a) == np.signbit(b)) | np.isnan(a) & np.isnan(b))
 
 
-def spell(value: bool | int | float | str) -> str:
-    """A literal. NAN and INF are constants of the program."""
+def spell(value: object) -> str:
+    """A literal, or a list of them. NAN and INF are constants of the program."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(spell, value))}]"
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, str):
         return f'"{value}"'
     if value == -(2**63):
-        return f"({value + 1} - 1)"
+        return f"({1 - 2**63} - 1)"
     return repr(value).replace("nan", "NAN").replace("inf", "INF")

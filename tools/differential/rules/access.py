@@ -97,7 +97,9 @@ def gathered(g: Generator, want: Type) -> Node:
     else:
         extent = g.extent(rest)
         indices = g.at_risk(g.remainder(extent, shape), g.random.choice((1, extent.most)))
-        if g.chance(0.4):
+        if extent.least and g.chance(0.3):
+            indices = strict(None, "(-1 - $0)", lambda at: -1 - at, indices)
+        elif g.chance(0.4):
             indices = g.cast(indices, Type(g.scalar(INTEGERS), shape))
 
     def gather(x: Array, at: Array) -> Array:

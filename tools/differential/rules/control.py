@@ -8,7 +8,7 @@ import numpy as np
 
 from ..generator import ELEMENT, ZERO, Generator, Variable, check_indices
 from ..tree import STATEMENT, Node, State, lazy, slots, strict
-from ..values import BOOL, I64, NUMBERS, Array, Extent, Type
+from ..values import BOOL, I64, NUMBERS, Array, Extent, Type, narrow
 from .access import along, any_bound, subscripted
 from .arithmetic import combine, maximum, minimum
 from .table import Rules
@@ -65,6 +65,19 @@ def member(g: Generator, want: Type) -> Node:
 
     children = map(g.deeper().expression, (BOOL, want, other, want, other))
     return lazy(want, f"(if $0 {{ {first} }} else {{ {second} }}).{field}", meaning, *children)
+
+
+@RULES.add(1)
+def member_assigned(g: Generator, want: Type) -> Node:
+    """A loop exchanges the members of a record."""
+    name, times = g.name(), g.remainder(Extent(4))
+    template = (
+        f"({{ var {name} = {{a: $0, b: ($1,)}}; for _ in 0..$2 {{ let old = {name}; "
+        f"{name}.a = old.b.0; {name}.b.0 = old.a }}; {name}.a }})"
+    )
+    members = g.expression(want), g.expression(want)
+    swapped = strict(want, template, lambda a, b, count: b if count % 2 else a, *members, times)
+    return replace(swapped, binds=(name,))
 
 
 @RULES.add(2)
@@ -206,12 +219,17 @@ def assign_part(g: Generator, target: Variable) -> Node:
         place = g.index(extent)
         value = g.expression(Type(target.type.scalar, g.part(target.type.splice(axis, 1).shape)))
 
+    adds = target.type.scalar in NUMBERS and g.chance(0.3)
+
     def store(state: State, subscript: Node, assigned: Node) -> None:
         at, x = subscript.evaluate(state), assigned.evaluate(state)
         updated = np.array(state.values[target.name])
         if not isinstance(at, slice):
             check_indices(at, updated.shape[axis])
+        if adds:
+            x = narrow(target.type.scalar, updated[along(axis, at)] + x)
         updated[along(axis, at)] = x if x.ndim else x.item()
         state.values[target.name] = updated
 
-    return lazy(STATEMENT, f"{target.name}{subscripted(axis, '$0')} = $1", store, place, value)
+    template = f"{target.name}{subscripted(axis, '$0')} {'+' * adds}= $1"
+    return lazy(STATEMENT, template, store, place, value)

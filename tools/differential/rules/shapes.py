@@ -49,6 +49,25 @@ def padded(g: Generator, want: Type) -> Node:
 
 
 @RULES.add(1.5, ranks=TENSORS)
+def padded_at_run_time(g: Generator, want: Type) -> Node | None:
+    axis = g.random.randrange(want.rank)
+    if (extent := want.shape[axis]).least < 2:
+        return None
+    total, name = g.random.randrange(1, min(extent.least, 9)), g.name()
+
+    def pad(x: Array, before: Array) -> Array:
+        widths = [(before, total - before) if n == axis else (0, 0) for n in range(want.rank)]
+        return np.pad(x, widths, constant_values="" if want.scalar == "string" else 0)
+
+    widths = [f"[{name}, {total} - {name}]" if n == axis else "[0, 0]" for n in range(want.rank)]
+    template = f"({{ let {name} = $1; pad($0, [{', '.join(widths)}]) }})"
+    source, before = g.expression(want.splice(axis, 1, extent + -total)), Extent(total + 1)
+    return g.convert(
+        replace(strict(None, template, pad, source, g.remainder(before)), binds=(name,)), want
+    )
+
+
+@RULES.add(1.5, ranks=TENSORS)
 def filled(g: Generator, want: Type) -> Node:
     value = g.expression(Type(want.scalar, g.part(want.shape)))
     return strict(want, "fill($1, $0)", np.broadcast_to, value, sizes(want.shape))
