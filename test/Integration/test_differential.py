@@ -29,8 +29,8 @@ def planted(folder, when, action, timeout=TIMEOUT_SECONDS):
 
 
 def bodies_with(text):
-    bodies = (random_body(random.Random(seed), itertools.count()) for seed in range(400))
-    return (body for body in bodies if text in str(body) and 800 < len(str(body)) < 1500)
+    bodies = (random_body(random.Random(seed), itertools.count()) for seed in range(5000))
+    return (body for body in bodies if text in str(body) and 800 < len(str(body)) < 2000)
 
 
 def first_fault(runner, text):

@@ -38,7 +38,7 @@ def disagreement(reference: Outcome, other: Outcome) -> tuple[str, str] | None:
         and other.error != reference.error
     ):
         return "messages differ", f"{other.error}\nnot {reference.error}"
-    if not reference.error and other.skipped != reference.skipped:
+    if None not in (reference.skipped, other.skipped) and other.skipped != reference.skipped:
         return "skips differ", f"{other.skipped} elements are skipped, not {reference.skipped}"
     return None
 

@@ -23,7 +23,7 @@ class Outcome:
 
     outputs: tuple[str, ...]
     error: str = ""
-    skipped: int = 0
+    skipped: int | None = None  # Not known for a run that failed, or that was resumed by seeking.
     warnings: frozenset[str] = frozenset()  # For a few of the skipped, and some read ahead.
 
 

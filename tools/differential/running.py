@@ -102,16 +102,18 @@ class Runner:
         return self.artifacts[key]
 
     def run(self, artifact: str, way: Way, options: Options) -> Outcome:
-        outputs, warnings, skipped = list[str](), list[str](), 0
+        outputs, warnings = list[str](), list[str]()
         for run in way.runs:
             done = self._call("run", artifact, "--print", "--json", *options, *run)
             outputs += done.stdout.splitlines()
             warnings += _lines_with("warning: skipped", done.stderr)
             if done.returncode:
                 error = "\n".join(_lines_with("error: ", done.stderr)) or done.stderr or "silent"
-                return Outcome(tuple(outputs), error, skipped, frozenset(warnings))
-            skipped += json.loads(outputs.pop())["skipped"]
-        return Outcome(tuple(outputs), "", skipped, frozenset(warnings))
+                return Outcome(tuple(outputs), error, None, frozenset(warnings))
+            skipped = json.loads(outputs.pop())["skipped"]
+        return Outcome(
+            tuple(outputs), "", skipped if len(way.runs) == 1 else None, frozenset(warnings)
+        )
 
 
 def _lines_with(word: str, text: str) -> list[str]:
