@@ -2,6 +2,8 @@
 
 #include "pipec/Target/Artifact.h"
 
+#include "PadVectors.h"
+
 #include "pipec/Abi.h"
 #include "pipec/Dialect/Kernel/IR/KernelOps.h"
 
@@ -132,6 +134,7 @@ Expected<std::string> pipec::emitArtifact(mlir::ModuleOp source, const Cpu &cpu,
   addHeader(*module, source, cpu);
   addBfloatRounding(*module);
   runOptimizer(*module, **machine, optimize);
+  llvm::for_each(*module, padVectorsBetweenBlocks);
 
   SmallString<0> bytes;
   raw_svector_ostream out(bytes);

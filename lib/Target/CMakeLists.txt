@@ -4,4 +4,5 @@ pipec_add_compiler_library(pipec_target
   Artifact.cpp
   Cpu.cpp
   Link.cpp
+  PadVectors.cpp
   LINK pipec_kernel_dialect lldELF lldCommon)

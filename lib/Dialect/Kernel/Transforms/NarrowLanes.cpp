@@ -8,6 +8,7 @@
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace pipec::kernel;
@@ -46,11 +47,18 @@ static unsigned getBound(LaneBuilder &b, const Lanes &lanes, bool isExpectedSmal
   return bits + !lanes.steps.empty();
 }
 
+static Value isLarge(LaneBuilder &b, Value integers, Axes axes) {
+  auto constant = [&](int64_t value) {
+    Value scalar = b.integer(getElementTypeOrSelf(integers), value);
+    return isa<VectorType>(integers.getType()) ? b.splat(scalar, axes) : scalar;
+  };
+  return b.compare(arith::CmpIPredicate::uge, b.add(integers, constant(kExpectedBound)),
+                   constant(2 * kExpectedBound));
+}
+
 static Value toNarrowVector(LaneBuilder &b, const Lanes &lanes, Axes axes) {
-  if (Type word = lanes.value.getType(); !lanes.isVector() && !getConstantIntValue(lanes.value))
-    b.expect(b.compare(arith::CmpIPredicate::ult,
-                       b.add(lanes.value, b.integer(word, kExpectedBound)),
-                       b.integer(word, 2 * kExpectedBound)));
+  if (!lanes.isVector() && !getConstantIntValue(lanes.value))
+    b.expect(b.negate(isLarge(b, lanes.value, axes)));
   return b.toVector(lanes, axes, b.getI32Type());
 }
 
@@ -59,12 +67,19 @@ std::optional<Lanes> Widener::startNarrow(Operation *op, ArrayRef<Lanes> operand
   Type from = op->getOperand(0).getType();
   Type narrow = b.getVectorType(axes, b.getI32Type());
   unsigned bits = from.getIntOrFloatBitWidth();
-  if (isa<arith::ExtSIOp, arith::IndexCastOp>(op) && bits <= kNarrowBits)
-    return Lanes{b.toVector(operands[0], axes, b.getI32Type()), axes, {}, {}, bits};
+  bool isIndex = indices.contains(op->getResult(0));
+  if (isa<arith::ExtSIOp, arith::IndexCastOp>(op)) {
+    Value integers = b.toVector(operands[0], axes, b.getI32Type());
+    if (isIndex && bits > kExpectedBits) {
+      expectInNoLane({isLarge(b, integers, axes), axes});
+      bits = kExpectedBits;
+    }
+    return Lanes{integers, axes, {}, {}, bits};
+  }
   if (isa<arith::ExtUIOp, arith::IndexCastUIOp>(op) && bits < kNarrowBits)
     return Lanes{arith::ExtUIOp::create(b, narrow, b.toVector(operands[0], axes, from)), axes,
                  {}, {}, bits + 1};
-  if (!isa<arith::FPToSIOp>(op) || bits < kNarrowBits || !indices.contains(op->getResult(0)))
+  if (!isa<arith::FPToSIOp>(op) || bits < kNarrowBits || !isIndex)
     return std::nullopt;
   Value floats = b.toVector(operands[0], axes, from);
   Value bound = arith::ConstantOp::create(b, b.getFloatAttr(from, kExpectedBound));
@@ -83,9 +98,11 @@ std::optional<Lanes> Widener::keepNarrow(Operation *op, ArrayRef<Lanes> operands
   if (isWord(result) ? !isIndexArithmetic(op) : !isa<arith::CmpIOp, arith::SIToFPOp>(op))
     return std::nullopt;
 
-  bool isExpectedSmall = isa<arith::SIToFPOp>(op) || llvm::any_of(op->getOperands(), [&](Value x) {
-                           return indices.contains(x) && (!isWord(result) || indices.contains(op->getResult(0)));
-                         });
+  // The operands of an index are indices too, and what one is compared with is near it.
+  bool isExpectedSmall =
+      isa<arith::SIToFPOp>(op) || indices.contains(op->getResult(0)) ||
+      (isa<arith::CmpIOp>(op) &&
+       (indices.contains(op->getOperand(0)) || indices.contains(op->getOperand(1))));
   bool selects = isa<arith::SelectOp>(op);
   ArrayRef<Lanes> words = operands.drop_front(selects);
   auto bounds = llvm::map_to_vector(
