@@ -13,9 +13,9 @@ using Kind = Object::Kind;
 static SmallVector<ArrayRef<Builtin>> getTables(bool isMethod) {
   if (isMethod)
     return {getTransformMethods(), getGroupingMethods(), getOrderMethods(), getCombiningMethods()};
-  return {getSources(),        getCombiningFunctions(), getReductions(),     getMathFunctions(),
-          getShapeFunctions(), getRandomFunctions(),    getImageFunctions(), getTextFunctions(),
-          getCheckFunctions()};
+  return {getSources(),        getCombiningFunctions(), getReductions(),
+          getMathFunctions(),  getShapeFunctions(),     getRandomFunctions(),
+          getImageFunctions(), getTextFunctions(),      getCheckFunctions()};
 }
 
 const Builtin *findBuiltin(StringRef name, bool isMethod) {

@@ -1,5 +1,6 @@
 // Puts what happens inside the standard library down to the user's call, as with a built-in.
-// Errors and remarks then name a line that the user wrote, and no artifact holds the library's path.
+// Errors and remarks then name a line that the user wrote, and no artifact holds the library's
+// path.
 
 #ifndef PIPEC_FRONTEND_SEMANTICS_ATTRIBUTION_H
 #define PIPEC_FRONTEND_SEMANTICS_ATTRIBUTION_H
@@ -16,7 +17,8 @@ namespace pipec::frontend {
 Object attributeToCaller(Emitter &e, const Program &program, const ast::Item &callee,
                          function_ref<Object()> call);
 
-/// Leaves the ops of the library's functions without a place, so that inlining gives each its call's.
+/// Leaves the ops of the library's functions without a place, so that inlining gives each its
+/// call's.
 void eraseLibraryPlaces(const Program &program, mlir::ModuleOp module);
 
 } // namespace pipec::frontend

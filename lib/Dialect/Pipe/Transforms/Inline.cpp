@@ -62,8 +62,9 @@ struct InlinePass : pipec::impl::InlinePassBase<InlinePass> {
     OpBuilder builder(call);
     // A specialisation's symbol is the function's name, then a dot.
     StringRef name = callee.getName().split('.').first;
-    // Calls within the standard library have no place of their own.
-    bool isReported = hasOwnPlace(call.getLoc());
+    // The standard library has no places of its own, and its inner workings are not reported.
+    bool isPrivate = !hasOwnPlace(callee.getLoc()) && name.starts_with("_");
+    bool isReported = hasOwnPlace(call.getLoc()) && !isPrivate;
     Location caller = call.getLoc();
     if (isReported)
       caller = NameLoc::get(builder.getStringAttr(name), caller);
