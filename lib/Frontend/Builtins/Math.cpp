@@ -11,9 +11,6 @@ using namespace mlir;
 
 namespace pipec::frontend {
 
-/// Each order can multiply the code.
-static constexpr int kMaxGradients = 8;
-
 using ScalarFunction = function_ref<Term(ArrayRef<Term> x, Type type)>;
 
 /// Applies `function` to arguments that are numbers of one type, which is the result's too.
@@ -115,9 +112,7 @@ static Object gradient(Emitter &, const Call &call) {
   if (!call["f"].is(Object::Kind::Function))
     call.reject("f", "a function, such as x => x * x");
   Callee callee = call["f"].getCallee();
-  if (++callee.gradients > kMaxGradients)
-    call.reject("f", phrase("a gradient of an order below ", kMaxGradients),
-                phrase("of the order ", kMaxGradients));
+  ++callee.gradients;
   return Object::ofFunction(callee);
 }
 

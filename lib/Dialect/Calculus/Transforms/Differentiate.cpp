@@ -328,6 +328,13 @@ LogicalResult differentiate(GradOp grad) {
                                          [&](Value point) { return sweep.getAdjoint(point); }));
   eraseDeadOps(body);
 
+  // Each order of derivative can multiply the code.
+  constexpr int64_t kMaxOperations = 100'000;
+  int64_t operations = 0;
+  body.walk([&](Operation *) { ++operations; });
+  if (operations > kMaxOperations)
+    return emitError(grad.getLoc()) << "this gradient takes more than " << kMaxOperations << " operations";
+
   IRRewriter rewriter(grad.getContext());
   rewriter.inlineBlockBefore(&body, grad, grad.getPoints());
   rewriter.replaceOp(grad, yield->getOperands());
