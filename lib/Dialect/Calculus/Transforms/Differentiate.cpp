@@ -333,7 +333,8 @@ LogicalResult differentiate(GradOp grad) {
   int64_t operations = 0;
   body.walk([&](Operation *) { ++operations; });
   if (operations > kMaxOperations)
-    return emitError(grad.getLoc()) << "this gradient takes more than " << kMaxOperations << " operations";
+    return emitError(grad.getLoc())
+           << "this gradient takes more than " << kMaxOperations << " operations";
 
   IRRewriter rewriter(grad.getContext());
   rewriter.inlineBlockBefore(&body, grad, grad.getPoints());
