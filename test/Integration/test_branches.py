@@ -14,7 +14,6 @@ DECLARATIONS = """
 extern pure fn together(x: i64) -> i64; extern source meeting(n: i64, instances: i64) -> i64
 extern source rows(n: i64) -> i64; extern source live(n: i64) -> i64
 """
-JOINS = {"zip": "zip(d, d, d)", "mix": "mix([d, d, d], [1.0, 1.0, 1.0])"}
 BRANCHES = [
     "range(1).map(together)",
     "range(1).map(together).batch(2)",
@@ -34,14 +33,23 @@ def program(pipec, body):
 
 @pytest.mark.parametrize("branch", BRANCHES)
 def test_the_inputs_of_a_zip_overlap(pipec, branch):
-    call = program(pipec, f"let d = {branch}; {JOINS['zip']}")
+    call = program(pipec, f"let d = {branch}; zip(d, d, d)")
     assert len(pipec.outputs(*call, "--threads", 1)) == 1
 
 
 @pytest.mark.parametrize("branch", BRANCHES[2:])
 def test_the_inputs_of_a_mix_start_before_they_are_drawn(pipec, branch):
-    call = program(pipec, f"let d = {branch}; {JOINS['mix']}")
+    call = program(pipec, f"let d = {branch}; mix([d, d, d], [1.0, 1.0, 1.0])")
     assert pipec.outputs(*call, "--threads", 1)
+
+
+def test_batches_of_ordered_calls_overlap(pipec):
+    source = """
+        extern fn together(x: i64) -> i64
+        fn calls() { range(4).map(together).batch(4) }
+        pipeline main() { zip(calls(), calls(), calls()) }
+        """
+    assert pipec.outputs(pipec.write(source), *PLUGIN, "--threads", 1) == [[[0, 1, 2, 3]] * 3]
 
 
 @pytest.mark.parametrize("join", ["mix([d, d], [1.0, 1.0])", "d.concatenate(d)"])

@@ -149,7 +149,19 @@ void Scheduler::count(Job &job) {
 void Scheduler::add(std::unique_ptr<Job> owned, std::span<const ChunkPtr> inputs) {
   owned->work = JobGroup::enlist(std::move(owned->work));
   Lock lock(mutex);
-  if (owned->lane != Lane::Immediate)
+  // Each strand of callbacks has slots of its own, or the backlog of one would starve the others.
+  const Strand *callbacks = owned->rowWork ? owned->strand : nullptr;
+  auto hasOwnSlot = [&] {
+    return callbacks && callbacks->unfinished < kJobsPerWidth * callbacks->tuner.width();
+  };
+  while (callbacks && !hasOwnSlot() && submitted - finished >= flightLimit() &&
+         !stop.stop_requested()) {
+    ++waitingForSlots;
+    roomMade.wait(lock);
+    --waitingForSlots;
+  }
+  if (owned->lane != Lane::Immediate &&
+      !(hasOwnSlot() && pool.hasRoom(reservedBytes + owned->bytes)))
     admit(lock, owned->bytes);
   throwIfCancelled();
   // The job deletes itself when it has run.
@@ -179,7 +191,10 @@ void Scheduler::add(std::unique_ptr<Job> owned, std::span<const ChunkPtr> inputs
 
 void Scheduler::makeRoom(int64_t bytes) {
   Lock lock(mutex);
-  admit(lock, bytes);
+  // Callbacks may hold every slot for long, and the job to come may have one of its own.
+  bool hasCallbacks = strandWidths > (reads.unfinished > 0 ? reads.tuner.width() : 0);
+  if (!hasCallbacks || !pool.hasRoom(reservedBytes + bytes))
+    admit(lock, bytes);
   throwIfCancelled();
 }
 
@@ -304,6 +319,8 @@ void Scheduler::leaveStrand(Job &job, const WidthTuner::Job &measured) {
   strand.tuner.record(measured);
   if (--strand.unfinished > 0)
     strandWidths += strand.tuner.width();
+  if (job.rowWork && waitingForSlots > 0 && strand.unfinished <= strand.tuner.width())
+    roomMade.notify_all();
   --strand.running;
   if (strand.latest == &job)
     strand.latest = nullptr;

@@ -42,21 +42,37 @@ std::vector<StagePtr> openInputs(Builder &builder, const StagePlan &plan, Demand
   return inputs;
 }
 
-/// The nearest stage from `plan` up that is not one of `names`.
-const StagePlan &above(const Builder &builder, const StagePlan &plan,
-                       std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, plan.name) > 0 ? above(builder, builder.inputOf(plan), names)
-                                                  : plan;
+using Names = std::initializer_list<std::string_view>;
+
+bool isOneOf(const StagePlan &plan, Names names) {
+  return std::ranges::count(names, plan.name) > 0;
 }
 
-/// Lets one of several inputs work while the others do. The jobs of all inputs overlap anyway, so
-/// only one that works or waits while it is pulled needs a thread. That reads no more than `rows`.
+/// The nearest stage from `plan` up that is not one of `names`.
+const StagePlan &above(const Builder &builder, const StagePlan &plan, Names names) {
+  return isOneOf(plan, names) ? above(builder, builder.inputOf(plan), names) : plan;
+}
+
+/// Whether a row of the stage may take many calls of an extern: it, or one above it, groups rows
+/// that take one. `isGrouped` says that a stage below does so.
+bool groupsCalls(const Builder &builder, const StagePlan &plan, bool isGrouped = false) {
+  isGrouped |= isOneOf(plan, {"batch", "padded_batch", "ragged_batch", "window"});
+  if (isGrouped && (plan.mayStall || (plan.kernel && plan.kernel->cost == Cost::Blocking)))
+    return true;
+  return std::ranges::any_of(plan.inputs, [&](size_t input) {
+    return groupsCalls(builder, builder.stages[input], isGrouped);
+  });
+}
+
+/// Lets one of several inputs work while the others do. The jobs of all inputs overlap anyway, so a
+/// thread is needed only by one that works or waits while it is pulled, or that would fill the
+/// scheduler with calls for one row. It reads no more than `rows`.
 StagePtr runBeside(Builder &builder, const StagePlan &plan, StagePtr input, Demand demand,
                    int64_t rows = INT64_MAX) {
-  const std::string &head = above(builder, plan, {"map"}).name;
-  bool hasThread = head == "prefetch" || head == "extern_source";
-  if (hasThread || !input->traits().blocks || input->traits().isAddressable ||
-      !builder.context.plan.chunked || builder.scope.isNested())
+  bool hasThread = isOneOf(above(builder, plan, {"map"}), {"prefetch", "extern_source"});
+  bool needsThread =
+      (input->traits().blocks && !input->traits().isAddressable) || groupsCalls(builder, plan);
+  if (hasThread || !needsThread || !builder.context.plan.chunked || builder.scope.isNested())
     return input;
   if (rows < input->traits().limit())
     input = makeSlice(std::move(input), 0, rows);
