@@ -199,3 +199,9 @@ def test_a_cache_is_hoisted_above_the_librarys_draws(pipec, photos):
 
     assert digest("") == digest(".cache()")
     assert "cache" in pipec("explain", "program.pipe").stdout.split("\n\n")[0]
+
+
+def test_the_augmented_benchmark_gives_the_same_at_both_levels(pipec, photos):
+    program = ROOT / "bench/pipelines/photos_augmented.pipe"
+    call = [program, *parameters(root=photos, batch_size=4), "--epochs", 3]
+    assert pipec.digest(*call, "-O0") == pipec.digest(*call, "--threads", 3)

@@ -241,3 +241,32 @@ def test_an_argument_may_be_a_value_of_any_fitting_type(pipec):
         return pipec.outputs(program_on(pipec, cases.IMAGES["rgb-u8"], rest), "-O0")
 
     assert results(r"u8(\1)", r"f64(\1)") == results(r"\1", r"\1")
+
+
+@pytest.mark.parametrize(("kind", "tolerance"), [("f16", 0.01), ("f64", 1e-6)])
+def test_other_floats_are_transformed_like_f32(pipec, kind, tolerance):
+    calls = ["color_jitter(#, 0.4, 0.4, 0.4, 0.1)", "adjust_sharpness(autocontrast(#), 1.5)"]
+    calls += [
+        'rotate(gaussian_blur(#, 3), 10, "bilinear")',
+        "random_erasing(normalize(#, 1, 2), 1)",
+    ]
+    wanted, actual = (
+        compute(pipec, cases.IMAGES["rgb-f32"], [call.replace("#", x) for call in calls])
+        for x in ("x", f"{kind}(x)")
+    )
+    assert_allclose(actual, wanted, rtol=0, atol=tolerance)
+
+
+def test_a_mask_of_wide_integers_is_warped_exactly(pipec):
+    mask = np.arange(12, dtype="int32").reshape(3, 4, 1) + 2**30
+    turned, moved = compute(
+        pipec, mask, ["rotate(x, 90, expand = true)", "affine(x, translate = [3, 0], fill = -1)"]
+    )
+    assert_array_equal(turned, np.rot90(mask))
+    assert_array_equal(moved, np.concatenate([np.full((3, 3, 1), -1), mask[:, :1]], axis=1))
+
+
+def test_an_image_may_have_no_boxes(pipec):
+    rest = """.map(x => random_resized_crop_scene(make_scene(x, fill([n[2] - 3, 4], 0)), [4, 4]))
+      .map(s => s.boxes[valid_box_indices(s.boxes)])"""
+    assert pipec.outputs_at_both_levels(program_on(pipec, cases.IMAGES["rgb-u8"], rest)) == [[]]
