@@ -86,7 +86,9 @@ def spell(seconds: float) -> str:
 
 def print_table(pipec: Pipec, rounds: int) -> bool:
     """Returns whether each case met its target."""
-    print("| Function | `-O0` | `-O2` | Eager | `tf.function` | At its best | Which is | Speed-up |")
+    print(
+        "| Function | `-O0` | `-O2` | Eager | `tf.function` | At its best | Which is | Speed-up |"
+    )
     print("|---|---:|---:|---:|---:|---:|---|---:|")
     met = True
     for case in CASES:
@@ -98,7 +100,7 @@ def print_table(pipec: Pipec, rounds: int) -> bool:
             theirs.append(statistics.median(peer[column]["seconds"]))
         met &= ours[1] < case.target * min(theirs)
         times = " | ".join(map(spell, ours + theirs))
-        speed_up = f"{min(theirs) / ours[1]:.2f}×"
+        speed_up = f"{min(theirs) / ours[1]:.2f}"
         print(f"| {case.title} | {times} | {peer['best']['form']} | {speed_up} |", flush=True)
     print(f"\nMedian of {rounds} rounds, beside TensorFlow {peer['version']},", end=" ")
     print(f"on {describe_machine()}.")

@@ -73,7 +73,17 @@ def test_kinks_steps_and_casts(pipec):
         "grad(x => { var y = x; y[0] = y[1] * y[2]; y[2:] = y[0] * 2; y })([1.0, 2.0, 3.0])",
         "tensor([2], i => grad(v => v[i] * v[i])([3.0, 4.0])[i])",
     )
-    assert values == [[-1, 0, 1], [0, 0.5, 1, 0.5, 0], 2, 1, 3, [4, 4], [0, 1, 0], [0, 10, 6], [6, 8]]
+    assert values == [
+        [-1, 0, 1],
+        [0, 0.5, 1, 0.5, 0],
+        2,
+        1,
+        3,
+        [4, 4],
+        [0, 1, 0],
+        [0, 10, 6],
+        [6, 8],
+    ]
 
 
 def test_work_that_does_not_depend_on_the_point_may_be_anything(pipec):
