@@ -50,7 +50,10 @@ bool isOneOf(const StagePlan &plan, Names names) {
 
 /// The nearest stage from `plan` up that is not one of `names`.
 const StagePlan &above(const Builder &builder, const StagePlan &plan, Names names) {
-  return isOneOf(plan, names) ? above(builder, builder.inputOf(plan), names) : plan;
+  size_t index = plan.index;
+  while (isOneOf(builder.stages[index], names))
+    index = builder.stages[index].inputs[0];
+  return builder.stages[index];
 }
 
 /// Whether a row of the stage may take many calls of an extern: it, or one above it, groups rows
