@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 import shlex
 
 import pytest
@@ -28,14 +29,18 @@ def planted(folder, when, action, timeout=TIMEOUT_SECONDS):
     return Runner(["sh", "-c", script, "sh"], folder, timeout)
 
 
-def bodies_with(text):
+def bodies_with(pattern):
     bodies = (random_body(random.Random(seed), itertools.count()) for seed in range(5000))
-    return (body for body in bodies if text in str(body) and 800 < len(str(body)) < 2000)
+    return (
+        body for body in bodies if re.search(pattern, str(body)) and 800 < len(str(body)) < 2000
+    )
 
 
-def first_fault(runner, text):
+def first_fault(runner, pattern):
     ways = [REFERENCE, OPTIMIZED]
-    return next(fault for body in bodies_with(text) for fault in find_faults(runner, [body], ways))
+    return next(
+        fault for body in bodies_with(pattern) for fault in find_faults(runner, [body], ways)
+    )
 
 
 MISCOMPILE = "sed -i 's/maximum(/minimum(/g' program.pipe"
@@ -43,7 +48,7 @@ MISCOMPILE = "sed -i 's/maximum(/minimum(/g' program.pipe"
 
 def test_a_wrong_optimisation_is_shrunk_to_a_file_that_runs(pipec):
     runner = planted(pipec.folder, "build*-O2*", MISCOMPILE)
-    fault = first_fault(runner, "maximum(")
+    fault = first_fault(runner, "maximum")
     assert (fault.kind, fault.ways) == ("outputs differ", [REFERENCE, OPTIMIZED])
 
     small = shrink(runner, fault, most_attempts=60)
@@ -61,13 +66,13 @@ def test_a_wrong_optimisation_is_shrunk_to_a_file_that_runs(pipec):
 
 
 def test_numpy_finds_what_both_levels_get_wrong(tmp_path):
-    fault = first_fault(planted(tmp_path, "build*", MISCOMPILE), "maximum(")
+    fault = first_fault(planted(tmp_path, "build*", MISCOMPILE), "maximum")
     assert (fault.kind, fault.ways) == ("NumPy disagrees", [REFERENCE])
 
 
 def test_numpy_finds_a_function_that_is_slightly_wrong(tmp_path):
-    edit = "sed -i 's/tanh(/1.00001 * tanh(/' program.pipe"
-    fault = first_fault(planted(tmp_path, "build*", edit), "= tanh(")
+    edit = r"sed -i -E 's/= (exp|sin|cos|tanh)\(/= 1.00001 * \1(/' program.pipe"
+    fault = first_fault(planted(tmp_path, "build*", edit), r"= (exp|sin|cos|tanh)\(")
     assert fault.kind == "NumPy disagrees"
     assert "out of bounds" in fault.details
 

@@ -60,7 +60,7 @@ def table(want: Type, values: Sequence[Any]) -> Node:
     strides = [1, 3, 7, 2, 4, 6][: want.rank][::-1]
     terms = [f"{ELEMENT} * 5", *(f"{c} * {s}" for c, s in zip(counters, strides, strict=True))]
     typed = f"{want.scalar}({spell(list(values))})"
-    text = f"{typed}[({' + '.join(terms)}) % {len(values)}]".replace(" * 1)", ")")
+    text = f"{typed}[u8({' + '.join(terms)}) % {len(values)}]".replace(" * 1)", ")")
     if want.rank:
         text = f"tensor([{', '.join(map(str, want.shape))}], ({', '.join(counters)}) => {text})"
     held = narrow(want.scalar, values)
@@ -68,7 +68,7 @@ def table(want: Type, values: Sequence[Any]) -> Node:
     def look_up(state: State) -> Array:
         places = np.indices(state.sizes(want.shape))
         at = sum(place * stride for place, stride in zip(places, strides, strict=True))
-        return held[(state.values[ELEMENT] * 5 + at) % len(values)]
+        return held[(state.values[ELEMENT] * 5 + at) % 256 % len(values)]
 
     return lazy(want, text, look_up)
 

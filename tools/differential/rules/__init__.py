@@ -1,9 +1,19 @@
 """The forms of expression. Each rule makes a Node of the type asked for: text and meaning."""
 
-from . import access, arithmetic, control, draws, images, reductions, shapes
+from . import access, arithmetic, control, coordinates, draws, images, products, reductions, shapes
 
 RULES = tuple(
     rule
-    for module in (access, arithmetic, control, draws, images, reductions, shapes)
+    for module in (
+        access,
+        arithmetic,
+        control,
+        coordinates,
+        draws,
+        images,
+        products,
+        reductions,
+        shapes,
+    )
     for rule in module.RULES
 )

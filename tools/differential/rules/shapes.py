@@ -137,7 +137,7 @@ def tabulated(g: Generator, want: Type) -> Node | None:
             result[at] = scalar.evaluate(state).item()
         return result
 
-    inside = replace(g.seeing(*counters, source, passes=want.size), depth=max(g.depth, 2))
+    inside = replace(g.seeing(*counters, source, passes=want.size), depth=max(g.depth, 3))
     tensor = f"tensor({sizes(want.shape)}, ({', '.join(names)}) => $1)"
     return lazy(
         want,
