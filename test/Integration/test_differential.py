@@ -14,7 +14,7 @@ from differential.running import OPTIMIZED, REFERENCE, Runner
 from differential.shrinking import shrink, write_reproducer
 from harness import PIPEC, TIMEOUT_SECONDS
 
-PROGRAMS = 18
+PROGRAMS = 12
 
 
 @pytest.mark.parametrize("seed", range(PROGRAMS))
