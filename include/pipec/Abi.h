@@ -74,6 +74,25 @@ typedef struct PipecServices {
    * padded to 8 bytes. What the results point to is scratch memory, and has the declared static
    * extents. Can fail. */
   int64_t (*callExtern)(PipecCall *call, int64_t site, const int64_t *arguments, int64_t *results);
+
+  /* The rest serve a launcher: a kernel that runs on the host and has its loops run on the GPU. Its
+   * input and output tensors of numbers, also those of allocateOutput, are in device memory. Its
+   * scalars, strings, cells and values are not. Each of these can fail. */
+
+  /* Device memory that lasts until the launches of the row have run. */
+  void *(*deviceAllocate)(PipecCall *call, int64_t bytes);
+
+  /* Queues a copy to the device. `source` may change as soon as this returns. */
+  int64_t (*deviceWrite)(PipecCall *call, void *target, const void *source, int64_t bytes);
+
+  /* Waits for what is queued, then copies to the host. Fails if the fault flag is set. */
+  int64_t (*deviceRead)(PipecCall *call, void *target, const void *source, int64_t bytes);
+
+  /* Queues an entry of the artifact's PTX. Its parameters are 64 bits each: the address of an
+   * int32_t fault flag, then `arguments`. A thread whose check fails sets the flag, and the runtime
+   * then has the host's kernel find the reason. */
+  int64_t (*launch)(PipecCall *call, const char *entry, int64_t blocks, int64_t threadsPerBlock,
+                    const int64_t *arguments, int64_t count);
 } PipecServices;
 
 /* The data of one kernel call.
@@ -105,6 +124,7 @@ typedef struct PipecArtifact {
   const char *plan;        /* JSON. */
   int64_t kernelCount;
   const PipecKernel *kernels;
+  const char *ptx; /* What the launchers launch. Null if there are none. */
 } PipecArtifact;
 
 /* Site `n` of a row has the key `rowKey + n * PIPEC_SITE_STRIDE`. A draw is Philox4x32-10 with

@@ -66,6 +66,8 @@ static void addHeader(Module &module, mlir::ModuleOp source, const Cpu &cpu) {
   at(offsetof(PipecArtifact, kernels)) = addConstant(
       module, ConstantArray::get(ArrayType::get(builder.getPtrTy(), kernels.size()), kernels));
 
+  at(offsetof(PipecArtifact, ptx)) = ConstantPointerNull::get(builder.getPtrTy());
+
   Constant *header = ConstantStruct::getAnon(words);
   cast<GlobalVariable>(module.getOrInsertGlobal(PIPEC_ARTIFACT_SYMBOL, header->getType()))
       ->setInitializer(header);

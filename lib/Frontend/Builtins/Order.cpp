@@ -113,6 +113,10 @@ static Object prefetch(Emitter &e, const Call &call) {
   return pick<PrefetchOp>(e, call, getLength(getInput(call)), depth);
 }
 
+static Object toDevice(Emitter &e, const Call &call) {
+  return pick<ToDeviceOp>(e, call, getLength(getInput(call)));
+}
+
 ArrayRef<Builtin> getOrderMethods() {
   static constexpr Builtin kTable[] = {
       {"shuffle", "(input, buffer_size = ?)", shuffle},
@@ -124,7 +128,7 @@ ArrayRef<Builtin> getOrderMethods() {
       {"distribute", "(input, remainder = \"drop\")", distribute},
       {"cache", "(input, directory = ?, version = ?)", cache},
       {"prefetch", "(input, n = ?)", prefetch},
-      {"to_device"},
+      {"to_device", "(input)", toDevice},
   };
   return kTable;
 }

@@ -74,6 +74,15 @@ bool isLastIndexOfALoad(Value inductionVariable) {
   });
 }
 
+/// Whether an iteration is so long a chain that the CPU cannot overlap it with the next.
+bool isLongChain(scf::ParallelOp loop) {
+  constexpr int kLongChain = 40;
+  int operations = 0;
+  loop.walk(
+      [&](Operation *op) { operations += isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op); });
+  return operations >= kLongChain;
+}
+
 std::optional<LaneLayout> chooseLayout(scf::ParallelOp loop, unsigned vectorBits) {
   SmallVector<int64_t> extents = getStaticExtents(loop);
   if (llvm::is_contained(extents, 0))
@@ -92,7 +101,10 @@ std::optional<LaneLayout> chooseLayout(scf::ParallelOp loop, unsigned vectorBits
       layout.tile[outer] = extents[outer];
 
   // Two registers of the widest numbers, so that narrower ones fill enough of theirs.
-  int64_t stretch = std::clamp<int64_t>(2 * vectorBits / getWidestBits(loop), 8, 32);
+  // Four hide the latency of a long chain, where the axis is known to be long enough.
+  bool isLongAxis = extents[axis] >= 128 && extents[axis] != INT64_MAX;
+  unsigned registers = layout.count() == 1 && isLongAxis && isLongChain(loop) ? 4 : 2;
+  int64_t stretch = std::clamp<int64_t>(registers * vectorBits / getWidestBits(loop), 8, 32);
   layout.tile[axis] = std::min<int64_t>(stretch, llvm::bit_floor<uint64_t>(extents[axis]));
   return layout;
 }

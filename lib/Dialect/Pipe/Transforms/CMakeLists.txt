@@ -1,7 +1,10 @@
 pipec_add_compiler_library(pipec_pipe_transforms
   CacheSplit.cpp
+  Crossing.cpp
+  DeviceTail.cpp
   DropVaryingCaches.cpp
   EliminateDeadFields.cpp
+  EndOnDevice.cpp
   FuseMapBatch.cpp
   FuseMaps.cpp
   HoistCache.cpp
@@ -10,6 +13,7 @@ pipec_add_compiler_library(pipec_pipe_transforms
   Normalize.cpp
   PinFailures.cpp
   Pipeline.cpp
+  PlaceOnDevice.cpp
   PushCrop.cpp
   PushFilters.cpp
   RowFunction.cpp

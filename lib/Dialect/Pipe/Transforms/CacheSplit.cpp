@@ -2,23 +2,18 @@
 
 #include "CacheSplit.h"
 
+#include "Crossing.h"
+
 #include "pipec/Dialect/Pipe/Utils/Analysis.h"
 #include "pipec/Dialect/Pipe/Utils/Rewriting.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace pipec;
 
 static bool isBulky(Value value) { return isa<TensorType, StringType>(value.getType()); }
-
-static SmallVector<Value> getLocalOperands(Operation *op) {
-  return llvm::filter_to_vector(
-      getUsedValues(op), [&](Value value) { return value.getParentBlock() == op->getBlock(); });
-}
 
 CacheSplit::CacheSplit(MapOp map) : map(map), body(*map.getBody()) {
   auto isRandom = [&](Value value) {
@@ -91,38 +86,6 @@ bool CacheSplit::hasHead() const { return llvm::any_of(cached, llvm::IsaPred<OpR
 
 bool CacheSplit::hasTail() const { return tail.size() > 1; }
 
-/// Recovers the signedness of a value, for those who read the plan.
-Type CacheSplit::getFieldType(Value value) {
-  if (value.getType().isIndex())
-    return IntegerType::get(map.getContext(), 64);
-  Type scalar = getElementTypeOrSelf(value);
-  Value origin = value;
-  while (Operation *op = origin.getDefiningOp()) {
-    SmallVector<Value> operands = getLocalOperands(op);
-    auto *earlier = llvm::find_if(operands, [&](Value operand) {
-      return getElementTypeOrSelf(operand) == scalar && !operand.getDefiningOp<tensor::EmptyOp>();
-    });
-    if (earlier == operands.end())
-      break;
-    origin = *earlier;
-  }
-  if (auto argument = dyn_cast<BlockArgument>(origin))
-    scalar = getElementTypeOrSelf(
-        getFields(map.getInput().getType().getElement())[argument.getArgNumber() - 1].type);
-  else if (scalar.isInteger(8) || origin.getDefiningOp<DecodeImageOp>())
-    scalar =
-        IntegerType::get(map.getContext(), scalar.getIntOrFloatBitWidth(), IntegerType::Unsigned);
-  auto tensor = dyn_cast<RankedTensorType>(value.getType());
-  return tensor ? tensor.clone(scalar) : scalar;
-}
-
-/// An `index` crosses between stages as an i64.
-static Value convert(OpBuilder &builder, Value value, Type type) {
-  if (value.getType() == type)
-    return value;
-  return arith::IndexCastOp::create(builder, value.getLoc(), type, value);
-}
-
 MapOp CacheSplit::apply() {
   OpBuilder builder(map);
   SmallVector<Type> fields = llvm::map_to_vector(cached, [&](Value v) { return getFieldType(v); });
@@ -138,7 +101,7 @@ MapOp CacheSplit::apply() {
       builder.clone(op, mapping);
   SmallVector<Value> results;
   for (auto [value, field] : llvm::zip(cached, fields))
-    results.push_back(convert(builder, mapping.lookup(value), getSignless(field)));
+    results.push_back(convertCrossing(builder, mapping.lookup(value), getSignless(field)));
   YieldOp::create(builder, map.getLoc(), results);
   eraseDeadOps(*head.getBody());
 
@@ -146,7 +109,7 @@ MapOp CacheSplit::apply() {
   builder.setInsertionPointToStart(&body);
   for (auto [value, field] : llvm::zip(cached.takeVector(), fields)) {
     Value argument = body.addArgument(getSignless(field), value.getLoc());
-    value.replaceAllUsesWith(convert(builder, argument, value.getType()));
+    value.replaceAllUsesWith(convertCrossing(builder, argument, value.getType()));
   }
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body)))
     if (!tail.contains(&op) && op.use_empty())

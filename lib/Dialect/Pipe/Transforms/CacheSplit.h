@@ -28,7 +28,6 @@ private:
   const Values &findSmallestSources(mlir::Value value);
   bool canRecompute(mlir::Value value);
   void provide(mlir::Value value);
-  mlir::Type getFieldType(mlir::Value value);
 
   MapOp map;
   mlir::Block &body;

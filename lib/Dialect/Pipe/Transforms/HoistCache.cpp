@@ -209,14 +209,15 @@ struct HoistCachePass : pipec::impl::HoistCachePassBase<HoistCachePass> {
                        << "; it was moved above the random part, so each epoch still draws afresh";
   }
 
-  /// Starts a cache at the output, and keeps it if it comes to rest below something worth saving.
+  /// Starts a cache where the host's part ends, and keeps it if it comes to rest below something worth saving.
   void placeAutomatic() {
     PipelineOp pipeline = getOperation();
-    Operation *yield = pipeline.getBody()->getTerminator();
-    OpBuilder builder(yield);
-    auto cache = CacheOp::create(builder, pipeline.getLoc(), pipeline.getOutput(), ValueRange(),
+    SmallVector<ToDeviceOp> transfers = collect<ToDeviceOp>(pipeline);
+    Operation *end = transfers.empty() ? pipeline.getBody()->getTerminator() : transfers.front();
+    OpBuilder builder(end);
+    auto cache = CacheOp::create(builder, pipeline.getLoc(), end->getOperand(0), ValueRange(),
                                  builder.getI64IntegerAttr(autoCacheBytes));
-    yield->setOperand(0, cache);
+    end->setOperand(0, cache);
 
     for (CacheOp settled : Hoister(cache, remarks()).run()) {
       Operation *producer = settled.getInput().getDefiningOp();

@@ -3,8 +3,8 @@
 //   fixed_records(...).shuffle(n).map(f)
 //   =>  fixed_records(...).shuffle(n).prefetch().map(f) parallel .prefetch()
 //
-// A prefetch changes only when work is done, so it is legal anywhere. One pays at the end, and
-// after a stage that blocks. There it waits for the first stage that touches the data, so that
+// A prefetch changes only when work is done, so it is legal anywhere. One pays at the end, before
+// the transfer to the GPU, and after a stage that blocks. There it waits for the first stage that touches the data, so that
 // shuffles and caches on the way still see references. A stage may run in parallel unless its body
 // has effects, since the runtime restores the order.
 
@@ -31,7 +31,9 @@ struct InsertPrefetchPass : pipec::impl::InsertPrefetchPassBase<InsertPrefetchPa
       Operation *blocker = waits(stage) ? stage.getOperation() : nullptr;
       for (OpOperand &input : stage->getOpOperands()) {
         Operation *upstream = waitsOn.lookup(input.get());
-        if (upstream && stage.touchesData())
+        if (isa<ToDeviceOp>(stage) && !input.get().getDefiningOp<PrefetchOp>())
+          insertPrefetch(input, stage.getLoc(), "added a prefetch, so that the host runs ahead");
+        else if (upstream && stage.touchesData())
           insertPrefetch(input, upstream->getLoc(),
                          "added a prefetch, so that this runs ahead of the " + describe(stage));
         else if (upstream && !blocker && !isa<PrefetchOp>(stage))

@@ -17,6 +17,7 @@ void pipec::buildOptimizationPipeline(OpPassManager &modulePasses, bool optimize
   passes.addPass(createNormalizePass());
   passes.addPass(createWarnOfMistakesPass());
   passes.addPass(createPinFailuresPass());
+  passes.addPass(createEndOnDevicePass());
   if (!optimize) {
     passes.addPass(createDropVaryingCachesPass());
     return;
@@ -44,6 +45,10 @@ void pipec::buildOptimizationPipeline(OpPassManager &modulePasses, bool optimize
   passes.addPass(createPushCropPass());
   // After caching too, because a batch's kernel is never split.
   passes.addPass(createFuseMapBatchPass());
+  passes.addPass(createSimplifyPass());
+  // After batching, so that the tail is one launch for a whole batch.
+  passes.addPass(createPlaceOnDevicePass());
+  passes.addPass(createFuseMapsPass());
   passes.addPass(createSimplifyPass());
   // Last, because a prefetch stands between the stages that other passes join.
   passes.addPass(createInsertPrefetchPass());

@@ -38,10 +38,6 @@ double estimateGrowth(MapOp map) {
   return after / std::max(before, 1.0);
 }
 
-bool asksIfPadding(MapOp map) {
-  return map.walk([](IsPaddingOp) { return WalkResult::interrupt(); }).wasInterrupted();
-}
-
 struct SinkMapsPass : pipec::impl::SinkMapsPassBase<SinkMapsPass> {
   void runOnOperation() override {
     for (StageOpInterface stage : collect<StageOpInterface>(getOperation())) {
@@ -79,8 +75,8 @@ struct SinkMapsPass : pipec::impl::SinkMapsPassBase<SinkMapsPass> {
     if (!map || !shouldSink(map, stage))
       return false;
     map = cast<MapOp>(unshareProducer(input));
-    input.set(map.getInput());
-    placeBelow(map, stage, map.getInput().getType().getElement());
+    moveBelow(map, stage);
+    report(map, stage);
     return true;
   }
 
@@ -102,21 +98,15 @@ struct SinkMapsPass : pipec::impl::SinkMapsPassBase<SinkMapsPass> {
       return false;
     map = cast<MapOp>(unshareProducer(output));
     output.set(map.getInput());
-    placeBelow(map, stage, map.getInput().getType().getElement());
+    insertBelow(map, stage);
+    report(map, stage);
     return true;
   }
 
-  void placeBelow(MapOp map, StageOpInterface stage, Type element) {
-    remarks().rewrote(
-        map.getLoc(),
-        "moved below the " + describe(stage) +
-            (stage.holdsElements() ? ", which now holds " + spell(element) : std::string()));
-    DatasetType result = stage.getDatasetType();
-    map->moveAfter(stage);
-    map.getResult().setType(result);
-    stage.getDataset().replaceAllUsesWith(map);
-    stage.getDataset().setType(DatasetType::get(element, result.getLength()));
-    map.getInputMutable().assign(stage.getDataset());
+  void report(MapOp map, StageOpInterface stage) {
+    std::string held = spell(stage.getDatasetType().getElement());
+    remarks().rewrote(map.getLoc(), "moved below the " + describe(stage) +
+                                        (stage.holdsElements() ? ", which now holds " + held : ""));
   }
 
   Remarks remarks() const { return Remarks(getArgument()); }

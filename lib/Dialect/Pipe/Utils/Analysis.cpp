@@ -59,6 +59,10 @@ bool pipec::waits(StageOpInterface stage) {
   return stage->walk(check).wasInterrupted();
 }
 
+bool pipec::asksIfPadding(Operation *stage) {
+  return stage->walk([](IsPaddingOp) { return WalkResult::interrupt(); }).wasInterrupted();
+}
+
 SetVector<Value> pipec::getUsedValues(Operation *op) {
   SetVector<Value> values(op->operand_begin(), op->operand_end());
   getUsedValuesDefinedAbove(op->getRegions(), values);

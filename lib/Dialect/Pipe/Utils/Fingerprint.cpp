@@ -11,7 +11,7 @@ using namespace mlir;
 using namespace pipec;
 
 static Value skipTransparent(Value value) {
-  while (isa_and_present<CacheOp, PrefetchOp>(value.getDefiningOp()))
+  while (isa_and_present<CacheOp, PrefetchOp, ToDeviceOp>(value.getDefiningOp()))
     value = value.getDefiningOp()->getOperand(0);
   return value;
 }

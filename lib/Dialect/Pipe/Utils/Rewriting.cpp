@@ -34,6 +34,21 @@ void pipec::absorbInputMap(StageOpInterface stage) {
   map.erase();
 }
 
+void pipec::insertBelow(Operation *step, StageOpInterface stage) {
+  DatasetType result = stage.getDatasetType();
+  Type element = cast<DatasetType>(step->getOperand(0).getType()).getElement();
+  step->moveAfter(stage);
+  step->getResult(0).setType(result);
+  stage.getDataset().replaceAllUsesWith(step->getResult(0));
+  stage.getDataset().setType(DatasetType::get(element, result.getLength()));
+  step->setOperand(0, stage.getDataset());
+}
+
+void pipec::moveBelow(Operation *step, StageOpInterface stage) {
+  stage->setOperand(0, step->getOperand(0));
+  insertBelow(step, stage);
+}
+
 void pipec::eraseDeadOps(Block &block) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
     if (isOpTriviallyDead(&op))

@@ -198,4 +198,18 @@ def Pipe_PrefetchOp : Pipe_PassThrough<"prefetch"> {
   let argumentNames = ["depth"];
 }
 
+def Pipe_ToDeviceOp : Pipe_PassThrough<"to_device"> {
+  let summary = "Copies each element's numbers to the GPU, where the maps after it run";
+  let description = [{
+    Once `pipe-end-on-device` has run, only maps and a last prefetch follow it.
+
+    ```mlir
+    %1 = pipe.to_device %0 : <tensor<?x3xf32>>
+    ```
+  }];
+  let arguments = (ins Pipe_DatasetType:$input);
+  let assemblyFormat = "$input attr-dict `:` type($input)";
+  let touchesData = 1;
+}
+
 #endif // PIPEC_DIALECT_PIPE_IR_PIPEORDEROPS_TD

@@ -126,4 +126,19 @@ def InsertPrefetchPass : Pass<"pipe-insert-prefetch", "::pipec::PipelineOp"> {
   }];
 }
 
+def EndOnDevicePass : Pass<"pipe-end-on-device", "::pipec::PipelineOp"> {
+  let summary = "Leave nothing but maps after `to_device`";
+  let description = [{
+    `to_device().take(n)` becomes `take(n).to_device()`. A stage that looks at values is an error.
+  }];
+}
+
+def PlaceOnDevicePass : Pass<"pipe-place-on-device", "::pipec::PipelineOp"> {
+  let summary = "Move the tail of the last map across `to_device`";
+  let description = [{
+    In `map(x => f32(x) / 255.0).batch(n).to_device()`, `u8` crosses the bus and the GPU divides.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect"];
+}
+
 #endif // PIPEC_DIALECT_PIPE_TRANSFORMS_PASSES_TD

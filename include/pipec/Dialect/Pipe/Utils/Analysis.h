@@ -33,6 +33,8 @@ inline mlir::Value getNestedOutput(mlir::Block &nested) {
 /// Whether `body` draws or asks for the epoch.
 inline bool usesKey(mlir::Block &body) { return !body.getArgument(0).use_empty(); }
 
+bool asksIfPadding(mlir::Operation *stage);
+
 inline mlir::Block::BlockArgListType getFieldArguments(mlir::Block &body) {
   return body.getArguments().drop_front();
 }
