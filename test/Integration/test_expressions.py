@@ -108,6 +108,23 @@ def test_floor_division_of_literals_has_the_bits_of_python(pipec):
     assert repr(quotients) == repr([a // b for a, b in pairs])
 
 
+def test_an_index_drops_its_own_axis_beside_one_of_extent_1(pipec):
+    x = np.arange(24).reshape(1, 2, 4, 3)
+    program = pipec.main(
+        """range(4).map(i => {
+          let x = reshape(arange(24), [1, n, 4, n + 1])
+          var y = x
+          y[:, :, i] = x[:, :, 0]
+          (x[:, :, i], y)
+        })""",
+        "n: i64 = 2",
+    )
+    for i, (part, assigned) in enumerate(pipec.outputs_at_both_levels(program)):
+        y = x.copy()
+        y[:, :, i] = x[:, :, 0]
+        assert (part, assigned) == (x[:, :, i].tolist(), y.tolist())
+
+
 def test_tensors(pipec):
     x = np.arange(24, dtype=np.int32).reshape(2, 3, 4)
     (pipec.folder / "data").write_bytes(x.tobytes())

@@ -214,10 +214,35 @@ struct SliceOperands {
 };
 } // namespace
 
+/// MLIR takes a slice to drop its first axes of extent 1, even if it keeps one of those.
+static bool isAmbiguous(const Box &box) {
+  auto isOne = [](Term size) { return Value(size) && size.getConstant() == 1; };
+  return llvm::any_of(ArrayRef(box.sizes).drop_until(isOne),
+                      [](Term size) { return !Value(size); });
+}
+
+static Box keepAllAxes(Emitter &e, Box box) {
+  for (Term &size : box.sizes)
+    size = Value(size) ? size : e.index(1);
+  return box;
+}
+
+static Object copy(Emitter &e, ArrayRef<Term> extents, const Input &input) {
+  return generate(e, extents, input,
+                  [](ArrayRef<Term>, ArrayRef<Object> scalars) { return scalars[0]; });
+}
+
 Object extractBox(Emitter &e, const Object &tensor, const Box &box) {
   Terms kept = box.getKeptSizes();
   if (kept.empty())
     return extract(e, tensor, box.offsets);
+  if (isAmbiguous(box)) {
+    Input input{extractBox(e, tensor, keepAllAxes(e, box)), {}};
+    unsigned next = 0;
+    for (Term size : box.sizes)
+      input.axes.push_back(Value(size) ? std::optional(next++) : std::nullopt);
+    return copy(e, kept, input);
+  }
   SliceOperands slice(e, tensor, box);
   auto type = getTensorType(e, getShapeOf(kept), getSignless(tensor.getScalarType()));
   return {e.create<tensor::ExtractSliceOp>(type, tensor.getValue(), slice.offsets, slice.sizes,
@@ -229,10 +254,18 @@ Object insertBox(Emitter &e, const Object &tensor, const Box &box, const Object 
   if (!part.isTensor())
     return {e.create<tensor::InsertOp>(part.getValue(), tensor.getValue(), getValues(box.offsets)),
             tensor.getScalarType()};
-  Value source = castShape(e, part, getShapeOf(box.getKeptSizes())).getValue();
+  Object source = castShape(e, part, getShapeOf(box.getKeptSizes()));
+  if (isAmbiguous(box)) {
+    Input input{source, {}};
+    for (auto [axis, size] : llvm::enumerate(box.sizes))
+      if (Value(size))
+        input.axes.push_back(axis);
+    Box whole = keepAllAxes(e, box);
+    return insertBox(e, tensor, whole, copy(e, whole.sizes, input));
+  }
   SliceOperands slice(e, tensor, box);
-  return {e.create<tensor::InsertSliceOp>(source, tensor.getValue(), slice.offsets, slice.sizes,
-                                          slice.strides),
+  return {e.create<tensor::InsertSliceOp>(source.getValue(), tensor.getValue(), slice.offsets,
+                                          slice.sizes, slice.strides),
           tensor.getScalarType()};
 }
 
@@ -380,8 +413,7 @@ Object broadcastTo(Emitter &e, const Object &value, ArrayRef<Term> extents) {
   Input input = align(e, value, extents);
   if (value.getRank() == extents.size() && !llvm::is_contained(input.axes, std::nullopt))
     return input.tensor;
-  return generate(e, extents, input,
-                  [](ArrayRef<Term>, ArrayRef<Object> scalars) { return scalars[0]; });
+  return copy(e, extents, input);
 }
 
 Object elementwise(Emitter &e, ArrayRef<Object> operands,
