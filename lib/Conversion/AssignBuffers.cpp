@@ -4,6 +4,7 @@
 // slot. One-Shot Bufferize then places what is left: slices, assignments, branches and loops.
 
 #include "ExternCall.h"
+#include "ResizeCheck.h"
 
 #include "pipec/Abi.h"
 #include "pipec/Conversion/Passes.h"
@@ -62,7 +63,7 @@ Value buildSlot(KernelBuilder &b, OutputOp output, ShapedType type, ValueRange e
       memref::StoreOp::create(b, b.toI64(extent), shape, b.index(axis));
     address = b.serve(Service::AllocateOutput, {b.i64(output.getColumn()), output.getRow(), shape});
   }
-  return b.view(address, type, pickDynamic(type, extents));
+  return b.viewField(address, type, pickDynamic(type, extents));
 }
 
 /// The op that can write the tensor of `output` straight into its slot, or null.
@@ -147,12 +148,7 @@ private:
     Value image = resize.getImage();
     SmallVector<Value> from = getExtents(b, image);
     SmallVector<Value> to{resize.getHeight(), resize.getWidth(), from[2]};
-    Value least = from[2];
-    for (Value extent : {from[0], from[1], to[0], to[1]})
-      least = b.createOrFold<arith::MinSIOp>(least, extent);
-    b.require(b.compare(arith::CmpIPredicate::sgt, least, b.index(0)),
-              "cannot resize an image of shape [{}, {}, {}] to [{}, {}]: no extent may be below 1",
-              {from[0], from[1], from[2], to[0], to[1]});
+    requirePixels(b, resize);
 
     Value source = getDenseRows(b, image, from);
     Value rowStride = memref::ExtractStridedMetadataOp::create(b, source).getStrides().front();

@@ -1,5 +1,14 @@
 pipec_add_compiler_library(pipec_conversion
   AssignBuffers.cpp
+  Device/Buffers.cpp
+  Device/ExpandForDevice.cpp
+  Device/Launch.cpp
+  Device/Offload.cpp
+  Device/Placement.cpp
+  Device/Reductions.cpp
+  Device/Resampling.cpp
+  Device/Threads.cpp
+  Device/WideAccess.cpp
   Draws.cpp
   ExternCall.cpp
   KernelOutliner.cpp

@@ -56,8 +56,11 @@ public:
     for (int64_t axis : llvm::seq(tensor.getRank()))
       if (tensor.isDynamicDim(axis))
         sizes.push_back(b.toIndex(word(1 + axis)));
-    return bufferization::ToTensorOp::create(b, tensor, b.view(word(0), tensor, sizes),
-                                             /*restrict=*/true, /*writable=*/false);
+    Value data = word(0);
+    Value memory =
+        table == Table::Inputs ? b.viewField(data, tensor, sizes) : b.view(data, tensor, sizes);
+    return bufferization::ToTensorOp::create(b, tensor, memory, /*restrict=*/true,
+                                             /*writable=*/false);
   }
 
   Value readKey(KernelBuilder &b, Value row) {
@@ -103,6 +106,7 @@ struct KernelOutliner::Work {
   ValueRange results;
   ValueTable &values;
   bool isSetup = false;
+  bool isLauncher = false;
 
   /// What the ops and the results use that no op here defines.
   SetVector<Value> getFreeValues() const {
@@ -231,7 +235,7 @@ KernelSummary KernelOutliner::outline(const Work &work, TypeRange fields) {
   KernelBuilder b(work.loc, OpBuilder::atBlockEnd(&kernel.front()));
   Value begin = kernel.getArgument(1), end = kernel.getArgument(2);
 
-  if (chunked && work.body && !work.isSetup && findObstacleToLanes(*work.body, work.results).empty()) {
+  if (chunked && work.body && !work.isSetup && !work.isLauncher && findObstacleToLanes(*work.body, work.results).empty()) {
     if (!work.hasChecks()) {
       work.buildLanes(b, begin, end);
       func::ReturnOp::create(b, end);
@@ -248,6 +252,8 @@ KernelSummary KernelOutliner::outline(const Work &work, TypeRange fields) {
 
   func::FuncOp rowFunction = addFunction(module, work.loc, name + ".row", 1, types.getI1Type());
   rowFunction.setPrivate();
+  if (work.isLauncher)
+    rowFunction->setAttr(kLauncherAttribute, types.getUnitAttr());
   if (llvm::any_of(fields, [](Type field) { return isa<StringType>(getElementTypeOrSelf(field)); }))
     rowFunction->setAttr(kWritesStringsAttribute, types.getUnitAttr());
   func::ReturnOp::create(b, buildRowLoop(b, rowFunction, begin, end));
@@ -259,13 +265,24 @@ KernelSummary KernelOutliner::outline(const Work &work, TypeRange fields) {
   return summary;
 }
 
+KernelOutliner::Work KernelOutliner::describeBody(Block &body, ValueRange results,
+                                                  ValueTable &values) {
+  Operation *stage = body.getParentOp();
+  return {stage->getLoc(), stage->getParentOfType<PipelineOp>().getName(),
+          &body,           llvm::to_vector(llvm::make_pointer_range(body.without_terminator())),
+          results,         values};
+}
+
 KernelSummary KernelOutliner::outlineBody(Block &body, ValueRange results, TypeRange fields,
                                           ValueTable &values) {
-  Operation *stage = body.getParentOp();
-  Work work{stage->getLoc(), stage->getParentOfType<PipelineOp>().getName(),
-            &body,           llvm::to_vector(llvm::make_pointer_range(body.without_terminator())),
-            results,         values};
-  return outline(work, fields);
+  return outline(describeBody(body, results, values), fields);
+}
+
+int64_t KernelOutliner::outlineLauncher(Block &body, ValueRange results, TypeRange fields,
+                                        ValueTable &values) {
+  Work work = describeBody(body, results, values);
+  work.isLauncher = true;
+  return outline(work, fields).index;
 }
 
 KernelSummary KernelOutliner::outlineSetup(Block &block, ValueRange results, ValueTable &values) {

@@ -46,6 +46,10 @@ public:
   KernelSummary outlineBody(mlir::Block &body, mlir::ValueRange results, mlir::TypeRange fields,
                             ValueTable &values);
 
+  /// The place in the table of a kernel like that, whose loops are to run on the GPU.
+  int64_t outlineLauncher(mlir::Block &body, mlir::ValueRange results, mlir::TypeRange fields,
+                          ValueTable &values);
+
   /// The kernel that computes `results`, which are values of a pipeline's or a nested block.
   KernelSummary outlineSetup(mlir::Block &block, mlir::ValueRange results, ValueTable &values);
 
@@ -54,6 +58,7 @@ public:
 
 private:
   struct Work;
+  static Work describeBody(mlir::Block &body, mlir::ValueRange results, ValueTable &values);
   KernelSummary outline(const Work &work, mlir::TypeRange fields);
 
   mlir::ModuleOp module;

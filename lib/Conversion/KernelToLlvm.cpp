@@ -9,12 +9,15 @@
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
+#include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
 #include "mlir/Conversion/LLVMCommon/Pattern.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 
 namespace pipec {
@@ -57,6 +60,14 @@ size_t offsetOf(Service service) {
     return offsetof(PipecServices, cropBox);
   case Service::CallExtern:
     return offsetof(PipecServices, callExtern);
+  case Service::DeviceAllocate:
+    return offsetof(PipecServices, deviceAllocate);
+  case Service::DeviceWrite:
+    return offsetof(PipecServices, deviceWrite);
+  case Service::DeviceRead:
+    return offsetof(PipecServices, deviceRead);
+  case Service::Launch:
+    return offsetof(PipecServices, launch);
   }
   llvm_unreachable("no such service");
 }
@@ -99,7 +110,8 @@ class Lowering {
 public:
   Lowering(Operation *op, ConversionPatternRewriter &rewriter, const LLVMTypeConverter &types)
       : b(rewriter), loc(op->getLoc()), types(types), module(op->getParentOfType<ModuleOp>()),
-        pointer(LLVM::LLVMPointerType::get(op->getContext())), i64(rewriter.getI64Type()) {}
+        pointer(LLVM::LLVMPointerType::get(op->getContext())), i64(rewriter.getI64Type()),
+        isOnDevice(op->getParentOfType<gpu::GPUModuleOp>()) {}
 
   SmallVector<Value> operator()(ColumnOp op, ColumnOp::Adaptor operands) {
     Value table = load(pointer, operands.getCall(), offsetOf(op.getTable()));
@@ -121,7 +133,7 @@ public:
   SmallVector<Value> operator()(ViewOp op, ViewOp::Adaptor operands) {
     MemRefType type = op.getType();
     auto view = MemRefDescriptor::poison(b, loc, types.convertType(type));
-    Value data = LLVM::IntToPtrOp::create(b, loc, pointer, operands.getAddress());
+    Value data = toPointer(operands.getAddress());
     view.setAllocatedPtr(b, loc, data);
     view.setAlignedPtr(b, loc, data);
     view.setConstantOffset(b, loc, 0);
@@ -162,10 +174,30 @@ public:
     return {callService(operands.getCall(), offsetOf(op.getService()), i64, arguments).getResult()};
   }
 
+  SmallVector<Value> operator()(UnfaultedOp, UnfaultedOp::Adaptor operands) {
+    Value flag = load(b.getI32Type(), operands.getCall(), 0);
+    return {LLVM::ICmpOp::create(b, loc, LLVM::ICmpPredicate::eq, flag,
+                                 LLVM::ZeroOp::create(b, loc, flag.getType()))};
+  }
+
   SmallVector<Value> operator()(AssertOp op, AssertOp::Adaptor operands) {
     Block *before = op->getBlock();
     Block *passed = b.splitBlock(before, op->getIterator());
     Block *failed = b.createBlock(before->getParent(), before->getParent()->end());
+    if (isOnDevice)
+      failThread(operands.getCall());
+    else
+      failRow(op, operands);
+
+    constexpr std::pair<uint32_t, uint32_t> kAlmostAlways{2000, 1};
+    b.setInsertionPointToEnd(before);
+    LLVM::CondBrOp::create(b, loc, operands.getCondition(), passed, ValueRange(), failed,
+                           ValueRange(), kAlmostAlways);
+    return {};
+  }
+
+private:
+  void failRow(AssertOp op, AssertOp::Adaptor operands) {
     Value message =
         op.getMessage() ? literal(*op.getMessage()) : LLVM::ZeroOp::create(b, loc, pointer);
     // The function returns from this block, so its stack grows only once.
@@ -177,15 +209,23 @@ public:
                 LLVM::LLVMVoidType::get(b.getContext()),
                 {literal(spellTrace(loc)), message, array});
     LLVM::ReturnOp::create(b, loc, LLVM::ZeroOp::create(b, loc, b.getI1Type()).getResult());
-
-    constexpr std::pair<uint32_t, uint32_t> kAlmostAlways{2000, 1};
-    b.setInsertionPointToEnd(before);
-    LLVM::CondBrOp::create(b, loc, operands.getCondition(), passed, ValueRange(), failed,
-                           ValueRange(), kAlmostAlways);
-    return {};
   }
 
-private:
+  void failThread(Value flag) {
+    LLVM::StoreOp::create(b, loc, LLVM::ConstantOp::create(b, loc, b.getI32Type(), 1), flag);
+    LLVM::ReturnOp::create(b, loc, ValueRange());
+  }
+
+  /// On the GPU, accesses are faster if they are known to be to global memory.
+  Value toPointer(Value address) {
+    if (!isOnDevice)
+      return LLVM::IntToPtrOp::create(b, loc, pointer, address);
+    Type global = LLVM::LLVMPointerType::get(
+        b.getContext(), llvm::to_underlying(NVVM::NVVMMemorySpace::Global));
+    return LLVM::AddrSpaceCastOp::create(b, loc, pointer,
+                                         LLVM::IntToPtrOp::create(b, loc, global, address));
+  }
+
   Value constant(int64_t value) { return LLVM::ConstantOp::create(b, loc, i64, value); }
 
   Value advance(Value base, size_t bytes) {
@@ -241,6 +281,7 @@ private:
   const LLVMTypeConverter &types;
   ModuleOp module;
   Type pointer, i64;
+  bool isOnDevice;
 };
 
 template <typename Op>
@@ -268,16 +309,19 @@ struct ConvertKernelToLlvmPass : pipec::impl::ConvertKernelToLlvmPassBase<Conver
     patterns.add<LoweringPattern<ColumnOp>, LoweringPattern<KeysOp>, LoweringPattern<PaddingOp>,
                  LoweringPattern<EpochOp>, LoweringPattern<ViewOp>, LoweringPattern<PackStringOp>,
                  LoweringPattern<UnpackStringOp>, LoweringPattern<pipec::StringOp>,
-                 LoweringPattern<ServiceOp>, LoweringPattern<AssertOp>>(types);
+                 LoweringPattern<ServiceOp>, LoweringPattern<UnfaultedOp>, LoweringPattern<AssertOp>>(types);
     arith::populateArithToLLVMConversionPatterns(types, patterns);
     cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
     populateFinalizeMemRefToLLVMConversionPatterns(types, patterns);
     populateFuncToLLVMConversionPatterns(types, patterns);
     populateMathToLLVMConversionPatterns(types, patterns);
+    // Last in rank, since some would call NVIDIA's library for what is one exact instruction.
+    populateGpuToNVVMConversionPatterns(types, patterns, /*benefit=*/0);
     ub::populateUBToLLVMConversionPatterns(types, patterns);
 
     LLVMConversionTarget target(*context);
-    target.addLegalOp<ModuleOp>();
+    target.addLegalOp<ModuleOp, gpu::GPUModuleOp>();
+    target.addLegalDialect<NVVM::NVVMDialect>();
     if (failed(applyFullConversion(getOperation(), target, std::move(patterns))))
       signalPassFailure();
   }

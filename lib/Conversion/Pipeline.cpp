@@ -25,6 +25,8 @@ void pipec::buildKernelPipeline(OpPassManager &passes, bool optimize, unsigned v
   addToKernels(createLowerElementOpsPass());
   if (optimize)
     addToKernels(kernel::createFuseLoopsPass());
+  // After fusion, which would make a resize's weights again for each pixel.
+  addToKernels(createExpandForDevicePass());
   // After fusion, which works on tensors alone: a tiled product reads and writes buffers.
   addToKernels(calculus::createLowerMatmulPass({optimize ? vectorBits : 0}));
 
@@ -33,6 +35,8 @@ void pipec::buildKernelPipeline(OpPassManager &passes, bool optimize, unsigned v
   addToKernels(kernel::createReuseLoopBuffersPass());
   addToKernels(createConvertLinalgToParallelLoopsPass());
   addToKernels(createLowerAffinePass());
+  // Before allocations are placed, since it decides which are on the GPU.
+  passes.addPass(createOffloadPass({/*tile=*/optimize}));
   addToKernels(kernel::createPlaceAllocationsPass());
   if (optimize)
     addToKernels(kernel::createVectorizePass({vectorBits}));

@@ -84,6 +84,12 @@ SmallVector<Field> getNumberedArguments(StageOpInterface stage) {
       .Default([](Operation *) { return SmallVector<Field>(); });
 }
 
+bool isOnDevice(Value dataset) {
+  while (auto map = dataset.getDefiningOp<MapOp>())
+    dataset = map.getInput();
+  return dataset.getDefiningOp<ToDeviceOp>() != nullptr;
+}
+
 /// Plans one pipeline, and outlines its kernels.
 class Planner {
 public:
@@ -274,9 +280,12 @@ private:
       resultFields.push_back(field);
     }
     entry["sources"] = std::move(sources);
-    if (!results.empty() || !llvm::hasSingleElement(*map.getBody()))
-      entry["kernel"] =
-          describeKernel(outliner.outlineBody(*map.getBody(), results, resultFields, values));
+    if (results.empty() && llvm::hasSingleElement(*map.getBody()))
+      return;
+    entry["kernel"] =
+        describeKernel(outliner.outlineBody(*map.getBody(), results, resultFields, values));
+    if (isOnDevice(map.getInput()))
+      entry["launcher"] = outliner.outlineLauncher(*map.getBody(), results, resultFields, values);
   }
 
   void addDetails(BatchOp batch, json::Object &entry) {

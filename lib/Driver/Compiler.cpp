@@ -51,9 +51,17 @@ struct Compilation::State {
   }
 
   std::optional<std::string> generate(ArtifactForm form) {
+    return generate([&] { return emitArtifact(*module, cpu, options.optimize, form); });
+  }
+
+  std::optional<std::string> generate(DeviceForm form) {
+    return generate([&] { return emitDeviceCode(*module, options.optimize, form); });
+  }
+
+  std::optional<std::string> generate(function_ref<llvm::Expected<std::string>()> emit) {
     if (!lowerToLoops() || !run(buildLlvmPipeline))
       return std::nullopt;
-    llvm::Expected<std::string> bytes = emitArtifact(*module, cpu, options.optimize, form);
+    llvm::Expected<std::string> bytes = emit();
     if (bytes)
       return std::move(*bytes);
     reportError(bytes.takeError());
@@ -182,6 +190,8 @@ std::optional<std::string> Compilation::emit(CompileStage stage) {
     return state->print();
   if (stage == CompileStage::Llvm)
     return state->generate(ArtifactForm::LlvmText);
+  if (stage == CompileStage::DeviceLlvm || stage == CompileStage::Ptx)
+    return state->generate(stage == CompileStage::Ptx ? DeviceForm::Ptx : DeviceForm::LlvmText);
   if (!state->lowerToLoops())
     return std::nullopt;
   return state->module.get()->getAttrOfType<StringAttr>(kernel::kPlanAttribute).str() + '\n';

@@ -2,6 +2,7 @@
 
 #include "pipec/Target/Artifact.h"
 
+#include "Optimizer.h"
 #include "PadVectors.h"
 
 #include "pipec/Abi.h"
@@ -17,6 +18,7 @@
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/SubtargetFeature.h"
 #include "llvm/Transforms/Scalar/LoopUnrollPass.h"
+#include "llvm/Transforms/Vectorize/VectorCombine.h"
 
 using namespace llvm;
 using namespace pipec;
@@ -46,7 +48,7 @@ static Constant *addConstant(Module &module, Constant *value) {
                             GlobalValue::PrivateLinkage, value);
 }
 
-static void addHeader(Module &module, mlir::ModuleOp source, const Cpu &cpu) {
+static void addHeader(Module &module, mlir::ModuleOp source, const Cpu &cpu, StringRef ptx) {
   IRBuilder<> builder(module.getContext());
   auto text = [&](StringRef value) {
     return addConstant(module, ConstantDataArray::getString(module.getContext(), value));
@@ -65,8 +67,8 @@ static void addHeader(Module &module, mlir::ModuleOp source, const Cpu &cpu) {
   at(offsetof(PipecArtifact, kernelCount)) = builder.getInt64(kernels.size());
   at(offsetof(PipecArtifact, kernels)) = addConstant(
       module, ConstantArray::get(ArrayType::get(builder.getPtrTy(), kernels.size()), kernels));
-
-  at(offsetof(PipecArtifact, ptx)) = ConstantPointerNull::get(builder.getPtrTy());
+  at(offsetof(PipecArtifact, ptx)) =
+      ptx.empty() ? ConstantPointerNull::get(builder.getPtrTy()) : text(ptx);
 
   Constant *header = ConstantStruct::getAnon(words);
   cast<GlobalVariable>(module.getOrInsertGlobal(PIPEC_ARTIFACT_SYMBOL, header->getType()))
@@ -89,12 +91,17 @@ static void addBfloatRounding(Module &module) {
       b.CreateBitCast(b.CreateTrunc(b.CreateLShr(rounded, 16), b.getInt16Ty()), b.getBFloatTy()));
 }
 
-static void runOptimizer(Module &module, TargetMachine &machine, bool optimize) {
+void pipec::runOptimizer(Module &module, TargetMachine &machine, bool optimize) {
   // Loops have had their vectors already, or are meant to stay scalar.
   PipelineTuningOptions tuning;
   tuning.LoopVectorization = tuning.LoopInterleaving = tuning.LoopUnrolling = false;
   tuning.SLPVectorization = optimize;
-  PassBuilder passes(&machine, tuning);
+  // On the GPU, this one would take wide loads apart again.
+  PassInstrumentationCallbacks filter;
+  if (machine.getTargetTriple().isNVPTX())
+    filter.registerShouldRunOptionalPassCallback(
+        [](StringRef pass, const Any &) { return pass != VectorCombinePass::name(); });
+  PassBuilder passes(&machine, tuning, std::nullopt, &filter);
   // But one over the channels of a pixel, or the taps of a filter, is written out.
   if (optimize)
     passes.registerLoopOptimizerEndEPCallback(
@@ -117,6 +124,9 @@ Expected<std::string> pipec::emitArtifact(mlir::ModuleOp source, const Cpu &cpu,
   auto machine = makeMachine(cpu, optimize);
   if (!machine)
     return machine.takeError();
+  Expected<std::string> ptx = emitDeviceCode(source, optimize, DeviceForm::Ptx);
+  if (!ptx)
+    return ptx.takeError();
   LLVMContext context;
   std::unique_ptr<Module> module = mlir::translateModuleToLLVMIR(source, context, "artifact");
   if (!module)
@@ -133,7 +143,7 @@ Expected<std::string> pipec::emitArtifact(mlir::ModuleOp source, const Cpu &cpu,
     function.addFnAttr("tune-cpu", cpu.tuning);
     function.addFnAttr("min-legal-vector-width", std::to_string(cpu.vectorBits));
   }
-  addHeader(*module, source, cpu);
+  addHeader(*module, source, cpu, *ptx);
   addBfloatRounding(*module);
   runOptimizer(*module, **machine, optimize);
   llvm::for_each(*module, padVectorsBetweenBlocks);

@@ -5,4 +5,5 @@ pipec_add_compiler_library(pipec_target
   Cpu.cpp
   Link.cpp
   PadVectors.cpp
+  Ptx.cpp
   LINK pipec_kernel_dialect lldELF lldCommon)

@@ -154,7 +154,7 @@ def test_parameters_of_each_kind(pipec):
         ("run program.pipe --pipeline numbers -p count=1.5", "count i64"),
         ("run program.pipe --pipeline numbers -p count=1 --rank 2 --world 2", "rank"),
         ("build program.pipe", "-o --emit"),
-        ("build program.pipe --emit=wasm", "pipe, opt, plan, llvm 'wasm'"),
+        ("build program.pipe --emit=wasm", "pipe, opt, plan, llvm, device-llvm, ptx 'wasm'"),
         ("build program.pipe -o absent/out.so", "absent/out.so"),
         ("build program.pipe -o .", "regular file"),
         ("build program.pipe -o ./program.pipe", "overwrite"),

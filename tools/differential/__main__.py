@@ -13,7 +13,7 @@ from .bodies import random_body
 from .checking import find_faults
 from .operators import random_chain
 from .program import Pipeline, source
-from .running import OPTIMIZED, REFERENCE, WAYS, Runner
+from .running import DEVICE_WAYS, OPTIMIZED, REFERENCE, WAYS, Runner
 from .shrinking import shrink, write_reproducer
 
 PIPELINES_PER_PROGRAM = 6
@@ -24,6 +24,12 @@ def random_program(seed: int) -> list[Pipeline]:
     rng, numbers = random.Random(seed), itertools.count()
     make = random_chain if seed % 3 == 2 else random_body
     return [make(rng, numbers) for _ in range(PIPELINES_PER_PROGRAM)]
+
+
+def random_device_program(seed: int) -> list[Pipeline]:
+    rng, numbers = random.Random(seed), itertools.count()
+    bodies = (random_body(rng, numbers).moved_to_device() for _ in itertools.count())
+    return list(itertools.islice(filter(None, bodies), PIPELINES_PER_PROGRAM))
 
 
 def parse(words: Sequence[str] | None) -> argparse.Namespace:
@@ -37,23 +43,28 @@ def parse(words: Sequence[str] | None) -> argparse.Namespace:
     add("--attempts", type=int, default=300, help="smaller programs to try for a fault (300)")
     add("--timeout", type=float, default=120, help="seconds after which pipec hangs (120)")
     add("--quick", action="store_true", help="compare only the reference and -O2")
+    add("--driver", type=Path, help="compare the GPU's kernels, on the test driver in this folder")
     add("--show", action="store_true", help="print the program of --seed, and run nothing")
     return parser.parse_args(words)
 
 
 def main(words: Sequence[str] | None = None) -> int:
     arguments = parse(words)
+    driver = arguments.driver and arguments.driver.resolve()
+    make = random_device_program if driver else random_program
     if arguments.show:
-        print(source(random_program(arguments.seed)), end="")
+        print(source(make(arguments.seed)), end="")
         return 0
     ways = (REFERENCE, OPTIMIZED) if arguments.quick else WAYS
+    if driver:
+        ways = (REFERENCE, *DEVICE_WAYS[arguments.quick :])
     started, programs, faults = time.monotonic(), 0, 0
     for seed in itertools.islice(itertools.count(arguments.seed), arguments.count):
         if arguments.seconds is not None and time.monotonic() - started > arguments.seconds:
             break
         with tempfile.TemporaryDirectory() as folder:
-            runner = Runner([str(arguments.pipec.resolve())], Path(folder), arguments.timeout)
-            for fault in find_faults(runner, random_program(seed), ways):
+            runner = Runner([str(arguments.pipec.resolve())], Path(folder), arguments.timeout, driver)
+            for fault in find_faults(runner, make(seed), ways):
                 path = arguments.out / f"seed-{seed}-fault-{faults}.pipe"
                 print(f"{path}: {fault.ways[-1].name}: {fault.kind}", flush=True)
                 write_reproducer(fault, path)  # In case shrinking is interrupted.

@@ -177,6 +177,18 @@ class Body:
     def _with(self, place: int, *fields: Field) -> "Body":
         return replace(self, fields=(*self.fields[:place], *fields, *self.fields[place + 1 :]))
 
+    def moved_to_device(self) -> "Body | None":
+        """The same, with the last maps after `to_device`. None if they handle strings."""
+        fields = [replace(field, cut=None) for field in self.fields if not field.follows_batch]
+        cut = next((n for n, field in enumerate(self.fields) if field.cut is not None), 0)
+        later = [node for field in fields[cut + 1 :] for node in field.tree.walk()]
+        if not later or any(node.type and node.type.scalar == "string" for node in later):
+            return None
+        fields[cut] = replace(fields[cut], cut=APART + ".to_device()")
+        return replace(
+            self, fields=tuple(fields), is_cached=False, ignores_errors=False, batch_size=None
+        )
+
 
 def _compare(given: Any, expected: Any) -> str | None:
     if isinstance(expected, Bounded):

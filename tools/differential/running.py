@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .program import Outcome, write_data
+from .retargeting import compile_for_host
 
 PROGRAM = "program.pipe"
 Options = tuple[str, ...]
@@ -31,6 +32,7 @@ class Way:
     build: Options
     runs: tuple[Options, ...]
     edit: Callable[[str], str] = unchanged
+    on_device: bool = False
 
     def commands(self, file: str, options: Options) -> list[str]:
         return [
@@ -51,6 +53,9 @@ WAYS = (
         (("--take", "2", "--save-state", "state"), ("--load-state", "state", "--threads", "4")),
     ),
 )
+DEVICE_WAYS = tuple(
+    Way(f"{level} on the test driver", (level,), ((),), on_device=True) for level in ("-O0", "-O2")
+)
 
 
 class BrokenToolError(Exception):
@@ -66,10 +71,15 @@ class Runner:
     pipec: Sequence[str]
     folder: Path
     timeout: float
+    driver: Path | None = None  # The folder of the library that stands in for CUDA's driver.
     artifacts: dict[tuple[str, Options], str] = field(default_factory=dict)
 
-    def _call(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+    def _call(self, *arguments: str, kernels: Path | None = None) -> subprocess.CompletedProcess[str]:
         environment = {k: v for k, v in os.environ.items() if k not in ("RANK", "WORLD_SIZE")}
+        if self.driver:
+            environment["LD_LIBRARY_PATH"] = str(self.driver)
+            environment["PIPEC_TEST_DRIVER"] = f"devices={int(bool(kernels))}"
+            environment["PIPEC_TEST_KERNELS"] = str(kernels or "")
         try:
             done = subprocess.run(
                 [*self.pipec, *arguments],
@@ -99,12 +109,20 @@ class Runner:
                 cause = error.partition("error: ")[2]
                 raise BrokenToolError(f"refused: {' '.join(cause.split()[:2])}", error)
             self.artifacts[key] = artifact
+        if (kernels := self._kernels(self.artifacts[key], way)) and not kernels.exists():
+            (self.folder / PROGRAM).write_text(key[0])
+            device_ir = self._call("build", PROGRAM, *way.build, "--emit=device-llvm").stdout
+            compile_for_host(device_ir, kernels)
         return self.artifacts[key]
+
+    def _kernels(self, artifact: str, way: Way) -> Path | None:
+        return self.folder / f"kernels-{Path(artifact).name}" if way.on_device else None
 
     def run(self, artifact: str, way: Way, options: Options) -> Outcome:
         outputs, warnings = list[str](), list[str]()
+        kernels = self._kernels(artifact, way)
         for run in way.runs:
-            done = self._call("run", artifact, "--print", "--json", *options, *run)
+            done = self._call("run", artifact, "--print", "--json", *options, *run, kernels=kernels)
             outputs += done.stdout.splitlines()
             warnings += _lines_with("warning: skipped", done.stderr)
             if done.returncode:

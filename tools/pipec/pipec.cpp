@@ -94,8 +94,10 @@ void addBuildOptions(Section section, Invocation &invocation) {
       {{"pipe", CompileStage::Pipe},
        {"opt", CompileStage::Optimized},
        {"plan", CompileStage::Plan},
-       {"llvm", CompileStage::Llvm}},
-      "Print a stage in place of the artifact: pipe, opt, plan or llvm");
+       {"llvm", CompileStage::Llvm},
+       {"device-llvm", CompileStage::DeviceLlvm},
+       {"ptx", CompileStage::Ptx}},
+      "Print a stage in place of the artifact: pipe, opt, plan, llvm, device-llvm or ptx");
 }
 
 void addParameterOption(Section section, LoaderOptions &options) {

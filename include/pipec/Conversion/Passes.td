@@ -32,6 +32,29 @@ def LowerElementOpsPass : Pass<"pipe-lower-element-ops", "::mlir::func::FuncOp">
     "::pipec::kernel::KernelDialect"];
 }
 
+def ExpandForDevicePass : Pass<"device-expand", "::mlir::func::FuncOp"> {
+  let summary = "In a launcher, write products and resizes as parallel loops";
+  let description = [{ Fails on decoding and on externs, which only the host can do. }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect", "::mlir::math::MathDialect",
+    "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];
+}
+
+def OffloadPass : Pass<"device-offload", "::mlir::ModuleOp"> {
+  let summary = "Move the loops of each launcher into GPU kernels, and launch them";
+  let description = [{
+    Shapes, scalar work and control flow stay where they are. Whatever touches device memory goes
+    to a `gpu.module`: a parallel loop as a grid of threads, and the rest as one thread.
+  }];
+  let options = [
+    Option<"tile", "tile", "bool", "true", "Give a thread several elements, and wide accesses">
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::NVVM::NVVMDialect", "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect",
+    "::pipec::kernel::KernelDialect"];
+}
+
 def AssignBuffersPass : Pass<"pipe-assign-buffers", "::mlir::ModuleOp"> {
   let summary = "Give each tensor its memory, an output its slot";
   let description = [{

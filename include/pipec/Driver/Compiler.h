@@ -18,7 +18,7 @@ struct CompileOptions {
 };
 
 /// A form of the program on its way to an artifact.
-enum class CompileStage { Pipe, Optimized, Plan, Llvm };
+enum class CompileStage { Pipe, Optimized, Plan, Llvm, DeviceLlvm, Ptx };
 
 struct PipelineSignature {
   std::string name;

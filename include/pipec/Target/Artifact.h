@@ -23,6 +23,11 @@ enum class ArtifactForm { LlvmText, SharedObject };
 llvm::Expected<std::string> emitArtifact(mlir::ModuleOp module, const Cpu &cpu, bool optimize,
                                          ArtifactForm form);
 
+enum class DeviceForm { LlvmText, Ptx };
+
+/// The code of such a module's kernels for the GPU. Empty if it has no launcher.
+llvm::Expected<std::string> emitDeviceCode(mlir::ModuleOp module, bool optimize, DeviceForm form);
+
 /// Links an object file, in this process and against nothing.
 llvm::Expected<std::string> linkSharedObject(llvm::StringRef object);
 

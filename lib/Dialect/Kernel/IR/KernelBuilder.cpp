@@ -4,15 +4,15 @@
 
 #include "pipec/Abi.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 
 using namespace mlir;
 using namespace pipec::kernel;
 
 Block &KernelBuilder::entryBlock() {
   Operation *parent = getInsertionBlock()->getParentOp();
-  while (!isa<func::FuncOp>(parent))
+  while (!isa<FunctionOpInterface>(parent))
     parent = parent->getParentOp();
   return parent->getRegion(0).front();
 }
@@ -46,6 +46,14 @@ Value KernelBuilder::view(Value address, ShapedType type, ValueRange dynamicSize
                         dynamicSizes);
 }
 
+Value KernelBuilder::viewField(Value address, ShapedType type, ValueRange dynamicSizes) {
+  Value memory = view(address, type, dynamicSizes);
+  if (entryBlock().getParentOp()->hasAttr(kLauncherAttribute) &&
+      type.getElementType().isIntOrFloat())
+    memory.getDefiningOp()->setAttr(kOnDeviceAttribute, getUnitAttr());
+  return memory;
+}
+
 Value KernelBuilder::stack(MemRefType type) {
   OpBuilder atEntry = OpBuilder::atBlockBegin(&entryBlock());
   return memref::AllocaOp::create(atEntry, getLoc(), type);
@@ -66,5 +74,7 @@ void KernelBuilder::require(Value condition, const Twine &message, ValueRange de
 }
 
 int64_t pipec::kernel::getStorageBytes(Type scalar) {
+  if (scalar.isIndex())
+    return sizeof(int64_t);
   return isa<StringType>(scalar) ? sizeof(PipecString) : getByteWidth(scalar);
 }

@@ -1,7 +1,7 @@
 // Puts each temporary of a kernel on the stack or in the row's scratch memory.
 //
 // A small buffer of a static size goes on the stack, unless it is made in a loop, whose passes may
-// each need their own.
+// each need their own. What a launcher keeps on the GPU is allocated there.
 
 #include "pipec/Abi.h"
 #include "pipec/Dialect/Kernel/IR/KernelBuilder.h"
@@ -42,7 +42,7 @@ Value buildByteCount(KernelBuilder &b, memref::AllocOp alloc) {
 }
 
 /// The address that this place had last, unless that is too small. It then at least doubles.
-Value recycle(KernelBuilder &b, Value bytes) {
+Value recycle(KernelBuilder &b, Service allocate, Value bytes) {
   auto cellType = MemRefType::get({}, b.getI64Type());
   Value address = b.stack(cellType), capacity = b.stack(cellType);
   KernelBuilder atEntry(b.getLoc(), OpBuilder(b.getContext()));
@@ -53,7 +53,7 @@ Value recycle(KernelBuilder &b, Value bytes) {
   auto outgrown = scf::IfOp::create(b, b.compare(arith::CmpIPredicate::sgt, bytes, had), false);
   KernelBuilder grow(outgrown.thenYield());
   Value wanted = arith::MaxSIOp::create(grow, bytes, grow.add(had, had));
-  memref::StoreOp::create(grow, grow.serve(Service::Allocate, wanted), address);
+  memref::StoreOp::create(grow, grow.serve(allocate, wanted), address);
   memref::StoreOp::create(grow, wanted, capacity);
   return memref::LoadOp::create(b, address);
 }
@@ -67,13 +67,15 @@ struct PlaceAllocationsPass : pipec::kernel::impl::PlaceAllocationsPassBase<Plac
       Value bytes = buildByteCount(b, alloc);
       int64_t known = getConstantIntValue(bytes).value_or(kMaxStackTotal);
       Value buffer;
-      if (alloc.getType().hasStaticShape() && known <= kMaxStackBuffer &&
+      bool isOnDevice = alloc->hasAttr(kOnDeviceAttribute);
+      if (!isOnDevice && alloc.getType().hasStaticShape() && known <= kMaxStackBuffer &&
           stackBytes + known <= kMaxStackTotal && !alloc->getParentOfType<LoopLikeOpInterface>()) {
         stackBytes += known;
         buffer = b.stack(alloc.getType());
       } else {
-        Value address = alloc->hasAttr(kRecycledAttribute) ? recycle(b, bytes)
-                                                           : b.serve(Service::Allocate, bytes);
+        Service allocate = isOnDevice ? Service::DeviceAllocate : Service::Allocate;
+        Value address = alloc->hasAttr(kRecycledAttribute) ? recycle(b, allocate, bytes)
+                                                           : b.serve(allocate, bytes);
         buffer = b.view(address, alloc.getType(), alloc.getDynamicSizes());
       }
       alloc.replaceAllUsesWith(buffer);

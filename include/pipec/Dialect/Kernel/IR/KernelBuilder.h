@@ -30,6 +30,9 @@ public:
   /// The memory at `address`, shaped as `type`.
   mlir::Value view(mlir::Value address, mlir::ShapedType type, mlir::ValueRange dynamicSizes = {});
 
+  /// The same for a tensor of an input or an output, whose numbers a launcher finds on the GPU.
+  mlir::Value viewField(mlir::Value address, mlir::ShapedType type, mlir::ValueRange dynamicSizes);
+
   /// Stack memory that lasts as long as the function runs.
   mlir::Value stack(mlir::MemRefType type);
 

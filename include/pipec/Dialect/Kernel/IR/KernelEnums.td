@@ -17,6 +17,10 @@ def Kernel_Service : I32EnumAttr<"Service", "a service of the runtime", [
     I32EnumAttrCase<"DecodeImage", 4, "decode_image">,
     I32EnumAttrCase<"Resize", 5, "resize">,
     I32EnumAttrCase<"CropBox", 6, "crop_box">,
-    I32EnumAttrCase<"CallExtern", 7, "call_extern">]> {
+    I32EnumAttrCase<"CallExtern", 7, "call_extern">,
+    I32EnumAttrCase<"DeviceAllocate", 8, "device_allocate">,
+    I32EnumAttrCase<"DeviceWrite", 9, "device_write">,
+    I32EnumAttrCase<"DeviceRead", 10, "device_read">,
+    I32EnumAttrCase<"Launch", 11, "launch">]> {
   let cppNamespace = "::pipec::kernel";
 }

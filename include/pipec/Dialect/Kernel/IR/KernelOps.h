@@ -28,6 +28,10 @@ constexpr llvm::StringLiteral kTableAttribute = "kernel.table";
 constexpr llvm::StringLiteral kExternSiteAttribute = "kernel.site";
 /// On the function of one row: that it writes strings, which must be made to outlast the row.
 constexpr llvm::StringLiteral kWritesStringsAttribute = "kernel.writes_strings";
+/// On the function of one row: that it is a launcher, whose loops run on the GPU.
+constexpr llvm::StringLiteral kLauncherAttribute = "kernel.launcher";
+/// On a view or an allocation of a launcher: that its memory is the GPU's.
+constexpr llvm::StringLiteral kOnDeviceAttribute = "kernel.on_device";
 
 } // namespace pipec::kernel
 

@@ -102,7 +102,8 @@ def Kernel_AssertOp : Kernel_Op<"assert"> {
   let summary = "Fails the row, and returns false from its function, unless a condition holds";
   let description = [{
     With no message, the reason is the one that a service has kept. Inside a `kernel.attempt`, it
-    ends the attempt instead, and nothing is reported.
+    ends the attempt instead, and nothing is reported. On the GPU, where the call is the address of
+    the fault flag, it sets that flag and ends the thread.
 
     ```mlir
     kernel.assert %call, %inside "index {} is outside {}"(%i, %n)
@@ -111,6 +112,14 @@ def Kernel_AssertOp : Kernel_Op<"assert"> {
   let arguments = (ins Kernel_CallType:$call, I1:$condition, OptionalAttr<StrAttr>:$message,
                        Variadic<I64>:$details);
   let assemblyFormat = "$call `,` $condition ($message^)? (`(` $details^ `)`)? attr-dict";
+}
+
+def Kernel_UnfaultedOp : Kernel_Op<"unfaulted", [MemoryEffects<[MemRead]>]> {
+  let summary = "On the GPU, whether the fault flag is still clear";
+  let description = [{ `%0 = kernel.unfaulted %call` }];
+  let arguments = (ins Kernel_CallType:$call);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$call attr-dict";
 }
 
 def Kernel_AttemptOp : Kernel_Op<"attempt"> {
