@@ -37,7 +37,7 @@ enum { PIPEC_RESIZE_BILINEAR = 0, PIPEC_RESIZE_BICUBIC = 1 };
  * returns zero or null, after which the kernel calls `fail` with a null message. */
 typedef struct PipecServices {
   /* Fails the current row. `location` is "file:line:column". Each "{}" in `message` stands for the
-   * next of `values`. */
+   * next of `values`; after "%g", that is the bits of a double. */
   void (*fail)(PipecCall *call, const char *location, const char *message, const int64_t *values);
 
   /* Scratch memory that lasts until the row ends or fails. */
@@ -74,6 +74,9 @@ typedef struct PipecServices {
    * padded to 8 bytes. What the results point to is scratch memory, and has the declared static
    * extents. Can fail. */
   int64_t (*callExtern)(PipecCall *call, int64_t site, const int64_t *arguments, int64_t *results);
+
+  /* The same for the plan's built-in function number `site`. */
+  int64_t (*callBuiltin)(PipecCall *call, int64_t site, const int64_t *arguments, int64_t *results);
 
   /* The rest serve a launcher: a kernel that runs on the host and has its loops run on the GPU. Its
    * input and output tensors of numbers, also those of allocateOutput, are in device memory. Its

@@ -235,7 +235,8 @@ KernelSummary KernelOutliner::outline(const Work &work, TypeRange fields) {
   KernelBuilder b(work.loc, OpBuilder::atBlockEnd(&kernel.front()));
   Value begin = kernel.getArgument(1), end = kernel.getArgument(2);
 
-  if (chunked && work.body && !work.isSetup && !work.isLauncher && findObstacleToLanes(*work.body, work.results).empty()) {
+  if (chunked && work.body && !work.isSetup && !work.isLauncher &&
+      findObstacleToLanes(*work.body, work.results).empty()) {
     if (!work.hasChecks()) {
       work.buildLanes(b, begin, end);
       func::ReturnOp::create(b, end);

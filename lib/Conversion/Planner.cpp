@@ -43,6 +43,21 @@ json::Value toJson(Attribute value, Type scalar) {
       .Default([](Attribute other) { return text(cast<StringAttr>(other)); });
 }
 
+/// Integers are signed, unless their own type says otherwise.
+json::Value describeOptions(Attribute options) {
+  if (auto list = dyn_cast<ArrayAttr>(options))
+    return json::Array(llvm::map_range(list, describeOptions));
+  if (auto type = dyn_cast<TypeAttr>(options))
+    return spell(type.getValue());
+  auto dictionary = dyn_cast<DictionaryAttr>(options);
+  if (!dictionary)
+    return toJson(options, cast<TypedAttr>(options).getType());
+  json::Object object;
+  for (NamedAttribute entry : dictionary)
+    object[entry.getName().str()] = describeOptions(entry.getValue());
+  return object;
+}
+
 json::Value describeElement(Type type, int64_t &nextField) {
   json::Array members;
   if (auto record = dyn_cast<RecordType>(type)) {
@@ -218,6 +233,8 @@ private:
         entry[name.getValue()] = stage->hasAttr(name);
       else if (auto number = stage->getAttrOfType<IntegerAttr>(name))
         entry[name.getValue()] = number.getInt();
+      else if (auto options = stage->getAttrOfType<DictionaryAttr>(name))
+        entry[name.getValue()] = describeOptions(options);
     }
     SetVector<Value> captured;
     getUsedValuesDefinedAbove(stage->getRegions(), captured);

@@ -33,6 +33,14 @@ struct LoaderOptions {
   std::optional<int64_t> cacheMemory;
   /// An image whose header claims more pixels is refused.
   int64_t maxPixels = int64_t{1} << 28;
+  /// A longer TFRecord record, tar member or file of `read_file` is refused.
+  int64_t maxRecordBytes = int64_t{1} << 31;
+  /// So is a longer line of text or row of a table.
+  int64_t maxLineBytes = int64_t{1} << 28;
+  /// So is JSON that is nested deeper.
+  int64_t maxNesting = 1024;
+  /// Seconds after which a remote read that gets no byte is tried again.
+  double remoteTimeout = 60;
   /// By default RANK and WORLD_SIZE from the environment, else 0 and 1.
   std::optional<int> rank;
   std::optional<int> world;
@@ -41,6 +49,8 @@ struct LoaderOptions {
   /// Gets whole diagnostics, "file:line:column: warning: message", one at a time and on any thread.
   /// By default they go to stderr.
   std::function<void(const std::string &)> onWarning;
+  /// Gets the error of each element that `ignore_errors` drops, in the same way.
+  std::function<void(const std::string &)> onSkip;
   /// What the program's `extern` functions and sources call.
   Externs externs;
 };

@@ -200,6 +200,7 @@ void parseOptions(const Json &json, const PipelinePlan &pipeline, StagePlan &sta
   for (const Json &place : json.value("depends_on", Json::array()))
     stage.dependsOn.push_back(parseIndex(place, pipeline.valueCount, "value"));
   stage.remainder = lookUp(remainders, json.value("remainder", "drop"), "remainder");
+  stage.options = json.value("options", Json::object()).dump();
   if (stage.name == "extern_source")
     stage.externIndex = parseIndex(json.at("extern"), pipeline.externs.size(), "extern");
 }

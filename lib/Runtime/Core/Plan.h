@@ -41,6 +41,13 @@ struct ExternPlan {
   std::vector<Type> parameters, results;
 };
 
+struct BuiltinPlan {
+  std::string name;
+  std::string location;
+  std::vector<Type> parameters, results;
+  std::string options; ///< A JSON object.
+};
+
 struct ArgumentPlan {
   size_t value = 0;
   std::vector<std::string> parameters;
@@ -83,6 +90,7 @@ struct StagePlan {
   Remainder remainder = Remainder::Drop;
   /// The key "extern".
   size_t externIndex = 0;
+  std::string options; ///< A JSON object.
   /// The parts of the key "nested".
   std::vector<StagePlan> nestedStages;
   std::optional<SetupPlan> nestedSetup;
@@ -113,6 +121,7 @@ struct PipelinePlan {
   size_t valueCount = 0;
   std::optional<SetupPlan> setup;
   std::vector<ExternPlan> externs;
+  std::vector<BuiltinPlan> builtins;
   std::string fingerprint;
   std::string textHash;
   /// Unlike those two, this changes with what the optimiser did.

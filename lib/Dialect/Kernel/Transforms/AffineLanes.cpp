@@ -89,7 +89,8 @@ private:
     if (!isOrdering(predicate))
       return std::nullopt;
     Axes axes = lhs.axes | rhs.axes;
-    SmallVector<int64_t> left = b.getOffsets(lhs.steps, axes), right = b.getOffsets(rhs.steps, axes);
+    SmallVector<int64_t> left = b.getOffsets(lhs.steps, axes),
+                         right = b.getOffsets(rhs.steps, axes);
     SmallVector<int64_t> differences = b.getOffsets(combineSteps(b, 1, lhs, -1, rhs), axes);
     auto compareLane = [&](const int64_t *difference) {
       auto lane = difference - differences.begin();
@@ -101,7 +102,8 @@ private:
                        plus(lanes, *llvm::max_element(offsets)));
     };
     Lanes result{compareLane(llvm::min_element(differences))};
-    result.holds = b.compare(Predicate::eq, result.value, compareLane(llvm::max_element(differences)));
+    result.holds =
+        b.compare(Predicate::eq, result.value, compareLane(llvm::max_element(differences)));
     result.holds = b.both(result.holds, doesNotWrap(lhs, left));
     result.holds = b.both(result.holds, doesNotWrap(rhs, right));
     return result;
@@ -115,9 +117,11 @@ private:
       return result;
     }
     auto likelihood = [](const Lanes &lanes) { return std::pair(lanes.axes != 0, lanes.steps); };
-    bool guessesYes = getConstantIntValue(condition.value).value_or(likelihood(no) < likelihood(yes));
+    bool guessesYes =
+        getConstantIntValue(condition.value).value_or(likelihood(no) < likelihood(yes));
     Lanes result = guessesYes ? yes : no;
-    result.holds = b.both(condition.holds, guessesYes ? condition.value : b.negate(condition.value));
+    result.holds =
+        b.both(condition.holds, guessesYes ? condition.value : b.negate(condition.value));
     return result;
   }
 
@@ -173,8 +177,8 @@ Value pipec::kernel::compareInBytes(LaneBuilder &b, Predicate predicate, const L
   Type word = lhs.value.getType();
   constexpr int64_t kHuge = int64_t{1} << 61;
   for (Value side : {lhs.value, rhs.value})
-    b.expect(b.compare(Predicate::ult, b.add(side, b.integer(word, kHuge)),
-                       b.integer(word, 2 * kHuge)));
+    b.expect(
+        b.compare(Predicate::ult, b.add(side, b.integer(word, kHuge)), b.integer(word, 2 * kHuge)));
   Value distance = arith::SubIOp::create(b, rhs.value, lhs.value);
   distance = arith::MinSIOp::create(b, distance, b.integer(word, kBound));
   distance = arith::MaxSIOp::create(b, distance, b.integer(word, -kBound));

@@ -6,7 +6,8 @@
 // rule: replace the extract with the producer's body at those indices.
 //
 // Legal for a producer that cannot fail, or whose checks would still come in the same order; work
-// only moves down, so it stays below its checks. It pays if no element is then computed twice, or if the producer only rearranges its input.
+// only moves down, so it stays below its checks. It pays if no element is then computed twice, or
+// if the producer only rearranges its input.
 
 #include "pipec/Dialect/Kernel/Transforms/Passes.h"
 #include "pipec/Dialect/Pipe/Utils/Analysis.h"

@@ -96,9 +96,9 @@ Value LaneMemory::loadRun(Value start, int64_t length, bool mayLeaveMemory) {
     return vector::LoadOp::create(b, type, flat, start);
 
   // A masked load of bytes is slow or missing, and only a run at either end of memory needs one.
-  Value inside = arith::AndIOp::create(
-      b, b.compare(Predicate::sge, start, b.index(0)),
-      b.compare(Predicate::sle, start, b.add(flatSize, b.index(-length))));
+  Value inside =
+      arith::AndIOp::create(b, b.compare(Predicate::sge, start, b.index(0)),
+                            b.compare(Predicate::sle, start, b.add(flatSize, b.index(-length))));
   auto choice = scf::IfOp::create(b, type, inside, /*withElseRegion=*/true);
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(choice.thenBlock());

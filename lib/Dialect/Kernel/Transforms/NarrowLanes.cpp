@@ -77,8 +77,11 @@ std::optional<Lanes> Widener::startNarrow(Operation *op, ArrayRef<Lanes> operand
     return Lanes{integers, axes, {}, {}, bits};
   }
   if (isa<arith::ExtUIOp, arith::IndexCastUIOp>(op) && bits < kNarrowBits)
-    return Lanes{arith::ExtUIOp::create(b, narrow, b.toVector(operands[0], axes, from)), axes,
-                 {}, {}, bits + 1};
+    return Lanes{arith::ExtUIOp::create(b, narrow, b.toVector(operands[0], axes, from)),
+                 axes,
+                 {},
+                 {},
+                 bits + 1};
   if (!isa<arith::FPToSIOp>(op) || bits < kNarrowBits || !isIndex)
     return std::nullopt;
   Value floats = b.toVector(operands[0], axes, from);
@@ -99,10 +102,9 @@ std::optional<Lanes> Widener::keepNarrow(Operation *op, ArrayRef<Lanes> operands
     return std::nullopt;
 
   // The operands of an index are indices too, and what one is compared with is near it.
-  bool isExpectedSmall =
-      isa<arith::SIToFPOp>(op) || indices.contains(op->getResult(0)) ||
-      (isa<arith::CmpIOp>(op) &&
-       (indices.contains(op->getOperand(0)) || indices.contains(op->getOperand(1))));
+  bool isExpectedSmall = isa<arith::SIToFPOp>(op) || indices.contains(op->getResult(0)) ||
+                         (isa<arith::CmpIOp>(op) && (indices.contains(op->getOperand(0)) ||
+                                                     indices.contains(op->getOperand(1))));
   bool selects = isa<arith::SelectOp>(op);
   ArrayRef<Lanes> words = operands.drop_front(selects);
   auto bounds = llvm::map_to_vector(
@@ -114,10 +116,9 @@ std::optional<Lanes> Widener::keepNarrow(Operation *op, ArrayRef<Lanes> operands
     expectInNoLane(operands[0]);
     return words[1];
   }
-  unsigned bits = isa<arith::MulIOp>(op)
-                      ? bounds[0] + bounds[1]
-                      : *llvm::max_element(bounds) +
-                            isa<arith::AddIOp, arith::SubIOp, math::AbsIOp>(op);
+  unsigned bits = isa<arith::MulIOp>(op) ? bounds[0] + bounds[1]
+                                         : *llvm::max_element(bounds) +
+                                               isa<arith::AddIOp, arith::SubIOp, math::AbsIOp>(op);
   if (bits > kNarrowBits)
     return std::nullopt;
 

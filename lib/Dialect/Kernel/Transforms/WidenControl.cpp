@@ -86,8 +86,8 @@ bool Widener::widenIf(scf::IfOp branch) {
   Axes axes = getAxesInside(branch);
   Lanes condition = getExact(branch.getCondition()).front();
   if (condition.isUniform()) {
-    auto types = llvm::map_to_vector(branch.getResultTypes(),
-                                     [&](Type type) -> Type { return b.getVectorType(axes, type); });
+    auto types = llvm::map_to_vector(
+        branch.getResultTypes(), [&](Type type) -> Type { return b.getVectorType(axes, type); });
     auto wide = scf::IfOp::create(b, types, condition.value, /*addThenBlock=*/true,
                                   /*addElseBlock=*/true);
     defineVectors(branch.getResults(), wide.getResults(), axes);
@@ -104,9 +104,9 @@ bool Widener::widenIf(scf::IfOp branch) {
 
   Values ifTrue, ifFalse;
   if (!widenUnderMask(*branch.thenBlock(), condition, axes, ifTrue) ||
-      (branch.elseBlock() && !widenUnderMask(*branch.elseBlock(),
-                                             {b.negate(condition.value), condition.axes}, axes,
-                                             ifFalse)))
+      (branch.elseBlock() &&
+       !widenUnderMask(*branch.elseBlock(), {b.negate(condition.value), condition.axes}, axes,
+                       ifFalse)))
     return false;
   defineVectors(branch.getResults(),
                 selectAll(b.toVector(condition, axes, b.getI1Type()), ifTrue, ifFalse), axes);
@@ -127,9 +127,9 @@ bool Widener::widenFor(scf::ForOp loop) {
                                       b.splat(start.value, axes));
     stop = vector::ReductionOp::create(b, vector::CombiningKind::MAXSI, stops);
   }
-  auto wide = scf::ForOp::create(b, start.value, stop, step.value,
-                                 getVectors(loop.getInitArgs(), axes),
-                                 [](OpBuilder &, Location, Value, ValueRange) {});
+  auto wide =
+      scf::ForOp::create(b, start.value, stop, step.value, getVectors(loop.getInitArgs(), axes),
+                         [](OpBuilder &, Location, Value, ValueRange) {});
   define(loop.getInductionVar(), {wide.getInductionVar()});
   defineVectors(loop.getRegionIterArgs(), wide.getRegionIterArgs(), axes);
   defineVectors(loop.getResults(), wide.getResults(), axes);

@@ -82,8 +82,8 @@ bool Widener::widen(Operation *op) {
 
 static bool onlyReadsOrChecks(Operation *root) {
   auto check = [](Operation *op) {
-    return isa<memref::LoadOp, AssertOp>(op) || op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
-                   isMemoryEffectFree(op)
+    return isa<memref::LoadOp, AssertOp>(op) ||
+                   op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() || isMemoryEffectFree(op)
                ? WalkResult::advance()
                : WalkResult::interrupt();
   };

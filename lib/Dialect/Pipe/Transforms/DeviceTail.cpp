@@ -120,8 +120,8 @@ Value DeviceTail::buildForAllRows(OpBuilder &builder, Operation *op, Value rows,
                                   const IRMapping &stacked) {
   Location loc = op->getLoc();
   auto type = cast<RankedTensorType>(stack(op->getResult(0).getType()));
-  Value destination =
-      tensor::EmptyOp::create(builder, loc, type, ValueRange(rows).take_front(type.isDynamicDim(0)));
+  Value destination = tensor::EmptyOp::create(builder, loc, type,
+                                              ValueRange(rows).take_front(type.isDynamicDim(0)));
   Value row;
   linalg::GenericOp generic =
       buildFromIndices(builder, loc, destination, [&](OpBuilder &inner, ValueRange indices) {
@@ -173,8 +173,9 @@ MapOp DeviceTail::apply() {
   IRMapping mapping;
   for (auto [value, field] : llvm::zip(crossing, getFieldArguments(*map.getBody())))
     mapping.map(value, isBatch ? field : convertCrossing(builder, field, value.getType()));
-  Value rows = isBatch ? tensor::DimOp::create(builder, map.getLoc(), mapping.lookup(crossing[0]), 0)
-                       : Value();
+  Value rows = isBatch
+                   ? tensor::DimOp::create(builder, map.getLoc(), mapping.lookup(crossing[0]), 0)
+                   : Value();
   for (Operation &op : body) {
     if (!tail.contains(&op))
       continue;
@@ -189,7 +190,8 @@ MapOp DeviceTail::apply() {
 
   builder.setInsertionPoint(yield);
   yield->setOperands(llvm::map_to_vector(crossing, [&](Value value) {
-    return value.getType().isIndex() ? convertCrossing(builder, value, builder.getI64Type()) : value;
+    return value.getType().isIndex() ? convertCrossing(builder, value, builder.getI64Type())
+                                     : value;
   }));
   eraseDeadOps(body);
   return map;

@@ -209,7 +209,8 @@ struct HoistCachePass : pipec::impl::HoistCachePassBase<HoistCachePass> {
                        << "; it was moved above the random part, so each epoch still draws afresh";
   }
 
-  /// Starts a cache where the host's part ends, and keeps it if it comes to rest below something worth saving.
+  /// Starts a cache where the host's part ends, and keeps it if it comes to rest below something
+  /// worth saving.
   void placeAutomatic() {
     PipelineOp pipeline = getOperation();
     SmallVector<ToDeviceOp> transfers = collect<ToDeviceOp>(pipeline);

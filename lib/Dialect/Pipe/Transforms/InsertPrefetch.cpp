@@ -4,9 +4,9 @@
 //   =>  fixed_records(...).shuffle(n).prefetch().map(f) parallel .prefetch()
 //
 // A prefetch changes only when work is done, so it is legal anywhere. One pays at the end, before
-// the transfer to the GPU, and after a stage that blocks. There it waits for the first stage that touches the data, so that
-// shuffles and caches on the way still see references. A stage may run in parallel unless its body
-// has effects, since the runtime restores the order.
+// the transfer to the GPU, and after a stage that blocks. There it waits for the first stage that
+// touches the data, so that shuffles and caches on the way still see references. A stage may run in
+// parallel unless its body has effects, since the runtime restores the order.
 
 #include "pipec/Dialect/Pipe/Transforms/Passes.h"
 #include "pipec/Dialect/Pipe/Utils/Analysis.h"

@@ -35,7 +35,8 @@ struct PlaceOnDevicePass : pipec::impl::PlaceOnDevicePassBase<PlaceOnDevicePass>
     Remarks remarks(getArgument());
     SmallVector<StageOpInterface> between{transfer};
     auto stage = transfer.getInput().getDefiningOp<StageOpInterface>();
-    for (; stage && stage.onlyMoves(); stage = stage->getOperand(0).getDefiningOp<StageOpInterface>())
+    for (; stage && stage.onlyMoves();
+         stage = stage->getOperand(0).getDefiningOp<StageOpInterface>())
       between.push_back(stage);
     if (!isa_and_present<MapOp, BatchOp>(stage.getOperation()) || !stage.getElementBody())
       return remarks.refused(transfer.getLoc(), "moved no work to the GPU: no map ends just above");
@@ -46,10 +47,11 @@ struct PlaceOnDevicePass : pipec::impl::PlaceOnDevicePassBase<PlaceOnDevicePass>
                              "moved no work to the GPU: what the " + describe(stage) +
                                  " does last is small, shrinks its data, or is not an elementwise "
                                  "loop that cannot fail");
-    remarks.rewrote(transfer.getLoc(),
-                    llvm::formatv("moved the tail of the {0} to the GPU, so that {1:P0} of the bytes "
-                                  "cross",
-                                  describe(stage), tail.getBytesAfter() / tail.getBytesBefore()));
+    remarks.rewrote(
+        transfer.getLoc(),
+        llvm::formatv("moved the tail of the {0} to the GPU, so that {1:P0} of the bytes "
+                      "cross",
+                      describe(stage), tail.getBytesAfter() / tail.getBytesBefore()));
     MapOp map = tail.apply();
     for (StageOpInterface crossed : llvm::reverse(between))
       moveBelow(map, crossed);

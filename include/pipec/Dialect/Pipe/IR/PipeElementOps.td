@@ -16,7 +16,8 @@ def Pipe_RequireOp : Pipe_Op<"require", [CanFail, AllTypesMatch<["value", "resul
   let summary = "Passes on a value if a condition holds, and fails the element if not";
   let description = [{
     Whatever relies on the condition uses the result, so the check moves with that work and is
-    dropped with it. Each `{}` in the message stands for the next of `details`.
+    dropped with it. Each `{}` in the message stands for the next of `details`, and after
+    `%g` that is the bits of an f64.
 
     ```mlir
     %1 = pipe.require %i if %inside else "index {} is outside {}"(%a, %b) : index
@@ -58,6 +59,41 @@ def Pipe_ExternCallOp : Pipe_Op<"extern_call", [
     `:` functional-type($values, $results)
   }];
   let extraClassDeclaration = [{ CostClass getCostClass() { return CostClass::Blocking; } }];
+}
+
+// A function of the runtime, which is specialised to the call's types and `options` when a loader
+// opens. `signature` has the declared types, with their structure and signedness.
+class Pipe_BuiltinCall<string mnemonic, string cost>
+    : Pipe_Op<mnemonic, [CanFail, CostOpInterface]> {
+  let arguments = (ins StrAttr:$callee, TypeAttrOf<FunctionType>:$signature,
+                       DictionaryAttr:$options, Variadic<AnyType>:$values);
+  let results = (outs Variadic<AnyType>:$results);
+  let assemblyFormat = [{
+    $callee `(` $values `)` $options `as` $signature attr-dict
+    `:` functional-type($values, $results)
+  }];
+  let extraClassDeclaration = "CostClass getCostClass() { return CostClass::" # cost # "; }";
+}
+
+def Pipe_ParseOp : Pipe_BuiltinCall<"parse", "Heavy"> {
+  let summary = "Parses a record into the fields of a schema";
+  let description = [{
+    `%1 = pipe.parse "parse_json"(%0) {schema = [...]} as (!pipe.string) -> i64 : (!pipe.string) -> i64`
+  }];
+}
+
+def Pipe_TextOp : Pipe_BuiltinCall<"text", "Tensor"> {
+  let summary = "Applies a function on text to a string, or to each of a tensor";
+  let description = [{
+    `%1 = pipe.text "parse_int"(%0) {} as (!pipe.string) -> i64 : (!pipe.string) -> i64`
+  }];
+}
+
+def Pipe_FetchOp : Pipe_BuiltinCall<"fetch", "Blocking"> {
+  let summary = "Reads the file at a path or a URL";
+  let description = [{
+    `%1 = pipe.fetch "read_file"(%0) {} as (!pipe.string) -> !pipe.string : (!pipe.string) -> !pipe.string`
+  }];
 }
 
 //===- Strings ----------------------------------------------------------------------------------===

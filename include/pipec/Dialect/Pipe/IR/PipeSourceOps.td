@@ -94,6 +94,56 @@ def Pipe_FixedRecordsOp : Pipe_Source<"fixed_records"> {
   let argumentNames = ["path", "size", "header", "stride"];
 }
 
+// A source that reads files of one format. `options` has its constant arguments, such as a schema,
+// and goes into the plan as it is. `values` are the others. It yields the fields that its result
+// still has.
+class Pipe_Reader<string mnemonic> : Pipe_Source<mnemonic> {
+  let arguments = (ins Pipe_Paths:$path, Variadic<AnyType>:$values, DictionaryAttr:$options);
+  let assemblyFormat = [{
+    $path `:` type($path) (`(` $values^ `:` type($values) `)`)? $options attr-dict
+    `->` type($result)
+  }];
+  let hasVerifier = 0;
+  let isBlocking = 1;
+  let argumentNames = ["path"];
+}
+
+def Pipe_TfRecordOp : Pipe_Reader<"tfrecord"> {
+  let summary = "The records of TFRecord files";
+  let description = [{ `%0 = pipe.tfrecord %path : !pipe.string {} -> <!pipe.string>` }];
+}
+
+def Pipe_WebDatasetOp : Pipe_Reader<"webdataset"> {
+  let summary = "The samples of tar files, in which neighbouring members share a key";
+  let description = [{
+    `%0 = pipe.webdataset %path : !pipe.string {fields = ["cls"]} -> <!pipe.record<cls: !pipe.string>>`
+  }];
+}
+
+def Pipe_TextLinesOp : Pipe_Reader<"text_lines"> {
+  let summary = "The lines of text files";
+  let description = [{ `%0 = pipe.text_lines %path : !pipe.string {} -> <!pipe.string>` }];
+}
+
+def Pipe_CsvOp : Pipe_Reader<"csv"> {
+  let summary = "The rows of tables";
+  let description = [{
+    `%0 = pipe.csv %path : !pipe.string {schema = [...]} -> <!pipe.record<age: f32>>`
+  }];
+}
+
+def Pipe_JsonlOp : Pipe_Reader<"jsonl"> {
+  let summary = "The objects of JSON Lines files";
+  let description = [{
+    `%0 = pipe.jsonl %path : !pipe.string {schema = [...]} -> <!pipe.record<age: f32>>`
+  }];
+}
+
+def Pipe_NpyOp : Pipe_Reader<"npy"> {
+  let summary = "The slices of NumPy's array files along their first axis";
+  let description = [{ `%0 = pipe.npy %path : !pipe.string {} -> <tensor<28x28xf32>>` }];
+}
+
 def Pipe_ExternSourceOp : Pipe_Source<"extern_source"> {
   let summary = "The elements that a callback of the trainer yields";
   let description = [{

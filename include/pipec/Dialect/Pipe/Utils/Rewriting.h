@@ -25,8 +25,8 @@ mlir::Operation *unshareProducer(mlir::OpOperand &use);
 /// Makes the one input of `stage`, a map, the first part of `stage`'s own body, and erases the map.
 void absorbInputMap(StageOpInterface stage);
 
-/// Puts `step`, a one-to-one stage that nothing uses, after `stage`, which then yields what the step
-/// used to take.
+/// Puts `step`, a one-to-one stage that nothing uses, after `stage`, which then yields what the
+/// step used to take.
 void insertBelow(mlir::Operation *step, StageOpInterface stage);
 
 /// Swaps such a step with `stage`, which is its one user and passes elements on as they are.
