@@ -56,6 +56,13 @@ std::string RunReport::json() const {
   add("tasks", stats.tasks);
   add("buffer_allocations", stats.bufferAllocations);
   add("peak_buffer_bytes", stats.peakBufferBytes);
+  if (device) {
+    add("device", *device);
+    add("device_bytes", stats.deviceBytes);
+    add("staged_bytes", stats.stagedBytes);
+    add("launches", stats.launches);
+    add("device_allocations", stats.deviceAllocations);
+  }
   if (digest)
     add("digest", fmt::format("\"{}\"", *digest));
   return fmt::format("{{{}}}", fmt::join(members, ", "));

@@ -115,6 +115,8 @@ Clock::time_point Runner::runEpoch() {
     }
     if (count >= firstTimed)
       lastDelivery = Clock::now();
+    if (batch->device() && (options.print || options.digest))
+      batch = batch->toHost();
     if (options.print)
       printer.print(*batch);
     if (options.digest)
@@ -162,6 +164,7 @@ RunReport Runner::run() {
   report.peakRssBytes = processPeakRssBytes();
   report.stats = loader.stats();
   report.threads = loader.threads();
+  report.device = loader.device();
   if (options.digest)
     report.digest = digest.text();
   return report;

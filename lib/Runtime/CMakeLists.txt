@@ -115,6 +115,19 @@ target_sources(pipec_rt_objects PRIVATE
   Stages/Prefetch.cpp
 )
 
+# Delivery to a GPU.
+target_sources(pipec_rt_objects PRIVATE
+  Cuda/Device.cpp
+  Cuda/DeviceMap.cpp
+  Cuda/DevicePool.cpp
+  Cuda/Driver.cpp
+  Cuda/Lease.cpp
+  Cuda/Module.cpp
+  Cuda/PinnedRing.cpp
+  Cuda/Shipment.cpp
+  Cuda/ToDevice.cpp
+)
+
 target_include_directories(pipec_rt_objects PRIVATE .)
 target_compile_options(pipec_rt_objects PRIVATE -fno-semantic-interposition)
 target_link_libraries(pipec_rt_objects

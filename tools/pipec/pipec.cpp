@@ -121,6 +121,9 @@ void addRunOptions(CLI::App &command, RunOptions &options, bool shown) {
   running.count("--take", options.take, 0, kMaxCount, "Stop after N outputs, over all epochs");
   running.count("--rank", loader.rank, 0, kMaxWorld - 1, "This process's rank (default: $RANK)");
   running.count("--world", loader.world, 1, kMaxWorld, "All ranks (default: $WORLD_SIZE)");
+  running.count("--device", loader.device, 0, kMaxWorld,
+                "The GPU for to_device() (default: $LOCAL_RANK, else 0)");
+  running.flag("--require-device", loader.requireDevice, "Fail rather than deliver on the host");
   running.text(
       "--step-time", "TIME", "Sleep after each output, as in 10ms, as if to train",
       [&](const std::string &time) { options.stepTime = parseDuration("--step-time", time); });

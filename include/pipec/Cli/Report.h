@@ -14,6 +14,8 @@ namespace pipec::cli {
 
 struct RunReport {
   LoaderStats stats;
+  /// The CUDA device that it delivered to.
+  std::optional<int> device;
   int threads = 0;
   double seconds = 0;
   std::vector<double> epochSeconds;

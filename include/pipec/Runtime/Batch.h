@@ -34,6 +34,17 @@ public:
   /// The first extent where the pipeline is batched, else 1.
   int64_t samples() const;
 
+  /// The ordinal of the CUDA device that holds its numbers, or nothing. Strings are on the host.
+  std::optional<int> device() const;
+  /// Lets another stream than the loader's use the batch: orders `stream` after the batch is
+  /// complete, and the reuse of its memory after all that `stream` holds when the last copy is
+  /// dropped. The stream must exist until then. Does nothing on the host. Throws Error.
+  void useOn(void *stream) const;
+  /// The `cudaEvent_t` that passes when it is complete, or null on the host. The batch owns it.
+  void *event() const;
+  /// Waits for the batch and copies it to the host, unless it is there. Throws Error.
+  Batch toHost() const;
+
   const Structure &structure() const { return pipeline().structure; }
   const PipelineInfo &pipeline() const;
 

@@ -53,6 +53,13 @@ struct LoaderOptions {
   std::function<void(const std::string &)> onSkip;
   /// What the program's `extern` functions and sources call.
   Externs externs;
+  /// The ordinal of the CUDA device for `to_device()`. By default LOCAL_RANK, else 0.
+  std::optional<int> device;
+  /// The `cudaStream_t` on which the consumer uses batches; null is the legacy default stream. It
+  /// must outlive the loader and its batches. docs/cuda.md says more.
+  void *stream = nullptr;
+  /// Whether it is an error, not a warning, to deliver on the host.
+  bool requireDevice = false;
 };
 
 /// Totals since the Loader was made. They include work that was done ahead.
@@ -72,6 +79,10 @@ struct LoaderStats {
   int64_t tasks = 0;
   int64_t bufferAllocations = 0; ///< Buffers that came from the system, not from the pool.
   int64_t peakBufferBytes = 0;   ///< The most that drew on `memory` at one time.
+  int64_t deviceBytes = 0;       ///< Copied to the GPU.
+  int64_t stagedBytes = 0;       ///< Those of them that were first copied to pinned memory.
+  int64_t launches = 0;          ///< Of kernels on the GPU.
+  int64_t deviceAllocations = 0; ///< Blocks that the driver allocated or pinned.
   double consumerWaitSeconds = 0;
 };
 
@@ -111,6 +122,8 @@ public:
   const std::vector<std::string> &classes() const;
   const PipelineInfo &pipeline() const;
   int threads() const;
+  /// The ordinal of the CUDA device that it delivers to, or nothing for the host.
+  std::optional<int> device() const;
 
   /// Stops all work for good. A `next` that is waiting throws at once, as do later ones. It takes
   /// locks, so call it from a thread and not from a signal handler.

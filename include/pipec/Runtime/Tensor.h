@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -38,8 +39,9 @@ constexpr ScalarType scalarTypeOf() {
 /// lives.
 class Tensor {
 public:
-  Tensor(ScalarType type, std::span<const int64_t> shape, const void *data)
-      : scalarType(type), extents(shape), start(data) {}
+  Tensor(ScalarType type, std::span<const int64_t> shape, const void *data,
+         std::optional<int> device = {})
+      : scalarType(type), ordinal(device), extents(shape), start(data) {}
 
   ScalarType type() const { return scalarType; }
   std::span<const int64_t> shape() const { return extents; }
@@ -53,6 +55,11 @@ public:
     return product;
   }
 
+  /// The ordinal of the CUDA device that holds the values, or nothing for the host. On a device,
+  /// `bytes` and `values` throw.
+  std::optional<int> device() const { return ordinal; }
+
+  /// On a device this is a device pointer, aligned to 256 bytes unless the rank is 0.
   const void *data() const { return start; }
 
   /// The values as they lie in memory, which is how f16 and bf16 are read. Throws for strings.
@@ -63,6 +70,8 @@ public:
   std::span<const T> values() const {
     if (scalarType != scalarTypeOf<T>())
       throwWrongType(scalarName(scalarTypeOf<T>()));
+    if (ordinal)
+      throwOnDevice();
     return {static_cast<const T *>(start), static_cast<size_t>(size())};
   }
 
@@ -71,8 +80,10 @@ public:
 
 private:
   [[noreturn]] void throwWrongType(std::string_view wanted) const;
+  [[noreturn]] void throwOnDevice() const;
 
   ScalarType scalarType;
+  std::optional<int> ordinal;
   std::span<const int64_t> extents;
   const void *start;
 };

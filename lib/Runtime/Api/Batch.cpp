@@ -4,6 +4,7 @@
 
 #include "Api/Delivery.h"
 #include "Core/Messages.h"
+#include "Cuda/Lease.h"
 
 #include <algorithm>
 
@@ -11,9 +12,16 @@ namespace pipec {
 
 using runtime::usageError;
 
+runtime::Delivery::~Delivery() {
+  if (chunk->lease)
+    chunk->lease->end();
+}
+
 std::span<const std::byte> Tensor::bytes() const {
   if (scalarType == ScalarType::String)
     throwWrongType("bytes");
+  if (ordinal)
+    throwOnDevice();
   return {static_cast<const std::byte *>(start), size() * scalarSize(scalarType)};
 }
 
@@ -30,13 +38,25 @@ void Tensor::throwWrongType(std::string_view wanted) const {
   throw usageError("cannot read a tensor of {} as {}", scalarName(scalarType), wanted);
 }
 
+void Tensor::throwOnDevice() const {
+  throw usageError("cannot read a tensor on CUDA device {} from the host; give its data() to a "
+                   "kernel, or copy the batch with toHost()",
+                   *ordinal);
+}
+
 size_t Batch::fieldCount() const { return delivery->format->types.size(); }
 
 Tensor Batch::operator[](size_t index) const {
   if (index >= fieldCount())
     throw usageError("there is no field {} in a batch of {} fields", index, fieldCount());
   const runtime::Type &type = delivery->format->types[index];
-  return type.view(delivery->chunk->columns[index].cells() + row * type.cellSize());
+  const runtime::Chunk &chunk = *delivery->chunk;
+  Tensor value = type.view(chunk.columns[index].cells() + row * type.cellSize());
+  if (!chunk.lease || type.scalar == ScalarType::String)
+    return value;
+  return {type.scalar, value.shape(),
+          type.isTensor ? value.data() : chunk.lease->scalars[index] + row * type.cellSize(),
+          device()};
 }
 
 Tensor Batch::operator[](std::string_view name) const {
@@ -53,6 +73,51 @@ int64_t Batch::samples() const {
     if (Tensor value = (*this)[field]; value.rank() > 0)
       return value.shape()[0];
   return 1;
+}
+
+std::optional<int> Batch::device() const {
+  const auto &lease = delivery->chunk->lease;
+  return lease ? std::optional(lease->device().ordinal()) : std::nullopt;
+}
+
+void *Batch::event() const {
+  const auto &lease = delivery->chunk->lease;
+  return lease ? lease->ready->handle() : nullptr;
+}
+
+void Batch::useOn(void *stream) const {
+  if (const auto &lease = delivery->chunk->lease)
+    lease->useOn(static_cast<runtime::cuda::Stream>(stream));
+}
+
+Batch Batch::toHost() const {
+  using namespace runtime;
+  const Chunk &chunk = *delivery->chunk;
+  if (!chunk.lease)
+    return *this;
+  // The copy is the consumer's, and so draws on no budget.
+  auto pool = std::make_shared<BufferPool>(INT64_MAX);
+  pool->close();
+  auto copy = std::make_shared<Chunk>();
+  copy->rows = 1;
+  for (size_t field = 0; field < fieldCount(); ++field) {
+    const Type &type = delivery->format->types[field];
+    Column &column = copy->columns.emplace_back(Column::allocate(*pool, ColumnSpec::of(type), 1));
+    Tensor value = (*this)[field];
+    if (type.scalar == ScalarType::String) {
+      copyCell(column.cells(), chunk.columns[field].cells() + row * type.cellSize(),
+               type.cellSize());
+      column.payloads = chunk.columns[field].payloads;
+      continue;
+    }
+    int64_t bytes = type.denseBytes(value.shape());
+    std::byte *target =
+        type.isTensor ? column.payloads->adopt(pool->allocate(bytes)) : column.cells();
+    chunk.lease->copyToHost(target, value.data(), bytes);
+    if (type.isTensor)
+      type.setCell(column.cells(), target, value.shape());
+  }
+  return {std::make_shared<Delivery>(delivery->format, std::move(copy)), 0};
 }
 
 const PipelineInfo &Batch::pipeline() const { return *delivery->format->info; }

@@ -18,6 +18,12 @@ struct OutputFormat {
 };
 
 struct Delivery {
+  Delivery(std::shared_ptr<const OutputFormat> format, ChunkPtr chunk)
+      : format(std::move(format)), chunk(std::move(chunk)) {}
+  Delivery(const Delivery &) = delete;
+  /// Ends the chunk's lease, while the consumer's streams are sure to exist.
+  ~Delivery();
+
   std::shared_ptr<const OutputFormat> format;
   ChunkPtr chunk;
 };

@@ -6,6 +6,7 @@
 #include "Api/Resumer.h"
 #include "Core/Machine.h"
 #include "Core/Messages.h"
+#include "Cuda/Lease.h"
 #include "Stages/Builder.h"
 
 #include <chrono>
@@ -126,13 +127,15 @@ private:
       ChunkPtr chunk = root->pullSome(pass, pulledRows);
       context.scheduler.waitUntilReady(*chunk);
       chunk->leaveBudget();
+      if (chunk->lease && !chunk->failure(0))
+        chunk->lease->useOn(static_cast<cuda::Stream>(context.options.stream));
       pulledRows += chunk->rows;
       hasPulledLast = chunk->isLast;
       breakage = chunk->breakage;
       skipsAtEnd = chunk->skipsAtEnd;
       row = 0;
       if (chunk->rows > 0)
-        current = std::make_shared<Delivery>(Delivery{format, std::move(chunk)});
+        current = std::make_shared<Delivery>(format, std::move(chunk));
     } catch (...) {
       failure = makeFailure(currentError());
     }
@@ -201,6 +204,7 @@ std::optional<int64_t> Loader::length() const { return impl->root->traits().leng
 const std::vector<std::string> &Loader::classes() const { return impl->context.classes; }
 const PipelineInfo &Loader::pipeline() const { return impl->context.plan.info; }
 int Loader::threads() const { return *impl->context.options.threads; }
+std::optional<int> Loader::device() const { return impl->context.device; }
 
 void Loader::cancel() {
   if (!impl->isInForkedChild())
@@ -224,6 +228,10 @@ LoaderStats Loader::stats() const {
           .tasks = counters.tasks,
           .bufferAllocations = impl->context.pool->systemAllocations(),
           .peakBufferBytes = impl->context.pool->peak(),
+          .deviceBytes = counters.deviceBytes,
+          .stagedBytes = counters.stagedBytes,
+          .launches = counters.launches,
+          .deviceAllocations = counters.deviceAllocations,
           .consumerWaitSeconds = impl->waitSeconds};
 }
 

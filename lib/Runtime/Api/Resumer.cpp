@@ -107,8 +107,8 @@ Resumer::Resumer(const Scope &scope, const Stage &root)
   distributes = count > 0;
   const StagePlan *stage = &stages.back();
   // A cache that replays knows its rows by their positions.
-  for (; stage->name == "map" || stage->name == "prefetch" || isFixedBatch(*stage) ||
-         (stage->name == "cache" && !stage->replay);
+  for (; stage->name == "map" || stage->name == "prefetch" || stage->name == "to_device" ||
+         isFixedBatch(*stage) || (stage->name == "cache" && !stage->replay);
        stage = &stages[stage->inputs[0]])
     tail.push_back(stage);
   if (count != 1)

@@ -19,13 +19,6 @@ constexpr int64_t kHugePage = 2 << 20;
 
 int64_t roundUp(int64_t value, int64_t step) { return (value + step - 1) / step * step; }
 
-/// Four classes to each doubling. A block of most of a huge page takes whole ones.
-int64_t sizeClass(int64_t bytes) {
-  auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 4);
-  step = std::max<int64_t>(step, bytes > kHugePage * 3 / 4 ? kHugePage : PIPEC_ALIGNMENT);
-  return roundUp(std::max<int64_t>(bytes, 1), step);
-}
-
 std::byte *systemAllocate(int64_t capacity) {
   if (capacity < kSmallestMapping)
     return static_cast<std::byte *>(::operator new(capacity, std::align_val_t{PIPEC_ALIGNMENT}));
@@ -54,6 +47,13 @@ void systemFree(std::byte *block, int64_t capacity) {
 
 } // namespace
 
+/// Four classes to each doubling. A block of most of a huge page takes whole ones.
+int64_t sizeClass(int64_t bytes) {
+  auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 4);
+  step = std::max<int64_t>(step, bytes > kHugePage * 3 / 4 ? kHugePage : PIPEC_ALIGNMENT);
+  return roundUp(std::max<int64_t>(bytes, 1), step);
+}
+
 Buffer::~Buffer() {
   if (!pool)
     return;
@@ -70,12 +70,16 @@ void Buffer::leaveBudget() {
 BufferPool::BufferPool(int64_t budget)
     : budgetBytes(std::min(budget, int64_t{1} << 56)), createdAtDepth(forkDepth()) {}
 
+BufferPool::BufferPool(std::shared_ptr<BufferPool> parent, std::shared_ptr<BlockWatcher> watcher)
+    : budgetBytes(parent->budget()), createdAtDepth(forkDepth()), parent(std::move(parent)),
+      watcher(std::move(watcher)) {}
+
 BufferPool::~BufferPool() { trimIdle(0); }
 
 Buffer BufferPool::allocate(int64_t bytes) {
   if (bytes < 0 || bytes > budgetBytes)
     throw overBudget("a buffer", bytes < 0 ? INT64_MAX : bytes);
-  int64_t capacity = sizeClass(bytes);
+  int64_t capacity = sizeClass(watcher ? std::max(bytes, kSmallestMapping) : bytes);
   std::byte *block = nullptr;
   {
     std::lock_guard lock(mutex);
@@ -94,12 +98,16 @@ Buffer BufferPool::allocate(int64_t bytes) {
   if (!block) {
     block = systemAllocate(capacity);
     ++allocations;
+    if (watcher)
+      watcher->mapped(block, capacity);
   }
   charge(bytes);
   return {shared_from_this(), block, bytes, capacity};
 }
 
 void BufferPool::charge(int64_t bytes) {
+  if (parent)
+    parent->charge(bytes);
   int64_t now = used += bytes;
   for (int64_t peak = peakUsed.load(); now > peak && !peakUsed.compare_exchange_weak(peak, now);) {
   }
@@ -129,6 +137,12 @@ void BufferPool::release(std::byte *block, int64_t capacity) {
       return;
     }
   }
+  free(block, capacity);
+}
+
+void BufferPool::free(std::byte *block, int64_t capacity) {
+  if (watcher)
+    watcher->unmapping(block);
   systemFree(block, capacity);
 }
 
@@ -141,7 +155,7 @@ int64_t BufferPool::idleLimit() const {
 void BufferPool::trimIdle(int64_t limit) {
   for (auto it = idle.rbegin(); it != idle.rend() && idleBytes > limit; ++it) {
     for (; !it->second.empty() && idleBytes > limit; it->second.pop_back()) {
-      systemFree(it->second.back(), it->first);
+      free(it->second.back(), it->first);
       idleBytes -= it->first;
     }
   }

@@ -18,6 +18,17 @@ namespace pipec::runtime {
 
 class BufferPool;
 
+/// The capacity of a block that holds `bytes`.
+int64_t sizeClass(int64_t bytes);
+
+/// Hears of each block that a pool takes from the system or gives back, on any thread.
+class BlockWatcher {
+public:
+  virtual ~BlockWatcher() = default;
+  virtual void mapped(std::byte *block, int64_t bytes) = 0;
+  virtual void unmapping(std::byte *block) = 0;
+};
+
 /// A block that returns to its pool. It may outlive the loader.
 class Buffer {
 public:
@@ -48,6 +59,8 @@ private:
 class BufferPool : public std::enable_shared_from_this<BufferPool> {
 public:
   explicit BufferPool(int64_t budget);
+  /// A pool of blocks that share no page. Those in use also count against the budget of `parent`.
+  BufferPool(std::shared_ptr<BufferPool> parent, std::shared_ptr<BlockWatcher> watcher);
   ~BufferPool();
 
   /// Throws Error if `bytes` alone exceeds the budget.
@@ -70,11 +83,14 @@ public:
 private:
   friend class Buffer;
   void release(std::byte *block, int64_t capacity);
+  void free(std::byte *block, int64_t capacity);
   void trimIdle(int64_t limit);
   int64_t idleLimit() const;
 
   const int64_t budgetBytes;
   const int createdAtDepth;
+  const std::shared_ptr<BufferPool> parent;
+  const std::shared_ptr<BlockWatcher> watcher;
   std::atomic<int64_t> used = 0;
   std::atomic<int64_t> peakUsed = 0;
   std::atomic<int64_t> allocations = 0;

@@ -55,10 +55,10 @@ int64_t Schema::rowBytes() const {
   return bytes;
 }
 
-void Payloads::adopt(Buffer buffer) {
+std::byte *Payloads::adopt(Buffer buffer) {
   std::lock_guard lock(mutex);
   adoptedBytes += buffer.size();
-  buffers.push_back(std::move(buffer));
+  return buffers.emplace_back(std::move(buffer)).data();
 }
 
 void Payloads::adopt(Arena &arena) {

@@ -13,6 +13,9 @@ namespace pipec::runtime {
 
 class Source;
 struct Job;
+namespace cuda {
+class Lease;
+}
 
 /// Takes the place of a row.
 using Failure = std::shared_ptr<const Error>;
@@ -63,8 +66,8 @@ struct Schema {
 /// Keeps alive what the cells of a column point to.
 class Payloads {
 public:
-  /// Each may be called from several jobs at once.
-  void adopt(Buffer buffer);
+  /// Each may be called from several jobs at once. The first returns the buffer's memory.
+  std::byte *adopt(Buffer buffer);
   void adopt(Arena &arena);
   /// `other` is more payloads, or whatever else owns the memory, such as a nested scope.
   void borrow(std::shared_ptr<const void> other);
@@ -108,6 +111,8 @@ public:
   Failure breakage;
   /// In the last chunk: the skips that no row follows.
   int64_t skipsAtEnd = 0;
+  /// Set if its numbers are on a GPU. Such a chunk is delivered whole.
+  std::shared_ptr<cuda::Lease> lease;
 
   /// Room for `rows` rows, with cells that are not yet written.
   static std::shared_ptr<Chunk> allocate(BufferPool &pool, const Schema &schema, int64_t rows);

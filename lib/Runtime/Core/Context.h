@@ -19,6 +19,7 @@ struct Counters {
   std::atomic<int64_t> cacheHits = 0, cacheMisses = 0, cacheBytes = 0;
   std::atomic<int64_t> diskCacheHits = 0, externCalls = 0;
   std::atomic<int64_t> tasks = 0;
+  std::atomic<int64_t> deviceBytes = 0, stagedBytes = 0, launches = 0, deviceAllocations = 0;
 };
 
 /// Owns memory that cells point to. Any thread may add to it.
@@ -92,6 +93,8 @@ public:
   /// Those of the state that was loaded.
   HintLog loadedHints{SIZE_MAX};
   std::vector<std::string> classes;
+  /// The ordinal of the GPU that it delivers to.
+  std::optional<int> device;
   Scheduler scheduler;
 
 private:

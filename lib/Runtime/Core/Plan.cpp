@@ -135,6 +135,7 @@ Form formOf(const std::string &op) {
                                                     {"shuffle", Keeps},
                                                     {"cache", Keeps},
                                                     {"prefetch", Keeps},
+                                                    {"to_device", Keeps},
                                                     {"zip", Joins},
                                                     {"concatenate", Merges},
                                                     {"mix", Merges}};
@@ -240,6 +241,8 @@ StagePlan parseStage(const Json &json, const std::vector<StagePlan> &earlier,
   if (json.contains("kernel"))
     stage.kernel = parseKernel(json["kernel"], artifact,
                                inputFields + (stage.name == "scan" ? stage.arguments.size() : 0));
+  if (json.contains("launcher"))
+    stage.launcher = artifact.kernels[parseIndex(json["launcher"], artifact.kernelCount, "kernel")];
   if (json.contains("nested")) {
     const Json &nested = json["nested"];
     if (nested.contains("setup"))
@@ -329,6 +332,7 @@ PipelinePlan parsePipeline(const Json &json, const PipecArtifact &artifact) {
   pipeline.fingerprint = json.value("fingerprint", "");
   pipeline.textHash = json.value("text_hash", "");
   pipeline.planHash = nameHash(json.dump());
+  pipeline.ptx = artifact.ptx;
   pipeline.stages = parseStages(json.at("stages"), pipeline, artifact, 0);
   for (const FieldPlan &field : pipeline.stages.back().fields)
     info.fields.push_back({"", field.type.spelling()});

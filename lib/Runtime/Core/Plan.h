@@ -78,6 +78,8 @@ struct StagePlan {
   std::vector<std::string> uses;
   std::vector<FieldPlan> fields;
   std::optional<KernelPlan> kernel;
+  /// Stands in for the kernel's function on a GPU.
+  PipecKernel launcher = nullptr;
   std::vector<FieldSource> sources;
   bool parallel = false;
   bool dropRemainder = false;
@@ -126,6 +128,8 @@ struct PipelinePlan {
   std::string textHash;
   /// Unlike those two, this changes with what the optimiser did.
   uint64_t planHash = 0;
+  /// The artifact's, or null.
+  const char *ptx = nullptr;
   std::vector<StagePlan> stages;
 };
 

@@ -6,18 +6,18 @@
 
 namespace pipec::runtime {
 
-Results::Results(BufferPool &pool, const std::vector<Type> &types, int64_t rows)
-    : pool(pool), types(types), rows(rows) {
+Results::Results(BufferPool &pool, const std::vector<Type> &types, int64_t rows,
+                 NumberMemory *numbers)
+    : pool(pool), types(types), rows(rows), numbers(numbers) {
   storage.reserve(types.size());
   for (const Type &type : types) {
     Storage &result = storage.emplace_back();
     if (type.isStatic())
       result.denseRowBytes = type.denseBytes(type.shape);
     if (type.isTensor && type.isStatic()) {
-      Buffer buffer = pool.allocate(saturatingProduct(rows, result.denseRowBytes));
-      result.dense = buffer.data();
       result.column.payloads = std::make_shared<Payloads>();
-      result.column.payloads->adopt(std::move(buffer));
+      result.dense =
+          allocatePayload(storage.size() - 1, saturatingProduct(rows, result.denseRowBytes));
       continue;
     }
     result.column = Column::allocate(pool, ColumnSpec::of(type), rows);
@@ -47,7 +47,14 @@ std::byte *Results::allocate(size_t result, int64_t row, std::span<const int64_t
 
 std::byte *Results::place(size_t result, int64_t row, std::span<const int64_t> extents,
                           Arena &lasting, Arena &scratch) {
-  return lasting.allocate(types[result].denseBytes(extents), PIPEC_ALIGNMENT);
+  int64_t bytes = types[result].denseBytes(extents);
+  return numbers ? allocatePayload(result, bytes) : lasting.allocate(bytes, PIPEC_ALIGNMENT);
+}
+
+std::byte *Results::allocatePayload(size_t result, int64_t bytes) {
+  Payloads &owner = *payloads(result);
+  return numbers && types[result].isNumberTensor() ? numbers->allocate(bytes, owner)
+                                                   : owner.adopt(pool.allocate(bytes));
 }
 
 Tensor Results::value(size_t result, int64_t row) const {

@@ -7,11 +7,20 @@
 
 namespace pipec::runtime {
 
+/// Another place than the pool for tensors of numbers: pinned memory, or a GPU's.
+class NumberMemory {
+public:
+  virtual ~NumberMemory() = default;
+  /// The memory lasts as long as `owner`. Throws Error.
+  virtual std::byte *allocate(int64_t bytes, Payloads &owner) = 0;
+};
+
 /// Holds the results of a kernel for a number of rows. Jobs may write different rows at once.
 class Results {
 public:
-  /// `types` must outlive it.
-  Results(BufferPool &pool, const std::vector<Type> &types, int64_t rows);
+  /// `types` and `numbers` must outlive it.
+  Results(BufferPool &pool, const std::vector<Type> &types, int64_t rows,
+          NumberMemory *numbers = nullptr);
   virtual ~Results() = default;
 
   /// What the constructor allocates for each row.
@@ -34,6 +43,8 @@ public:
 protected:
   virtual std::byte *place(size_t result, int64_t row, std::span<const int64_t> extents,
                            Arena &lasting, Arena &scratch);
+  /// Memory that the result's payloads own.
+  std::byte *allocatePayload(size_t result, int64_t bytes);
   /// Hands over the dense memory of a scalar or string result, which stays where it is.
   Buffer takeCells(size_t result) { return std::move(*storage[result].column.buffer); }
 
@@ -48,14 +59,16 @@ private:
     /// The cells, unless the type is a static tensor.
     Column column;
   };
+  NumberMemory *const numbers;
   std::vector<Storage> storage;
 };
 
 /// Results that become the fields of one chunk, row for row.
 class ChunkResults final : public Results {
 public:
-  ChunkResults(BufferPool &pool, const std::vector<Type> &types, Chunk &chunk)
-      : Results(pool, types, chunk.rows), chunk(chunk) {}
+  ChunkResults(BufferPool &pool, const std::vector<Type> &types, Chunk &chunk,
+               NumberMemory *numbers = nullptr)
+      : Results(pool, types, chunk.rows, numbers), chunk(chunk) {}
 
   void fail(int64_t row, const Failure &failure) override { chunk.fail(row, failure); }
 

@@ -28,6 +28,7 @@ struct Type {
   }
   /// Whether a cell points to memory outside itself.
   bool hasPayload() const { return isTensor || scalar == ScalarType::String; }
+  bool isNumberTensor() const { return isTensor && scalar != ScalarType::String; }
   bool isStatic() const;
   /// The bytes of one value with these extents. Saturates.
   int64_t denseBytes(std::span<const int64_t> extents) const;

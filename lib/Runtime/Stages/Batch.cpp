@@ -27,7 +27,8 @@ public:
         size(Arguments(scope.values, plan).integer("size", 1)),
         launcher(scope, plan, plan.kernel.value_or(copyingKernel(input->schema())),
                  input->schema()),
-        rowBytes(std::max<int64_t>(1, Results::rowBytes(launcher.resultTypes()))) {
+        rowBytes(std::max<int64_t>(1, Results::rowBytes(launcher.resultTypes()))),
+        numbers(context.shared<BatchTarget>(plan).numbers) {
     std::vector<ColumnSpec> fields;
     for (Type type : launcher.resultTypes()) {
       type.isTensor = true;
@@ -109,7 +110,7 @@ private:
       return Chunk::end(batchTooLarge(*context.pool, plan, std::min(size, wanted), rowBytes));
     context.scheduler.makeRoom(room * rowBytes);
     Assembly assembly{std::make_shared<BatchSlots>(*context.pool, plan, input->schema(),
-                                                   launcher.resultTypes(), room, size)};
+                                                   launcher.resultTypes(), room, size, numbers)};
     assembly.jobs->rows = 1;
     launchRows(rows, std::min(room, rows.count), assembly);
     if (room < wanted && !hasEnded) {
@@ -176,6 +177,7 @@ private:
   const int64_t size;
   KernelLauncher launcher;
   const int64_t rowBytes;
+  NumberMemory *const numbers;
   /// The input rows that fall in a batch, where the length is known.
   int64_t usedRows = INT64_MAX;
 

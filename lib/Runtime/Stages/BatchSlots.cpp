@@ -9,8 +9,9 @@
 namespace pipec::runtime {
 
 BatchSlots::BatchSlots(BufferPool &pool, const StagePlan &plan, const Schema &input,
-                       const std::vector<Type> &types, int64_t rows, int64_t size)
-    : Results(pool, types, rows), plan(plan), input(input), size(size) {
+                       const std::vector<Type> &types, int64_t rows, int64_t size,
+                       NumberMemory *numbers)
+    : Results(pool, types, rows, numbers), plan(plan), input(input), size(size) {
   for (size_t result = 0; result < types.size(); ++result)
     if (!types[result].isStatic())
       dynamicResults.push_back(result);
@@ -37,10 +38,8 @@ std::byte *BatchSlots::place(size_t result, int64_t row, std::span<const int64_t
   Stack &stack = stacks[row / size * types.size() + result];
   if (!stack.data) {
     stack.rows = std::min({size, rows, pool.budget() / std::max<int64_t>(bytes, 1)});
-    Buffer buffer = pool.allocate(stack.rows * bytes);
+    stack.data = allocatePayload(result, stack.rows * bytes);
     stack.extents.assign(extents.begin(), extents.end());
-    stack.data = buffer.data();
-    payloads(result)->adopt(std::move(buffer));
   }
   if (row % size < stack.rows && std::ranges::equal(extents, stack.extents))
     return stack.data + row % size * bytes;

@@ -13,7 +13,7 @@ public:
   /// Has room for `rows` rows of `types`, in batches of `size`. `input` is the schema of the rows
   /// that they are computed from.
   BatchSlots(BufferPool &pool, const StagePlan &plan, const Schema &input,
-             const std::vector<Type> &types, int64_t rows, int64_t size);
+             const std::vector<Type> &types, int64_t rows, int64_t size, NumberMemory *numbers);
 
   /// Notes the next input rows, in case a message must name one.
   void addMembers(const Chunk &members);

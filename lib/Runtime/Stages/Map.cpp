@@ -10,12 +10,7 @@ class Map final : public Transform {
 public:
   Map(Scope &scope, const StagePlan &plan, const Schema &input)
       : context(scope.context), plan(plan), inputFields(input.fieldCount) {
-    std::vector<ColumnSpec> fields;
-    fields.reserve(plan.sources.size());
-    for (FieldSource source : plan.sources)
-      fields.push_back(source.isResult ? ColumnSpec::of(plan.kernel->results[source.index])
-                                       : input.columns[source.index]);
-    outputSchema = {std::move(fields), input.marks, input.origins()};
+    outputSchema = mapSchema(plan, input);
     if (plan.kernel)
       launcher.emplace(scope, plan, *plan.kernel, input);
   }
@@ -28,12 +23,7 @@ public:
       context.scheduler.makeRoom(Results::rowBytes(types) * input->rows);
       results = std::make_shared<ChunkResults>(*context.pool, types, *output);
     }
-    output->columns.reserve(schema().columns.size());
-    for (FieldSource source : plan.sources)
-      output->columns.push_back(source.isResult ? results->column(source.index)
-                                                : input->columns[source.index]);
-    output->columns.insert(output->columns.end(), input->columns.begin() + inputFields,
-                           input->columns.end());
+    attachMapColumns(plan, inputFields, *input, results.get(), *output);
     if (launcher)
       launcher->launch(input, std::move(results), 0, pass, output);
     else
@@ -57,6 +47,25 @@ private:
 };
 
 } // namespace
+
+Schema mapSchema(const StagePlan &plan, const Schema &input) {
+  std::vector<ColumnSpec> fields;
+  fields.reserve(plan.sources.size());
+  for (FieldSource source : plan.sources)
+    fields.push_back(source.isResult ? ColumnSpec::of(plan.kernel->results[source.index])
+                                     : input.columns[source.index]);
+  return {std::move(fields), input.marks, input.origins()};
+}
+
+void attachMapColumns(const StagePlan &plan, size_t inputFields, const Chunk &input,
+                      const Results *results, Chunk &output) {
+  output.columns.reserve(plan.sources.size() + input.columns.size() - inputFields);
+  for (FieldSource source : plan.sources)
+    output.columns.push_back(source.isResult ? results->column(source.index)
+                                             : input.columns[source.index]);
+  output.columns.insert(output.columns.end(), input.columns.begin() + inputFields,
+                        input.columns.end());
+}
 
 std::unique_ptr<Transform> makeMap(Scope &scope, const StagePlan &plan, const Schema &input) {
   return std::make_unique<Map>(scope, plan, input);

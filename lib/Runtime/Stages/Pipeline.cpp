@@ -3,6 +3,7 @@
 #include "Cache/Provenance.h"
 #include "Core/KernelLauncher.h"
 #include "Core/Messages.h"
+#include "Cuda/ToDevice.h"
 #include "Stages/Builder.h"
 
 namespace pipec::runtime {
@@ -29,6 +30,10 @@ Operators allOperators() {
   all.merge(elementOperators());
   all.merge(batchingOperators());
   all.merge(externOperators());
+  // Only a pipeline that has found no GPU opens it here.
+  all["to_device"] = [](Builder &builder, const StagePlan &plan, Demand demand) {
+    return builder.openInput(plan, demand);
+  };
   return all;
 }
 
@@ -104,10 +109,13 @@ StagePtr openPipeline(Scope &scope) {
   std::optional<int64_t> depth;
   for (; plan->name == "prefetch"; plan = &builder.inputOf(*plan))
     depth = std::max(depth.value_or(0), prefetchDepth(scope, *plan));
-  StagePtr stage = builder.openRead(*plan, {});
+  StagePtr stage = cuda::openOnDevice(builder, *plan);
+  if (!stage)
+    stage = builder.openRead(*plan, {});
   if (!depth)
     return stage;
-  return makePrefetch(scope.context, std::move(stage), {.depth = *depth, .delivers = true});
+  return makePrefetch(scope.context, std::move(stage),
+                      {.depth = *depth, .delivers = true, .deepens = !scope.context.device});
 }
 
 } // namespace pipec::runtime

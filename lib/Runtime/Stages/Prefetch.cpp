@@ -220,7 +220,8 @@ private:
     // The next chunk is likely to be as large, and its jobs need room too.
     if (!context.pool->hasRoom(2 * contents.largest))
       return false;
-    if (rows < options.depth || tuner.hasRoom(contents))
+    if (rows < options.depth ||
+        (options.deepens ? tuner.hasRoom(contents) : contents.chunks < DepthTuner::kFewestChunks))
       return true;
     heldChunks = contents.chunks;
     return false;

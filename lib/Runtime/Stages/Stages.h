@@ -3,6 +3,7 @@
 #ifndef PIPEC_RUNTIME_STAGES_STAGES_H
 #define PIPEC_RUNTIME_STAGES_STAGES_H
 
+#include "Core/Results.h"
 #include "Core/Scope.h"
 #include "Core/Stage.h"
 
@@ -33,7 +34,15 @@ private:
 /// Reads the field, which is a reference.
 std::unique_ptr<Transform> makeRead(Context &context, const Schema &input, size_t field);
 std::unique_ptr<Transform> makeMap(Scope &scope, const StagePlan &plan, const Schema &input);
+Schema mapSchema(const StagePlan &plan, const Schema &input);
+/// Gives a map's output its columns. `results` may be null if there is no kernel.
+void attachMapColumns(const StagePlan &plan, size_t inputFields, const Chunk &input,
+                      const Results *results, Chunk &output);
 
+/// The shared state by which a later stage has a batch stage write to other memory than the pool.
+struct BatchTarget {
+  NumberMemory *numbers = nullptr;
+};
 StagePtr makeBatch(Scope &scope, const StagePlan &plan, StagePtr input, Marks wanted);
 /// An input that `mayStall` is asked for no row that another is known to lack.
 StagePtr makeZip(Context &context, std::vector<StagePtr> inputs, std::vector<bool> mayStall,
@@ -52,6 +61,8 @@ struct PrefetchOptions {
   bool delivers = false;
   /// Whether to ask for its input's grain even when fewer rows are queued.
   bool keepsGrain = false;
+  /// False where the chunks are on a GPU, whose memory the budget does not count.
+  bool deepens = true;
 };
 StagePtr makePrefetch(Context &context, StagePtr input, PrefetchOptions options);
 

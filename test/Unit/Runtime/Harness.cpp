@@ -275,7 +275,7 @@ std::string errorOf(const std::function<void()> &action) {
   try {
     action();
   } catch (const Error &error) {
-    const char *kinds[] = {"usage ", "data ", "cancelled ", "memory "};
+    const char *kinds[] = {"usage ", "data ", "cancelled ", "memory ", "device "};
     return kinds[static_cast<int>(error.kind())] + std::string(error.what());
   }
   return "no error";
