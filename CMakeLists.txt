@@ -24,6 +24,7 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initi
 include_directories(include)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(PipecCuda)
 add_subdirectory(lib/Runtime)
 add_subdirectory(lib/Cli)
 

@@ -1,4 +1,5 @@
 add_subdirectory(Unit)
+add_subdirectory(Cuda)
 
 if(PIPEC_BUILD_COMPILER)
   configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)

@@ -24,7 +24,9 @@ cd "$root"
 while read -r file; do
   [[ -f $file ]] || continue
   case $file in
-    *.h) cxx+=("$file") ;;
+    *.h | *.cu) cxx+=("$file") ;;
+    # Without the CUDA Toolkit these are not built, and clang-tidy cannot read them.
+    test/Cuda/*.cpp) cxx+=("$file") && [[ -d $build/test/driver ]] && cxx_sources+=("$file") ;;
     *.c | *.cpp) cxx+=("$file") cxx_sources+=("$file") ;;
     test/*.py) python_files+=("$file") ;;
     *.py) python_files+=("$file") python_sources+=("$file") ;;

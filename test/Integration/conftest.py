@@ -4,6 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "pictures")
 
+from device_driver import gpu, no_gpu  # noqa: E402, F401
 from harness import Pipec  # noqa: E402
 from pictures import save, scene  # noqa: E402
 
