@@ -76,7 +76,7 @@ struct Compilation::State {
   }
 
   CompileOptions options;
-  Cpu cpu = Cpu::host();
+  Cpu cpu = options.portable ? Cpu::portable() : Cpu::host();
   llvm::SourceMgr sources;
   MLIRContext context{makeRegistry(), MLIRContext::Threading::DISABLED};
   SourceMgrDiagnosticHandler diagnostics{sources, &context};

@@ -1,4 +1,4 @@
-// Describes the host's CPU.
+// Describes the CPUs that code is generated for.
 
 #include "pipec/Abi.h"
 #include "pipec/Target/Artifact.h"
@@ -17,4 +17,8 @@ pipec::Cpu pipec::Cpu::host() {
 
   unsigned vectorBits = present.lookup("avx512bw") ? 512 : present.lookup("avx2") ? 256 : 128;
   return {llvm::sys::getHostCPUName().str(), llvm::join(usable, ","), vectorBits};
+}
+
+pipec::Cpu pipec::Cpu::portable() {
+  return {"x86-64-v3", "sse3,ssse3,sse4.1,sse4.2,popcnt,avx,avx2,fma,f16c,bmi,bmi2", 256};
 }

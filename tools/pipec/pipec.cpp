@@ -82,6 +82,9 @@ private:
 void addCompileOptions(Section section, CompileOptions &options) {
   section.choice<bool, bool>("-O", "LEVEL", options.optimize, {{"0", false}, {"2", true}},
                              "-O0 runs the program as written; -O2, the default, optimises");
+  section.choice<bool, bool>("--cpu", "NAME", options.portable,
+                             {{"native", false}, {"x86-64-v3", true}},
+                             "native, the default, or x86-64-v3 for any CPU with AVX2");
   section.size("--auto-cache", options.autoCacheBytes,
                "Let the compiler place a cache of this size, as in 512M");
 }

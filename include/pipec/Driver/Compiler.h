@@ -15,6 +15,8 @@ struct CompileOptions {
   bool optimize = true;
   /// The budget of a cache that the compiler may place itself. Zero places none.
   int64_t autoCacheBytes = 0;
+  /// Whether kernels are for any x86-64-v3 CPU, rather than for this one.
+  bool portable = false;
 };
 
 /// A form of the program on its way to an artifact.

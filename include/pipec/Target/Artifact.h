@@ -15,6 +15,8 @@ struct Cpu {
   unsigned vectorBits = 128;
 
   static Cpu host();
+  /// The level x86-64-v3, which has AVX2.
+  static Cpu portable();
 };
 
 enum class ArtifactForm { LlvmText, SharedObject };
