@@ -75,8 +75,9 @@ Block *findBlock(Blocks &blocks, const void *data, size_t size) {
 void noteUse(const Call &call, Block &block, CUstream stream, bool writes) {
   call.require(followsAll(stream->clock, block.writes),
                "device memory is used, but no event orders that after another stream's write");
-  call.require(!writes || followsAll(stream->clock, block.reads),
-               "device memory is overwritten, but no event orders that after another stream's read");
+  call.require(
+      !writes || followsAll(stream->clock, block.reads),
+      "device memory is overwritten, but no event orders that after another stream's read");
   (writes ? block.writes : block.reads).ticks[stream] = stream->clock.ticks[stream];
 }
 
@@ -140,7 +141,8 @@ CUresult cuMemHostRegister(void *data, size_t size, unsigned flags) {
     call.require(std::bit_cast<uintptr_t>(data) % kPage == 0 && size % kPage == 0 && size > 0,
                  "the range is not whole pages");
     for (const auto &[other, block] : state().pinnedBlocks)
-      call.require(other >= start + size || other + block.size <= start, "it is registered already");
+      call.require(other >= start + size || other + block.size <= start,
+                   "it is registered already");
     state().pinnedBlocks[start] = {call.context(), start, size};
     return CUDA_SUCCESS;
   });
@@ -206,4 +208,15 @@ CUresult cuMemsetD32Async(CUdeviceptr target, unsigned value, size_t count, CUst
     return enqueueAccess(call, stream, &deviceBlock(call, target, count * sizeof value), nullptr,
                          [=] { std::fill_n(std::bit_cast<unsigned *>(target), count, value); });
   });
+}
+
+CUresult cuMemHostAlloc(void **data, size_t size, unsigned flags) {
+  *data = std::aligned_alloc(kPage, roundUp(size, kPage));
+  return cuMemHostRegister(*data, roundUp(size, kPage), flags);
+}
+
+CUresult cuMemFreeHost(void *data) {
+  CUresult result = cuMemHostUnregister(data);
+  std::free(data);
+  return result;
 }
