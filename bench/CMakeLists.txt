@@ -6,3 +6,9 @@ target_compile_definitions(pipec-time-loader PRIVATE PIPEC_BENCH_VERSION="${PROJ
 target_link_libraries(pipec-time-loader PRIVATE pipec_rt)
 
 add_library(pipec-sleepers MODULE latency/Sleepers.c)
+
+find_package(fmt REQUIRED)
+add_executable(pipec-gpu-checks gpu/Compare.cpp gpu/Figures.cpp gpu/Main.cpp)
+target_include_directories(pipec-gpu-checks PRIVATE ${PROJECT_SOURCE_DIR}/lib/Runtime)
+target_compile_options(pipec-gpu-checks PRIVATE -O1)
+target_link_libraries(pipec-gpu-checks PRIVATE pipec_rt fmt::fmt ${CMAKE_DL_LIBS})
