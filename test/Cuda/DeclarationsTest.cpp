@@ -17,6 +17,9 @@ template <typename T>
 struct Own<T *> : std::add_pointer<typename Own<T>::type> {};
 template <>
 struct Own<CUdeviceptr> : std::type_identity<void *> {};
+/// CUdeviceptr has no constant form.
+template <>
+struct Own<const void *> : std::type_identity<void *> {};
 template <>
 struct Own<CUctx_st> : std::type_identity<OpaqueContext> {};
 template <>
@@ -29,6 +32,8 @@ template <>
 struct Own<CUfunc_st> : std::type_identity<OpaqueFunction> {};
 template <typename... Args>
 struct Own<CUresult(Args...)> : std::type_identity<Call<typename Own<Args>::type...>> {};
+template <typename... Args>
+struct Own<Call<Args...>> : Own<CUresult(Args...)> {};
 
 /// The symbol that a program which includes cuda.h would link to.
 #define SYMBOL_OF(name) #name
@@ -36,7 +41,8 @@ struct Own<CUresult(Args...)> : std::type_identity<Call<typename Own<Args>::type
 TEST(Declarations, FunctionsHaveTheSymbolsAndParametersOfTheToolkit) {
 #define COMPARE(name, cudaName, suffix, ...)                                                       \
   EXPECT_STREQ(#cudaName suffix, SYMBOL_OF(cudaName));                                             \
-  EXPECT_TRUE((std::is_same_v<decltype(Driver::name), Own<decltype(cudaName)>::type>)) << #cudaName;
+  EXPECT_TRUE((std::is_same_v<Own<decltype(Driver::name)>::type, Own<decltype(cudaName)>::type>))  \
+      << #cudaName;
   PIPEC_CUDA_FUNCTIONS(COMPARE)
 #undef COMPARE
 }

@@ -77,7 +77,7 @@ def test_a_run_that_stops_early_leaks_nothing(gpu, record_run):
 def test_a_failure_on_the_host_keeps_its_place(gpu, no_gpu):
     run = "run", gpu.main("range(20).map(i => arange(9)[i]).batch(2).to_device()"), "--print"
     device, host = gpu(*run, status=1), no_gpu(*run, status=1)
-    assert device.stdout == host.stdout == "[0, 1]\n[2, 3]\n[4, 5]\n[6, 7]\n"
+    assert device.stdout == host.stdout == "[0,1]\n[2,3]\n[4,5]\n[6,7]\n"
     assert host.stderr.endswith(device.stderr)
 
 

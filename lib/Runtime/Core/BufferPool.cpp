@@ -15,12 +15,14 @@ namespace pipec::runtime {
 namespace {
 
 constexpr int64_t kSmallestMapping = 128 << 10;
+/// From here up, each size class is whole pages.
+constexpr int64_t kSmallestOwnMapping = 16 << 10;
 constexpr int64_t kHugePage = 2 << 20;
 
 int64_t roundUp(int64_t value, int64_t step) { return (value + step - 1) / step * step; }
 
-std::byte *systemAllocate(int64_t capacity) {
-  if (capacity < kSmallestMapping)
+std::byte *systemAllocate(int64_t capacity, bool ownsPages) {
+  if (capacity < kSmallestMapping && !ownsPages)
     return static_cast<std::byte *>(::operator new(capacity, std::align_val_t{PIPEC_ALIGNMENT}));
   int64_t slack = capacity >= kHugePage ? kHugePage : 0;
   void *mapping = mmap(nullptr, capacity + slack, PROT_READ | PROT_WRITE,
@@ -38,8 +40,8 @@ std::byte *systemAllocate(int64_t capacity) {
   return block + head;
 }
 
-void systemFree(std::byte *block, int64_t capacity) {
-  if (capacity < kSmallestMapping)
+void systemFree(std::byte *block, int64_t capacity, bool ownsPages) {
+  if (capacity < kSmallestMapping && !ownsPages)
     ::operator delete(block, std::align_val_t{PIPEC_ALIGNMENT});
   else
     munmap(block, capacity);
@@ -79,7 +81,7 @@ BufferPool::~BufferPool() { trimIdle(0); }
 Buffer BufferPool::allocate(int64_t bytes) {
   if (bytes < 0 || bytes > budgetBytes)
     throw overBudget("a buffer", bytes < 0 ? INT64_MAX : bytes);
-  int64_t capacity = sizeClass(watcher ? std::max(bytes, kSmallestMapping) : bytes);
+  int64_t capacity = sizeClass(watcher ? std::max(bytes, kSmallestOwnMapping) : bytes);
   std::byte *block = nullptr;
   {
     std::lock_guard lock(mutex);
@@ -96,7 +98,7 @@ Buffer BufferPool::allocate(int64_t bytes) {
       trimIdle(budgetBytes - used.load() - bytes);
   }
   if (!block) {
-    block = systemAllocate(capacity);
+    block = systemAllocate(capacity, watcher != nullptr);
     ++allocations;
     if (watcher)
       watcher->mapped(block, capacity);
@@ -143,13 +145,15 @@ void BufferPool::release(std::byte *block, int64_t capacity) {
 void BufferPool::free(std::byte *block, int64_t capacity) {
   if (watcher)
     watcher->unmapping(block);
-  systemFree(block, capacity);
+  systemFree(block, capacity, watcher != nullptr);
 }
 
 /// A consumer that drops many batches at once gets most of that memory back.
 int64_t BufferPool::idleLimit() const {
   constexpr int64_t kAlwaysKept = 32 << 20;
-  return isClosed ? 0 : std::min(budgetBytes - used.load(), 2 * peakUsed.load() + kAlwaysKept);
+  // A watched block is dear to map again, so it gives way only to one of another size.
+  int64_t room = watcher ? INT64_MAX : budgetBytes - used.load();
+  return isClosed ? 0 : std::min(room, 2 * peakUsed.load() + kAlwaysKept);
 }
 
 void BufferPool::trimIdle(int64_t limit) {

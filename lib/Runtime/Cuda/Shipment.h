@@ -21,6 +21,9 @@ public:
   const Chunk &input() const { return *source; }
   Lease &lease() const { return *memory; }
 
+  /// The pinned memory that it has taken, beside that of its input.
+  int64_t stagingBytes() const { return staging.allocated(); }
+
   /// The input with its tensors of numbers on the device.
   ChunkPtr upload(const Schema &schema);
   /// Gives each row a fault flag.

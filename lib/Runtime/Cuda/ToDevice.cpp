@@ -74,6 +74,7 @@ public:
         before.push_back(std::move(oldest));
       inFlight.pop_front();
     }
+    context.scheduler.makeRoom(stagingBytes);
     context.scheduler.submit(queueing, before, queued, 1, [=, this](int64_t, int64_t end) {
       guard(output.get(), [&] { queue(*shipment, pass, *output); });
       return end;
@@ -138,6 +139,7 @@ private:
     }
     shipment.seal(schema(), output, canFault);
     context.counters.deviceAllocations += pool->allocations() - allocations;
+    stagingBytes = shipment.stagingBytes();
     pool->trim(shipment.lease().allocatedBytes());
   }
 
@@ -203,6 +205,8 @@ private:
   bool launches = false;
   bool canFault = false;
   int64_t rowBytes = kDeviceAlignment;
+  /// What the last chunk took, and so the next is likely to.
+  std::atomic<int64_t> stagingBytes = 0;
   Strand queueing, waiting;
   /// Each is ready, or gone, once its chunk has arrived.
   std::deque<std::weak_ptr<Chunk>> inFlight;
