@@ -7,6 +7,7 @@ find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
 find_library(PIPEC_ISAL_LIBRARY isal REQUIRED)
 find_library(PIPEC_XXHASH_LIBRARY xxhash REQUIRED)
+find_library(PIPEC_ZSTD_LIBRARY zstd REQUIRED)
 
 add_library(pipec_rt_objects OBJECT
   Api/Artifact.cpp
@@ -34,6 +35,7 @@ add_library(pipec_rt_objects OBJECT
   Core/StreamingStage.cpp
   Core/Type.cpp
   Core/Values.cpp
+  Sources/Decompressor.cpp
   Sources/File.cpp
   Sources/FixedRecords.cpp
   Sources/ImageFolder.cpp
@@ -41,6 +43,7 @@ add_library(pipec_rt_objects OBJECT
   Sources/InputStream.cpp
   Sources/Paths.cpp
   Sources/Range.cpp
+  Sources/ReadAhead.cpp
   Stages/Batch.cpp
   Stages/BatchSlots.cpp
   Stages/BufferShuffle.cpp
@@ -132,7 +135,7 @@ target_include_directories(pipec_rt_objects PRIVATE .)
 target_compile_options(pipec_rt_objects PRIVATE -fno-semantic-interposition)
 target_link_libraries(pipec_rt_objects
   PUBLIC fmt::fmt TBB::tbb Threads::Threads ${PIPEC_ISAL_LIBRARY} ${PIPEC_XXHASH_LIBRARY}
-         ${CMAKE_DL_LIBS}
+         ${PIPEC_ZSTD_LIBRARY} ${CMAKE_DL_LIBS}
   PRIVATE nlohmann_json::nlohmann_json)
 # The plan is parsed once, and optimising the JSON library is slow.
 set_source_files_properties(Core/Plan.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

@@ -15,6 +15,7 @@ enum class ErrorKind {
   Cancelled, ///< Loader::cancel was called.
   Memory,    ///< Something does not fit its budget, or the system's memory. Exit status 1.
   Device,    ///< A GPU or its driver has failed, or is required and missing. Exit status 1.
+  Transport, ///< Remote storage failed, refused or changed. Exit status 1.
 };
 
 /// `what()` is a whole diagnostic: "file:line:column: error: message", or "error: message" where

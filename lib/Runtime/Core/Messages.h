@@ -30,7 +30,8 @@ Error currentError();
 
 /// The kind of a row's failure that `error` causes. `ignore_errors` skips only those of Data.
 inline ErrorKind failureKind(const Error &error) {
-  return error.kind() == ErrorKind::Memory ? ErrorKind::Memory : ErrorKind::Data;
+  ErrorKind kind = error.kind();
+  return kind == ErrorKind::Memory || kind == ErrorKind::Transport ? kind : ErrorKind::Data;
 }
 
 /// As in "'a', 'b' and 'c'", or "none". A long list is cut.

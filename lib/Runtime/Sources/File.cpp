@@ -11,8 +11,8 @@
 namespace pipec::runtime {
 
 // Without O_NONBLOCK, opening a FIFO would wait for a writer.
-File::File(std::string path)
-    : name(std::move(path)), handle(open(name.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+File::File(Context *context, std::string path) : name(std::move(path)) {
+  handle = open(name.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (handle < 0)
     throw dataError("cannot open '{}': {}", name, systemMessage(errno));
   struct stat status = {};
@@ -22,11 +22,21 @@ File::File(std::string path)
                     S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
   }
   bytes = status.st_size;
+  modifiedNanoseconds = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+  inode = status.st_ino;
 }
 
 File::~File() {
   if (handle >= 0)
     close(handle);
+}
+
+int64_t File::size() const { return bytes; }
+
+bool File::isSeekable() const { return true; }
+
+std::string File::version() const {
+  return fmt::format("{} {} {}", bytes, modifiedNanoseconds, inode);
 }
 
 int64_t File::read(int64_t offset, void *target, int64_t count) const {
@@ -44,11 +54,17 @@ int64_t File::read(int64_t offset, void *target, int64_t count) const {
   return done;
 }
 
-bool File::isGzip() const {
+Compression File::compression() const {
+  uint8_t first[4] = {};
+  read(0, first, sizeof first);
+  uint32_t magic = first[0] | first[1] << 8 | first[2] << 16 | uint32_t{first[3]} << 24;
   // The magic, the method "deflate", and flags whose reserved bits are clear.
-  uint8_t header[4] = {};
-  read(0, header, sizeof header);
-  return header[0] == 0x1F && header[1] == 0x8B && header[2] == 8 && header[3] < 0x20;
+  if ((magic & 0xE0FFFFFF) == 0x00088B1F)
+    return Compression::Gzip;
+  // A frame, or one of the skippable frames that pzstd starts with.
+  if (magic == 0xFD2FB528 || (magic & 0xFFFFFFF0) == 0x184D2A50)
+    return Compression::Zstd;
+  return Compression::None;
 }
 
 bool fileExists(const std::string &path) { return access(path.c_str(), F_OK) == 0; }

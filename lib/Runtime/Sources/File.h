@@ -1,4 +1,4 @@
-// Reads files by position.
+// Reads files by position, on this machine or at a URL.
 
 #ifndef PIPEC_RUNTIME_SOURCES_FILE_H
 #define PIPEC_RUNTIME_SOURCES_FILE_H
@@ -9,31 +9,61 @@
 
 namespace pipec::runtime {
 
-/// A regular file. Each function throws an Error that names it.
+class Context;
+class RemoteObject;
+
+enum class Compression { None, Gzip, Zlib, Zstd };
+
+/// A regular file or a remote object. Each function throws an Error that names it; for a remote
+/// one its kind is never Data.
+///
+/// Each `read` of a remote file costs a round trip, unless a ReadAhead has asked for the bytes. To
+/// read in order, use an InputStream. Opening one again costs nothing.
 class File {
 public:
-  explicit File(std::string path);
+  /// For a source: a remote file follows the loader's budget, timeout and cancellation.
+  File(Context &context, std::string path) : File(&context, std::move(path)) {}
+  /// For use outside a loader.
+  explicit File(std::string path) : File(nullptr, std::move(path)) {}
+  File(Context *context, std::string path);
   File(const File &) = delete;
   ~File();
 
+  /// Without the secrets that a URL may hold, so it is safe to print and to store.
   const std::string &path() const { return name; }
-  int64_t size() const { return bytes; }
+  /// Where a server does not tell the size, the first call reads the file through.
+  int64_t size() const;
   int descriptor() const { return handle; }
 
-  /// Returns less than `count` only at the end of the file. Any thread may call it.
+  bool isRemote() const { return object != nullptr; }
+  const std::shared_ptr<RemoteObject> &remote() const { return object; }
+  /// False if the server ignores ranges. Each `read` then starts at the beginning, so stream it.
+  bool isSeekable() const;
+  /// Changes with the content. Empty if the server gives no way to tell: then store nothing that
+  /// is derived from the file.
+  std::string version() const;
+
+  /// Returns less than `count` only at the end of the file. Any thread may call it. The first
+  /// kilobyte of a remote file is at hand.
   int64_t read(int64_t offset, void *target, int64_t count) const;
 
-  bool isGzip() const;
+  /// By the first bytes. Never Zlib, which has no magic.
+  Compression compression() const;
+  bool isGzip() const { return compression() == Compression::Gzip; }
 
   /// Leaves the descriptor open for good.
   void abandon() { handle = -1; }
 
 private:
   std::string name;
-  int handle;
+  std::shared_ptr<RemoteObject> object;
+  int handle = -1;
   int64_t bytes = 0;
+  int64_t modifiedNanoseconds = 0;
+  uint64_t inode = 0;
 };
 
+/// Only for local paths.
 bool fileExists(const std::string &path);
 
 } // namespace pipec::runtime

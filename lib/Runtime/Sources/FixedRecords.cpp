@@ -235,7 +235,8 @@ StagePtr openFixedRecords(Scope &scope, const StagePlan &plan, Marks wanted) {
     bytes += file.size();
     data.hash = nameHash(fmt::format("{} {} {}", data.hash, file.size(), path));
     // A file that is cut short is streamed too, so that it fails where its gzip would.
-    if (auto count = file.isGzip() ? std::nullopt : files.countRecords(file.size()))
+    if (auto count = file.compression() == Compression::None ? files.countRecords(file.size())
+                                                             : std::nullopt)
       starts.push_back(starts.back() + *count);
   }
   data.summary = fmt::format("{} bytes in {} file{}", bytes, files.paths.size(),

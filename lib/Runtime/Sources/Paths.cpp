@@ -79,4 +79,8 @@ std::vector<std::string> expandPaths(const std::vector<std::string> &patterns) {
   return paths;
 }
 
+std::vector<std::string> expandPaths(Context &context, const std::vector<std::string> &patterns) {
+  return expandPaths(patterns);
+}
+
 } // namespace pipec::runtime
