@@ -10,7 +10,7 @@ toolchain=(cmake make ninja-build ccache g++ clang-22)
 compiler=(libmlir-22-dev mlir-22-tools llvm-22-dev liblld-22-dev libzstd-dev zlib1g-dev)
 runtime=(libtbb-dev libjpeg62-turbo-dev libspng-dev libhwy-dev libisal-dev libxxhash-dev
   libfmt-dev nlohmann-json3-dev libcli11-dev libwebp-dev libcurl4-openssl-dev libsimdjson-dev
-  libfast-float-dev libprotozero-dev libfarmhash-dev)
+  libfast-float-dev libprotozero-dev libfarmhash-dev libutf8proc-dev)
 tests=(llvm-22-tools libgtest-dev libgmock-dev python3-numpy python3-pil python3-pytest
   dataset-fashion-mnist)
 linters=(clang-format-22 clang-tidy-22 python3-venv git)

@@ -60,6 +60,8 @@ size_t offsetOf(Service service) {
     return offsetof(PipecServices, cropBox);
   case Service::CallExtern:
     return offsetof(PipecServices, callExtern);
+  case Service::CallBuiltin:
+    return offsetof(PipecServices, callBuiltin);
   case Service::DeviceAllocate:
     return offsetof(PipecServices, deviceAllocate);
   case Service::DeviceWrite:

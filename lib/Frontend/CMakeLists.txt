@@ -9,6 +9,7 @@ pipec_add_compiler_library(pipec_frontend
   Builtins/Order.cpp
   Builtins/Random.cpp
   Builtins/Reductions.cpp
+  Builtins/Schemas.cpp
   Builtins/Shapes.cpp
   Builtins/Sources.cpp
   Builtins/Stages.cpp

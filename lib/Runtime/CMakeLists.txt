@@ -131,6 +131,20 @@ target_sources(pipec_rt_objects PRIVATE
   Cuda/ToDevice.cpp
 )
 
+# Parsers, and the functions on text.
+find_library(PIPEC_SIMDJSON_LIBRARY simdjson REQUIRED)
+find_library(PIPEC_FARMHASH_LIBRARY farmhash REQUIRED)
+find_library(PIPEC_UTF8PROC_LIBRARY utf8proc REQUIRED)
+target_sources(pipec_rt_objects PRIVATE
+  Parsers/JsonDocument.cpp
+  Parsers/JsonParser.cpp
+  Parsers/KeyTable.cpp
+  Parsers/RecordSchema.cpp
+  Parsers/Scalars.cpp
+)
+target_link_libraries(pipec_rt_objects
+  PUBLIC ${PIPEC_FARMHASH_LIBRARY} ${PIPEC_SIMDJSON_LIBRARY} ${PIPEC_UTF8PROC_LIBRARY})
+
 target_include_directories(pipec_rt_objects PRIVATE .)
 target_compile_options(pipec_rt_objects PRIVATE -fno-semantic-interposition)
 target_link_libraries(pipec_rt_objects

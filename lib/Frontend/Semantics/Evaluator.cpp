@@ -2,7 +2,7 @@
 
 #include "Semantics/Evaluator.h"
 
-#include "Builtins/Builtin.h"
+#include "Builtins/Schemas.h"
 #include "Semantics/Arithmetic.h"
 #include "Semantics/Conversions.h"
 #include "Syntax/Parser.h"
@@ -131,7 +131,7 @@ Object Evaluator::visit(const ast::Record &node) {
       e.fail("only a field of a schema has a default, but '", field.name.text, "' is ",
              describe(member), " and not a type");
     Object fallback = evaluate(field.fallback);
-    coerce(e, fallback, member.getType(), phrase("the default of '", field.name.text, "'"));
+    checkDefault(e, fallback, member.getType(), field.name.text);
     member = Object::ofType(member.getType(), member.getItems(), &fallback);
   }
   return Object::ofMembers(Kind::Record, std::move(members), std::move(names));

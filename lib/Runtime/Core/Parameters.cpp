@@ -2,6 +2,7 @@
 
 #include "Core/Parameters.h"
 
+#include "Core/Half.h"
 #include "Core/Messages.h"
 
 #include <algorithm>
@@ -106,20 +107,6 @@ Value::Variant readScalar(const std::string &text, ScalarType type) {
   return Value::Text{text};
 }
 
-/// The nearest 16-bit float with this many bits of fraction, ties to even, or nothing if a finite
-/// value overflows.
-std::optional<uint16_t> toHalf(double value, int fractionBits) {
-  int bias = (1 << (14 - fractionBits)) - 1;
-  int infinity = (2 * bias + 1) << fractionBits;
-  int sign = std::signbit(value) ? 0x8000 : 0;
-  if (!std::isfinite(value))
-    return sign | infinity | (std::isnan(value) ? 1 << (fractionBits - 1) : 0);
-  int exponent = value == 0 ? 1 - bias : std::max(std::ilogb(value), 1 - bias);
-  int64_t bits = std::lrint(std::ldexp(std::fabs(value), fractionBits - exponent)) +
-                 ((exponent + bias - 1) << fractionBits);
-  return bits < infinity ? std::optional<uint16_t>(sign | bits) : std::nullopt;
-}
-
 } // namespace
 
 BoundParameter::BoundParameter(const ParameterPlan &parameter, const Value &value)
@@ -195,7 +182,7 @@ void BoundParameter::appendFloat(double value) {
   if (type.scalar == F32) {
     if (auto single = static_cast<float>(value); std::isfinite(single) == std::isfinite(value))
       return appendBytes(&single, sizeof single);
-  } else if (std::optional<uint16_t> half = toHalf(value, type.scalar == F16 ? 10 : 7)) {
+  } else if (std::optional<uint16_t> half = toHalf(value, type.scalar)) {
     return appendBytes(&*half, sizeof *half);
   }
   throw usageError("{} is out of range", value);

@@ -21,6 +21,7 @@ def Kernel_Service : I32EnumAttr<"Service", "a service of the runtime", [
     I32EnumAttrCase<"DeviceAllocate", 8, "device_allocate">,
     I32EnumAttrCase<"DeviceWrite", 9, "device_write">,
     I32EnumAttrCase<"DeviceRead", 10, "device_read">,
-    I32EnumAttrCase<"Launch", 11, "launch">]> {
+    I32EnumAttrCase<"Launch", 11, "launch">,
+    I32EnumAttrCase<"CallBuiltin", 12, "call_builtin">]> {
   let cppNamespace = "::pipec::kernel";
 }
