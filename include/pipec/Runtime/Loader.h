@@ -116,8 +116,11 @@ public:
   /// state is damaged or from a run with other output, and then stays where it was.
   void loadState(std::string_view state);
 
-  /// The outputs in one epoch, where that is known without reading the data.
+  /// The outputs in one epoch, where that is known without running it. The first call may have to
+  /// index files of records. Throws Error.
   std::optional<int64_t> length() const;
+  /// The same, where it is known at no cost.
+  std::optional<int64_t> knownLength() const;
   /// The classes of the first `image_folder`, in the order of their labels; else empty.
   const std::vector<std::string> &classes() const;
   const PipelineInfo &pipeline() const;

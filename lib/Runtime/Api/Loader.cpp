@@ -200,7 +200,8 @@ void Loader::loadState(std::string_view state) {
   impl->isResuming = true;
 }
 
-std::optional<int64_t> Loader::length() const { return impl->root->traits().length; }
+std::optional<int64_t> Loader::length() const { return knownLength(); }
+std::optional<int64_t> Loader::knownLength() const { return impl->root->traits().length; }
 const std::vector<std::string> &Loader::classes() const { return impl->context.classes; }
 const PipelineInfo &Loader::pipeline() const { return impl->context.plan.info; }
 int Loader::threads() const { return *impl->context.options.threads; }

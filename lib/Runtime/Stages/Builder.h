@@ -7,6 +7,13 @@
 
 namespace pipec::runtime {
 
+/// What it is worth to be able to address a source that must be indexed for it.
+enum class Addressing {
+  Unused,
+  Useful, ///< It spares reading the rows of other ranks.
+  Needed, ///< Else the whole input is held in memory, or has no length.
+};
+
 /// What the stages downstream want of one.
 struct Demand {
   Marks marks = {.skips = true};
@@ -15,8 +22,12 @@ struct Demand {
   /// Above an `ignore_errors`, which rows fail is part of the data: a reference is read before it
   /// is dropped. StreamingStage has the rule for failed rows.
   bool ignoresErrors = false;
+  Addressing addressing = Addressing::Unused;
 
-  Demand with(Marks more) const { return {marks | more, nextEpoch, ignoresErrors}; }
+  Demand with(Marks more) const { return {marks | more, nextEpoch, ignoresErrors, addressing}; }
+  Demand atLeast(Addressing least) const {
+    return {marks, nextEpoch, ignoresErrors, std::max(addressing, least)};
+  }
   /// With the marks that the stage's kernel needs, if it has one.
   Demand forKernel(const StagePlan &plan) const {
     return plan.kernel ? with(plan.kernel->marks()) : *this;
@@ -65,7 +76,7 @@ public:
 
 /// Runs the setup and opens the stages of the scope's pipeline, and returns the one to deliver
 /// from. All its fields have been read.
-StagePtr openPipeline(Scope &scope);
+StagePtr openPipeline(Scope &scope, Demand demand = {});
 
 /// How to open each `op` of a plan. An error with no location gets that of the stage.
 using Operators = std::map<std::string, StagePtr (*)(Builder &, const StagePlan &, Demand)>;
@@ -75,6 +86,7 @@ Operators orderOperators();
 Operators elementOperators();
 Operators batchingOperators();
 Operators externOperators();
+Operators readerOperators();
 
 } // namespace pipec::runtime
 

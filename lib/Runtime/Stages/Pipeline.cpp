@@ -99,7 +99,7 @@ StagePtr Builder::computeAhead(Chain chain, const StagePlan &plan, const KernelP
   return runAhead(std::move(chain).toStage(), demand);
 }
 
-StagePtr openPipeline(Scope &scope) {
+StagePtr openPipeline(Scope &scope, Demand demand) {
   const PipelinePlan &pipeline = scope.context.plan;
   if (pipeline.setup)
     runSetup(scope, *pipeline.setup, pipeline.location);
@@ -111,7 +111,7 @@ StagePtr openPipeline(Scope &scope) {
     depth = std::max(depth.value_or(0), prefetchDepth(scope, *plan));
   StagePtr stage = cuda::openOnDevice(builder, *plan);
   if (!stage)
-    stage = builder.openRead(*plan, {});
+    stage = builder.openRead(*plan, demand);
   if (!depth)
     return stage;
   return makePrefetch(scope.context, std::move(stage),
