@@ -7,6 +7,7 @@
 #include <gmock/gmock.h>
 
 #include <bit>
+#include <csignal>
 #include <deque>
 #include <sys/wait.h>
 #include <thread>
@@ -180,6 +181,8 @@ TEST_F(Consumer, CannotReadDeviceMemoryFromTheHost) {
   Batch batch = *open(stream).next();
   EXPECT_THAT([&] { batch[0].bytes(); }, ThrowsMessage<Error>(HasSubstr("on CUDA device 0")));
   EXPECT_THAT([&] { batch[1].values<int64_t>(); }, ThrowsMessage<Error>(HasSubstr("toHost()")));
+  EXPECT_EXIT(std::exit(*static_cast<const char *>(batch[0].data())),
+              testing::KilledBySignal(SIGSEGV), "");
   Batch copy = batch.toHost();
   EXPECT_EQ(copy.device(), std::nullopt);
   EXPECT_EQ(copy[1].values<int64_t>().size(), batch[1].size());

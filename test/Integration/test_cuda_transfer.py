@@ -89,7 +89,7 @@ def test_a_state_does_not_depend_on_where_it_ran(gpu, no_gpu):
     assert no_gpu.outputs(program, "--load-state", "device") == whole[4:]
     assert gpu.outputs(program, "--load-state", "host") == whole[4:]
     dealt = gpu.outputs(program, "--load-state", "host", "--world", 2, "--rank", 0)
-    assert sum(dealt, []) == sum(whole[4:], [])[::2]
+    assert [row for batch in dealt for row in batch] == [batch[0] for batch in whole[4:]]
 
 
 @pytest.mark.parametrize(

@@ -42,8 +42,6 @@ public:
     for (const StagePlan *map : mapPlans) {
       outputSchema = maps.emplace_back(scope, *map, outputSchema).schema();
       launches |= map->kernel.has_value();
-      if (map->kernel)
-        rowBytes = saturatingSum(rowBytes, Results::rowBytes(map->kernel->results));
     }
     if (launches && context.plan.ptx) {
       module.emplace(device, context.plan.ptx);
@@ -88,8 +86,8 @@ public:
   }
 
   int64_t grain() const override {
-    int64_t rows = context.rowsPerChunk(rowBytes);
-    return launches ? std::min(rows, kMostLaunchedRows) : rows;
+    return launches ? std::min(context.rowsPerChunk(rowBytes), kMostLaunchedRows)
+                    : context.rowsPerChunk(kDeviceAlignment);
   }
 
   Traits adjust(Traits traits) const override {
@@ -140,6 +138,7 @@ private:
     shipment.seal(schema(), output, canFault);
     context.counters.deviceAllocations += pool->allocations() - allocations;
     stagingBytes = shipment.stagingBytes();
+    rowBytes = shipment.lease().allocatedBytes() / input.rows;
     pool->trim(shipment.lease().allocatedBytes());
   }
 
@@ -204,7 +203,8 @@ private:
   std::optional<Module> module;
   bool launches = false;
   bool canFault = false;
-  int64_t rowBytes = kDeviceAlignment;
+  /// The device memory that a row last took. A map may make it far larger than its input.
+  std::atomic<int64_t> rowBytes = INT64_MAX;
   /// What the last chunk took, and so the next is likely to.
   std::atomic<int64_t> stagingBytes = 0;
   Strand queueing, waiting;

@@ -9,20 +9,30 @@
 #include <cstdio>
 #include <cstdlib>
 #include <dlfcn.h>
+#include <fstream>
+#include <sstream>
 
 namespace testdriver {
 namespace {
 
 constexpr unsigned kMostThreadsPerBlock = 1024;
 
-/// Returns 0 if it has run the grid.
-using Launch = int (*)(const char *entry, int64_t blocks, int64_t threadsPerBlock,
-                       const int64_t *parameters);
+/// Of several libraries, the one for a module has the module's PTX beside it, in LIBRARY.ptx.
+std::string findKernels(const Call &call, const std::string &ptx) {
+  const char *paths = std::getenv("PIPEC_TEST_KERNELS");
+  call.require(paths, "PIPEC_TEST_KERNELS is not set");
+  std::istringstream list(paths);
+  for (std::string path; std::getline(list, path, ':');) {
+    std::string text;
+    std::getline(std::ifstream(path + ".ptx"), text, '\0');
+    if (path == paths || text == ptx)
+      return path;
+  }
+  violation("no library in PIPEC_TEST_KERNELS is for this PTX");
+}
 
-Launch openKernels(const Call &call) {
-  const char *path = std::getenv("PIPEC_TEST_KERNELS");
-  call.require(path, "PIPEC_TEST_KERNELS is not set");
-  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+Launch openKernels(const Call &call, const std::string &ptx) {
+  void *library = dlopen(findKernels(call, ptx).c_str(), RTLD_NOW | RTLD_LOCAL);
   void *launch = library ? dlsym(library, "pipec_test_launch") : nullptr;
   if (!launch)
     violation(dlerror());
@@ -101,7 +111,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gridDimX, unsigned gridDim
                  "only grids of one dimension can be run");
     if (gridDimX == 0 || gridDimX > INT_MAX || blockDimX == 0 || blockDimX > kMostThreadsPerBlock)
       return CUDA_ERROR_INVALID_VALUE;
-    static const Launch launch = openKernels(call);
+    if (!module->launch)
+      module->launch = openKernels(call, module->ptx);
 
     // The kernel may touch the blocks that its parameters point into, and no others.
     std::vector<int64_t> parameters;
@@ -122,7 +133,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gridDimX, unsigned gridDim
       if (module->context->crash != CUDA_SUCCESS)
         return;
       withAccess(blocks, [&] {
-        if (launch(function->name.c_str(), gridDimX, blockDimX, parameters.data()) != 0)
+        if (module->launch(function->name.c_str(), gridDimX, blockDimX, parameters.data()) != 0)
           violation("PIPEC_TEST_KERNELS cannot run " + function->name);
       });
     });

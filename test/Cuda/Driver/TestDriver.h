@@ -27,6 +27,10 @@ struct Clock {
   bool follows(CUstream stream, int64_t tick) const;
 };
 
+/// Returns 0 if it has run the grid.
+using Launch = int (*)(const char *entry, int64_t blocks, int64_t threadsPerBlock,
+                       const int64_t *parameters);
+
 struct Work {
   Clock clock;
   std::function<void()> run;
@@ -62,6 +66,7 @@ struct CUmod_st {
   CUcontext context;
   std::string ptx;
   int64_t pendingLaunches = 0;
+  testdriver::Launch launch = nullptr;
 };
 
 struct CUfunc_st {
