@@ -103,16 +103,18 @@ SmallVector<Value> buildGridShape(KernelBuilder &b, scf::ParallelOp grid, const 
   return shape;
 }
 
+/// Threads that take tiles are counted in 32 bits.
+Value narrow(KernelBuilder &b, Value index, const Tile *tile) {
+  return tile ? b.createOrFold<arith::IndexCastUIOp>(b.getI32Type(), index) : index;
+}
+
 /// For each element of a thread, the values of the loop's counters.
 SmallVector<IRMapping> buildLanes(KernelBuilder &b, scf::ParallelOp grid, const Tile *tile,
                                   Value thread) {
-  auto narrow = [&](Value index) {
-    return tile ? b.createOrFold<arith::IndexCastUIOp>(b.getI32Type(), index) : index;
-  };
   SmallVector<Value> place = buildGridShape(b, grid, tile);
-  Value rest = narrow(thread);
+  Value rest = thread;
   for (Value &coordinate : llvm::reverse(llvm::drop_begin(place))) {
-    Value count = narrow(coordinate);
+    Value count = narrow(b, coordinate, tile);
     coordinate = b.createOrFold<arith::RemUIOp>(rest, count);
     rest = b.createOrFold<arith::DivUIOp>(rest, count);
   }
@@ -231,8 +233,9 @@ void device::distribute(scf::ParallelOp grid, const Tile *tile) {
   // A launch has smaller blocks only if it has just one.
   Value block = gpu::BlockIdOp::create(b, gpu::Dimension::x);
   Value first = b.multiply(block, b.index(kThreadsPerBlock));
-  Value thread = b.add(first, gpu::ThreadIdOp::create(b, gpu::Dimension::x));
-  Value hasWork = b.compare(arith::CmpIPredicate::ult, thread, countThreads(b, grid, tile));
+  Value thread = narrow(b, b.add(first, gpu::ThreadIdOp::create(b, gpu::Dimension::x)), tile);
+  Value count = narrow(b, countThreads(b, grid, tile), tile);
+  Value hasWork = b.compare(arith::CmpIPredicate::ult, thread, count);
   b.setInsertionPoint(scf::IfOp::create(b, hasWork, /*withElseRegion=*/false).thenYield());
   SmallVector<IRMapping> lanes = buildLanes(b, grid, tile, thread);
   if (tile)
