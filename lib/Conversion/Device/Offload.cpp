@@ -83,6 +83,17 @@ void simplify(func::FuncOp launcher) {
   eliminateCommonSubExpressions(rewriter, dominance, launcher);
 }
 
+void shareReductions(func::FuncOp launcher) {
+  Placement placement(launcher);
+  auto grids = llvm::filter_to_vector(placement.getDeviceOps(),
+                                      [&](Operation *op) { return placement.isGrid(op); });
+  for (Operation *op : placement.getDeviceOps())
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      splitReduction(loop);
+  for (Operation *grid : grids)
+    splitReductions(cast<scf::ParallelOp>(grid));
+}
+
 /// Reports work that only the host can do, but that would need device memory piece by piece.
 WalkResult checkHostOp(Operation *op, const Placement &placement) {
   auto refuse = [&](StringRef what) {
@@ -262,12 +273,8 @@ struct OffloadPass : pipec::impl::OffloadPassBase<OffloadPass> {
         kernels = gpu::GPUModuleOp::create(builder, function.getLoc(), "device");
       }
       simplify(function);
-      if (tile) {
-        Placement placement(function);
-        for (Operation *op : placement.getDeviceOps())
-          if (auto loop = dyn_cast<scf::ForOp>(op))
-            splitReduction(loop);
-      }
+      if (tile)
+        shareReductions(function);
       if (failed(Offloader(function).run(kernels, tile)))
         return signalPassFailure();
     }
