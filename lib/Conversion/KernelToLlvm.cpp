@@ -222,8 +222,8 @@ private:
   Value toPointer(Value address) {
     if (!isOnDevice)
       return LLVM::IntToPtrOp::create(b, loc, pointer, address);
-    Type global = LLVM::LLVMPointerType::get(
-        b.getContext(), llvm::to_underlying(NVVM::NVVMMemorySpace::Global));
+    Type global = LLVM::LLVMPointerType::get(b.getContext(),
+                                             llvm::to_underlying(NVVM::NVVMMemorySpace::Global));
     return LLVM::AddrSpaceCastOp::create(b, loc, pointer,
                                          LLVM::IntToPtrOp::create(b, loc, global, address));
   }
@@ -308,10 +308,12 @@ struct ConvertKernelToLlvmPass : pipec::impl::ConvertKernelToLlvmPassBase<Conver
     });
 
     RewritePatternSet patterns(context);
-    patterns.add<LoweringPattern<ColumnOp>, LoweringPattern<KeysOp>, LoweringPattern<PaddingOp>,
-                 LoweringPattern<EpochOp>, LoweringPattern<ViewOp>, LoweringPattern<PackStringOp>,
-                 LoweringPattern<UnpackStringOp>, LoweringPattern<pipec::StringOp>,
-                 LoweringPattern<ServiceOp>, LoweringPattern<UnfaultedOp>, LoweringPattern<AssertOp>>(types);
+    patterns
+        .add<LoweringPattern<ColumnOp>, LoweringPattern<KeysOp>, LoweringPattern<PaddingOp>,
+             LoweringPattern<EpochOp>, LoweringPattern<ViewOp>, LoweringPattern<PackStringOp>,
+             LoweringPattern<UnpackStringOp>, LoweringPattern<pipec::StringOp>,
+             LoweringPattern<ServiceOp>, LoweringPattern<UnfaultedOp>, LoweringPattern<AssertOp>>(
+            types);
     arith::populateArithToLLVMConversionPatterns(types, patterns);
     cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
     populateFinalizeMemRefToLLVMConversionPatterns(types, patterns);

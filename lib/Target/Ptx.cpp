@@ -39,7 +39,8 @@ Expected<std::string> pipec::emitDeviceCode(mlir::ModuleOp source, bool optimize
   if (!machine)
     return machine.takeError();
   LLVMContext context;
-  std::unique_ptr<Module> module = mlir::translateModuleToLLVMIR(*kernels.begin(), context, "device");
+  std::unique_ptr<Module> module =
+      mlir::translateModuleToLLVMIR(*kernels.begin(), context, "device");
   if (!module)
     return createStringError("the GPU's kernels have no translation to LLVM IR");
   module->setTargetTriple((*machine)->getTargetTriple());

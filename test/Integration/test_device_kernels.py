@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from device_driver import DRIVER_FOLDER, gpu, no_gpu  # noqa: F401
+from device_driver import DRIVER_FOLDER
 from device_kernels import ARCHITECTURES, assemble, retarget
 from differential.__main__ import main, random_device_program
 from differential.program import source
@@ -39,7 +39,8 @@ MAPS = {
                       counts }""",
     "conditionals": """{ var z = f32(x)
                          while max(z) > 20.0 { z = z * 0.5 }
-                         (if y[0] > 1 { z } else { -z }, if len(x) > 1 { MEAN } else { z[0, 0, 0] }) }""",
+                         (if y[0] > 1 { z } else { -z },
+                          if len(x) > 1 { MEAN } else { z[0, 0, 0] }) }""",
     "draws": "(f32(x) + random_normal(shape(x)), random_permutation(len(x)), y + epoch())",
     "elementary": "(exp(f32(x) / 50.0), tanh(f64(x)), (f32(x) * 1e6) % 0.37, f32(x) // -3.5)",
     "matmul": "matmul(f32(x[:, :, :, 0]), transpose(f32(x[:, :, :, 1]) / 3.0, [0, 2, 1]))",

@@ -13,7 +13,7 @@ from .bodies import random_body
 from .checking import find_faults
 from .operators import random_chain
 from .program import Pipeline, source
-from .running import DEVICE_WAYS, OPTIMIZED, REFERENCE, WAYS, Runner
+from .running import DEVICE_WAYS, OPTIMIZED, REFERENCE, WAYS, Runner, Way
 from .shrinking import shrink, write_reproducer
 
 PIPELINES_PER_PROGRAM = 6
@@ -55,7 +55,7 @@ def main(words: Sequence[str] | None = None) -> int:
     if arguments.show:
         print(source(make(arguments.seed)), end="")
         return 0
-    ways = (REFERENCE, OPTIMIZED) if arguments.quick else WAYS
+    ways: Sequence[Way] = (REFERENCE, OPTIMIZED) if arguments.quick else WAYS
     if driver:
         ways = (REFERENCE, *DEVICE_WAYS[arguments.quick :])
     started, programs, faults = time.monotonic(), 0, 0
@@ -63,7 +63,9 @@ def main(words: Sequence[str] | None = None) -> int:
         if arguments.seconds is not None and time.monotonic() - started > arguments.seconds:
             break
         with tempfile.TemporaryDirectory() as folder:
-            runner = Runner([str(arguments.pipec.resolve())], Path(folder), arguments.timeout, driver)
+            runner = Runner(
+                [str(arguments.pipec.resolve())], Path(folder), arguments.timeout, driver
+            )
             for fault in find_faults(runner, make(seed), ways):
                 path = arguments.out / f"seed-{seed}-fault-{faults}.pipe"
                 print(f"{path}: {fault.ways[-1].name}: {fault.kind}", flush=True)

@@ -74,7 +74,9 @@ class Runner:
     driver: Path | None = None  # The folder of the library that stands in for CUDA's driver.
     artifacts: dict[tuple[str, Options], str] = field(default_factory=dict)
 
-    def _call(self, *arguments: str, kernels: Path | None = None) -> subprocess.CompletedProcess[str]:
+    def _call(
+        self, *arguments: str, kernels: Path | None = None
+    ) -> subprocess.CompletedProcess[str]:
         environment = {k: v for k, v in os.environ.items() if k not in ("RANK", "WORLD_SIZE")}
         if self.driver:
             environment["LD_LIBRARY_PATH"] = str(self.driver)

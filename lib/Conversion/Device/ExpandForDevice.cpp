@@ -48,17 +48,17 @@ Value buildRemainder(KernelBuilder &b, Value dividend, Value divisor) {
     return arith::CmpFOp::create(b, arith::CmpFPredicate::OLT, lhs, rhs);
   };
   Value whole = math::AbsFOp::create(b, dividend), unit = math::AbsFOp::create(b, divisor);
-  Value isDefined = arith::AndIOp::create(b, isBelow(number(0), unit),
-                                          isBelow(whole, number(INFINITY)));
+  Value isDefined =
+      arith::AndIOp::create(b, isBelow(number(0), unit), isBelow(whole, number(INFINITY)));
   // Both loops end at once on a NaN.
   whole = arith::SelectOp::create(b, isDefined, whole, number(NAN));
   auto twice = [&](ValueRange part) { return Values{arith::AddFOp::create(b, part[0], part[0])}; };
-  Value greatest = repeat(
-      b, unit, [&](ValueRange part) { return isAtMost(twice(part)[0], whole); }, twice)[0];
+  Value greatest =
+      repeat(b, unit, [&](ValueRange part) { return isAtMost(twice(part)[0], whole); }, twice)[0];
   auto subtract = [&](ValueRange state) {
     Value rest = state[0], part = state[1];
-    rest =
-        arith::SelectOp::create(b, isAtMost(part, rest), arith::SubFOp::create(b, rest, part), rest);
+    rest = arith::SelectOp::create(b, isAtMost(part, rest), arith::SubFOp::create(b, rest, part),
+                                   rest);
     return Values{rest, arith::MulFOp::create(b, part, number(0.5))};
   };
   Value rest = repeat(

@@ -40,7 +40,8 @@ Value toWord(KernelBuilder &b, Value scalar) {
   if (auto real = dyn_cast<FloatType>(scalar.getType()))
     scalar = arith::BitcastOp::create(b, b.getIntegerType(real.getWidth()), scalar);
   scalar = b.toI64(scalar);
-  return scalar.getType().isInteger(64) ? scalar : arith::ExtUIOp::create(b, b.getI64Type(), scalar);
+  return scalar.getType().isInteger(64) ? scalar
+                                        : arith::ExtUIOp::create(b, b.getI64Type(), scalar);
 }
 
 Value fromWord(KernelBuilder &b, Value word, Type type) {
@@ -90,8 +91,8 @@ public:
     function.setType(b.getFunctionType(function.front().getArgumentTypes(), {}));
     Value entry = StringOp::create(host, function.getName());
     Value size = host.index(kThreadsPerBlock);
-    Value blocks =
-        host.createOrFold<arith::DivUIOp>(host.add(threads, host.index(kThreadsPerBlock - 1)), size);
+    Value blocks = host.createOrFold<arith::DivUIOp>(
+        host.add(threads, host.index(kThreadsPerBlock - 1)), size);
     host.serve(kernel::Service::Launch,
                {kernel::UnpackStringOp::create(host, entry).getAddress(), blocks,
                 host.createOrFold<arith::MinUIOp>(threads, size), block, host.i64(words.size())});
@@ -220,7 +221,8 @@ void device::launch(scf::ParallelOp grid, gpu::GPUModuleOp kernels,
 
   std::optional<Tile> tile = options.tile ? chooseTile(b, grid) : std::nullopt;
   if (tile) {
-    auto choice = scf::IfOp::create(b, buildFits(b, threads, *tile, layouts), /*withElseRegion=*/true);
+    auto choice =
+        scf::IfOp::create(b, buildFits(b, threads, *tile, layouts), /*withElseRegion=*/true);
     b.setInsertionPoint(choice.thenYield());
     KernelWriter(b, kernels, layouts, &*tile)
         .write(grid, countThreads(b, grid, &*tile), options.followsFault);

@@ -59,9 +59,12 @@ void forwardBuffers(Operation *op) {
 
 /// Takes questions to the runtime, and constant tables, out of the loops and branches around them.
 void hoistFromRegions(Operation *op) {
-  if (!isPure(op) || !(isa<kernel::KernelDialect>(op->getDialect()) || isa<memref::GetGlobalOp>(op)))
+  if (!isPure(op) ||
+      !(isa<kernel::KernelDialect>(op->getDialect()) || isa<memref::GetGlobalOp>(op)))
     return;
-  auto isOutside = [&](Value operand) { return operand.getParentRegion() != op->getParentRegion(); };
+  auto isOutside = [&](Value operand) {
+    return operand.getParentRegion() != op->getParentRegion();
+  };
   while (!isa<func::FuncOp>(op->getParentOp()) && llvm::all_of(op->getOperands(), isOutside))
     op->moveBefore(op->getParentOp());
 }
@@ -196,7 +199,8 @@ private:
     b.setInsertionPoint(grid.getBody()->getTerminator());
     for (Operation *op : run)
       for (Value scalar : op->getResults()) {
-        if (llvm::all_of(scalar.getUsers(), [&](Operation *user) { return grid->isAncestor(user); }))
+        if (llvm::all_of(scalar.getUsers(),
+                         [&](Operation *user) { return grid->isAncestor(user); }))
           continue;
         OpBuilder atEntry = OpBuilder::atBlockBegin(&launcher.front());
         auto cell =

@@ -107,7 +107,9 @@ bool Placement::isGrid(Operation *op) const {
   if (!loop || !llvm::all_of(loop.getLowerBound(), isZeroInteger) ||
       !llvm::all_of(loop.getStep(), isOneInteger))
     return false;
-  auto isShared = [&](Value alias) { return !loop.getRegion().isAncestor(alias.getParentRegion()); };
+  auto isShared = [&](Value alias) {
+    return !loop.getRegion().isAncestor(alias.getParentRegion());
+  };
   bool isIndependent = true;
   loop.walk([&](memref::StoreOp store) {
     if (llvm::any_of(aliases.members(store.getMemRef()), isShared))

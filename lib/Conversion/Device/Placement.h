@@ -21,7 +21,8 @@ public:
   /// The outermost ops that run on the device, in order. Their results are there too.
   const llvm::SetVector<mlir::Operation *> &getDeviceOps() const { return deviceOps; }
 
-  /// Whether `op`, or one inside it, accesses device memory or uses a scalar that is computed there.
+  /// Whether `op`, or one inside it, accesses device memory or uses a scalar that is computed
+  /// there.
   bool touchesDevice(mlir::Operation *op) const;
 
   /// Whether `op` is a parallel loop, each pass of which writes its own element and no other.

@@ -5,7 +5,8 @@
 //                                     for u { s = max(s, q[u]) }
 //
 // Legal if the state passes only through one exact, commutative and associative op, and the loops
-// write nothing. A sum of floats is not one. Inside a grid, each pass gets a row of `p`, and no `q`.
+// write nothing. A sum of floats is not one. Inside a grid, each pass gets a row of `p`, and no
+// `q`.
 
 #include "Reductions.h"
 

@@ -1,7 +1,7 @@
 // Resizing as parallel loops: for each axis, one makes the weights and one applies them.
 //
-// Each step is that of lib/Runtime/Kernels, in the same order, so the bits are the same. The weights
-// are made on the GPU too, and nothing has to be uploaded.
+// Each step is that of lib/Runtime/Kernels, in the same order, so the bits are the same. The
+// weights are made on the GPU too, and nothing has to be uploaded.
 
 #include "Resampling.h"
 
@@ -75,9 +75,9 @@ public:
         target(axis == 0 ? resize.getHeight() : resize.getWidth()),
         step(Real::of(b, source) / Real::of(b, target)),
         stretch(step.ifBelow(1, step.like(1), step)), shrink(step.like(1) / stretch),
-        radius{b, arith::SelectOp::create(b, b.compare(arith::CmpIPredicate::eq, source, target),
-                                          step.like(0.5).value,
-                                          (stretch * (isCubic ? 2 : 1)).value)} {
+        radius{b,
+               arith::SelectOp::create(b, b.compare(arith::CmpIPredicate::eq, source, target),
+                                       step.like(0.5).value, (stretch * (isCubic ? 2 : 1)).value)} {
     if (scalar.isInteger())
       fractionBits = buildFractionBits();
     Value mostTaps = arith::MinSIOp::create(b, b.add((radius * 2).truncate(), b.index(2)), source);
@@ -150,9 +150,8 @@ private:
   Value buildPixel(Value image, ValueRange at) const {
     Taps taps = findTaps(at[axis]);
     bool isFixed = scalar.isInteger();
-    Value start =
-        isFixed ? Value(arith::ShLIOp::create(b, word(1), b.add(fractionBits, word(-1))))
-                : Value(arith::ConstantOp::create(b, b.getFloatAttr(scalar, -0.0)));
+    Value start = isFixed ? Value(arith::ShLIOp::create(b, word(1), b.add(fractionBits, word(-1))))
+                          : Value(arith::ConstantOp::create(b, b.getFloatAttr(scalar, -0.0)));
     Value sum = fold(b, taps.count, start, [&](Value tap, Value total) -> Value {
       SmallVector<Value> from(at);
       from[axis] = b.add(taps.first, tap);

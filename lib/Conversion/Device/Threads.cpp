@@ -1,8 +1,8 @@
 // Deals the passes of a parallel loop to the threads of a grid.
 //
-// Neighbouring threads take neighbouring elements, so that a warp's accesses coalesce. A thread with
-// a tile does each op for all its elements before the next op. The accesses of one op can then be
-// merged, and still come after every check that guards them.
+// Neighbouring threads take neighbouring elements, so that a warp's accesses coalesce. A thread
+// with a tile does each op for all its elements before the next op. The accesses of one op can then
+// be merged, and still come after every check that guards them.
 
 #include "Threads.h"
 
@@ -53,8 +53,8 @@ void takeChannels(Tile &tile, scf::ParallelOp grid) {
     };
     bool isLast = axis == tile.runAxis && axis > 0;
     if (extent < 1 || extent * tile.getSize() > kMostChannels ||
-        !(isLast || (axis < tile.runAxis &&
-                     llvm::any_of(grid.getOps<memref::LoadOp>(), isInnermostIn))))
+        !(isLast ||
+          (axis < tile.runAxis && llvm::any_of(grid.getOps<memref::LoadOp>(), isInnermostIn))))
       continue;
     tile.shape[axis] = extent;
     tile.runAxis -= isLast ? 1 : 0;
@@ -208,8 +208,8 @@ std::optional<Tile> device::chooseTile(KernelBuilder &b, scf::ParallelOp grid) {
 
   takeChannels(tile, grid);
   Type scalar = (*grid.getOps<memref::StoreOp>().begin()).getValue().getType();
-  int64_t bytesPerStep =
-      kernel::getStorageBytes(scalar) * llvm::product_of(ArrayRef(tile.shape).drop_front(tile.runAxis));
+  int64_t bytesPerStep = kernel::getStorageBytes(scalar) *
+                         llvm::product_of(ArrayRef(tile.shape).drop_front(tile.runAxis));
   int64_t length =
       std::gcd(kWidestAccess / std::gcd(kWidestAccess, bytesPerStep),
                getConstantIntValue(grid.getUpperBound()[tile.runAxis]).value_or(kLikelyFactor));

@@ -116,7 +116,9 @@ public:
     });
   }
 
-  Type getScalarType() const { return cast<MemRefType>(buffer->getResultTypes()[0]).getElementType(); }
+  Type getScalarType() const {
+    return cast<MemRefType>(buffer->getResultTypes()[0]).getElementType();
+  }
 
 private:
   using Lanes = SmallVector<size_t, 1>;
@@ -127,9 +129,7 @@ private:
     return scalar.isInteger(1) ? IntegerType::get(scalar.getContext(), 8) : scalar;
   }
 
-  int64_t getElementBytes() const {
-    return kernel::getStorageBytes(getScalarType());
-  }
+  int64_t getElementBytes() const { return kernel::getStorageBytes(getScalarType()); }
 
   llvm::Align getAlignment(size_t count) const { return llvm::Align(count * getElementBytes()); }
 
@@ -187,11 +187,13 @@ private:
   }
 
   /// Visits the aligned runs of places, each with the lanes of each of its places.
-  void forEachRun(KernelBuilder &b,
-                  function_ref<void(Value memory, Value place, ArrayRef<const Lanes *>)> visit) const {
+  void
+  forEachRun(KernelBuilder &b,
+             function_ref<void(Value memory, Value place, ArrayRef<const Lanes *>)> visit) const {
     auto whole = buffer->getOperand(0).getDefiningOp<kernel::ViewOp>();
-    Value memory = b.view(whole.getAddress(), MemRefType::get(ShapedType::kDynamic, getStoredType()),
-                          whole.getDynamicSizes());
+    Value memory =
+        b.view(whole.getAddress(), MemRefType::get(ShapedType::kDynamic, getStoredType()),
+               whole.getDynamicSizes());
     for (const auto &[polynomial, shifts] : groups) {
       uint32_t bits = kWidestAccess / getElementBytes();
       for (uint32_t coefficient : llvm::make_second_range(polynomial))
@@ -201,8 +203,8 @@ private:
         int32_t shift = next->first;
         size_t longest = size_t{1} << llvm::countr_zero(bits | static_cast<uint32_t>(shift));
         SmallVector<const Lanes *> run;
-        for (auto each = next; each != shifts.end() && run.size() < longest &&
-                               each->first == shift + std::ssize(run);
+        for (auto each = next;
+             each != shifts.end() && run.size() < longest && each->first == shift + std::ssize(run);
              ++each)
           run.push_back(&each->second);
         run.resize(llvm::bit_floor(run.size()));
