@@ -75,6 +75,7 @@ using Function = struct OpaqueFunction *;
   X(launchKernel, cuLaunchKernel, "", Function, unsigned, unsigned, unsigned, unsigned, unsigned,  \
     unsigned, unsigned, Stream, void **, void **)
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a declared name takes none.
 #define PIPEC_DEFINE_CONSTANT(name, cudaName, value) constexpr int name = value;
 PIPEC_CUDA_CONSTANTS(PIPEC_DEFINE_CONSTANT)
 #undef PIPEC_DEFINE_CONSTANT

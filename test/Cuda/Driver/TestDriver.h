@@ -89,6 +89,7 @@ struct Block {
 };
 using Blocks = std::map<const std::byte *, Block>;
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): cuInit seeds it.
 struct State {
   std::mutex mutex; ///< Every call holds it, and so does all stream work.
   std::map<std::string, std::string> settings;
