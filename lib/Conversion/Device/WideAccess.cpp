@@ -26,7 +26,8 @@ using Monomial = std::vector<unsigned>;
 using Polynomial = std::map<Monomial, uint32_t>;
 
 void addTo(Polynomial &sum, const Monomial &term, uint32_t coefficient) {
-  if ((sum[term] += coefficient) == 0)
+  sum[term] += coefficient;
+  if (sum[term] == 0)
     sum.erase(term);
 }
 
