@@ -1,7 +1,10 @@
 find_library(PIPEC_JPEG_LIBRARY jpeg REQUIRED)
 find_library(PIPEC_SPNG_LIBRARY spng REQUIRED)
+find_library(PIPEC_WEBP_LIBRARY webp REQUIRED)
+find_library(PIPEC_WEBPDEMUX_LIBRARY webpdemux REQUIRED)
 
 add_library(pipec_codecs OBJECT
+  Bmp.cpp
   Exif.cpp
   HuffmanTable.cpp
   Image.cpp
@@ -9,5 +12,7 @@ add_library(pipec_codecs OBJECT
   JpegHook.cpp
   JpegScan.cpp
   Png.cpp
+  Webp.cpp
   WindowWriter.cpp)
-target_link_libraries(pipec_codecs PUBLIC ${PIPEC_JPEG_LIBRARY} ${PIPEC_SPNG_LIBRARY})
+target_link_libraries(pipec_codecs PUBLIC ${PIPEC_JPEG_LIBRARY} ${PIPEC_SPNG_LIBRARY}
+                                          ${PIPEC_WEBP_LIBRARY} ${PIPEC_WEBPDEMUX_LIBRARY})

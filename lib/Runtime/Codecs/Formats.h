@@ -25,6 +25,14 @@ ImageHeader readPngHeader(std::string_view data);
 void decodePng(std::string_view data, const DecodeOptions &options, const ImageWindow &window,
                void *pixels);
 
+ImageHeader readWebpHeader(std::string_view data);
+void decodeWebp(std::string_view data, const DecodeOptions &options, const ImageWindow &window,
+                void *pixels);
+
+ImageHeader readBmpHeader(std::string_view data);
+void decodeBmp(std::string_view data, const DecodeOptions &options, const ImageWindow &window,
+               void *pixels);
+
 } // namespace pipec::runtime
 
 #endif // PIPEC_RUNTIME_CODECS_FORMATS_H

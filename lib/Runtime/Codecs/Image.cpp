@@ -22,9 +22,9 @@ struct Format {
 constexpr Format kFormats[] = {
     {"JPEG", "\xFF\xD8\xFF", readJpegHeader, decodeJpeg},
     {"PNG", "\x89PNG\r\n\x1A\n", readPngHeader, decodePng},
-    {"WebP", "RIFF????WEBP"},
+    {"WebP", "RIFF????WEBP", readWebpHeader, decodeWebp},
     {"GIF", "GIF8?a"},
-    {"BMP", "BM????\0\0\0\0"sv},
+    {"BMP", "BM????\0\0\0\0"sv, readBmpHeader, decodeBmp},
     {"TIFF", "II*\0"sv},
     {"TIFF", "MM\0*"sv},
     {"AVIF", "????ftypavi"},
@@ -70,7 +70,8 @@ const Format &formatOf(std::string_view data) {
                        " format, which is not supported; convert it to JPEG or PNG");
     return format;
   }
-  throw ImageError("the data is not a JPEG or PNG image: it starts with " + quoteStart(data));
+  throw ImageError("the data is not a JPEG, PNG, WebP or BMP image: it starts with " +
+                   quoteStart(data));
 }
 
 } // namespace

@@ -133,10 +133,8 @@ TEST(ImageErrors, OtherContentIsNamed) {
   using namespace std::string_view_literals;
   EXPECT_THAT(errorOf(""), HasSubstr("empty"));
   EXPECT_THAT(errorOf("<html>\n"),
-              HasSubstr(R"(not a JPEG or PNG image: it starts with "<html>\x0a")"));
-  EXPECT_THAT(errorOf("RIFF\1\0\0\0WEBPVP8 "sv), HasSubstr("WebP format, which is not supported"));
-  EXPECT_THAT(errorOf("GIF89a"), HasSubstr("GIF format"));
-  EXPECT_THAT(errorOf("BM\1\2\0\0\0\0\0\0"sv), HasSubstr("BMP format"));
+              HasSubstr(R"(not a JPEG, PNG, WebP or BMP image: it starts with "<html>\x0a")"));
+  EXPECT_THAT(errorOf("GIF89a"), HasSubstr("GIF format, which is not supported"));
   EXPECT_THAT(errorOf("II*\0"sv), HasSubstr("TIFF format"));
   EXPECT_THAT(errorOf("\0\0\0\30ftypheic"sv), HasSubstr("HEIF format"));
 }
