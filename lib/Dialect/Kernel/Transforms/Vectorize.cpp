@@ -1,7 +1,7 @@
 // Turns parallel loops into loops over vectors.
 //
 //   parallel (c < 3, y < h, x < w)  out[c, y, x] = f(in[y, flip ? w - 1 - x : x, c])
-//   =>  if flip { for y, for x in steps of 16: load 48, shuffle, f, store 3 × 16 } else { ... }
+//   =>  for y, for x in steps of 16: if flip { load 48, shuffle, f, store 3 × 16 } else { ... }
 //
 // The lanes are a stretch of the innermost long axis, times the whole of the short axes that are
 // next to it in some buffer. A last stretch that would be short overlaps the one before.
@@ -34,8 +34,6 @@ namespace {
 
 /// The short axes together multiply the lanes by this at most.
 constexpr int64_t kMaxShort = 4;
-/// Each doubles the code.
-constexpr size_t kMaxUnswitched = 2;
 /// A row of so few vectors gets no loop, so that its masks are computed once for all rows.
 constexpr int64_t kMaxUnrolled = 2;
 
@@ -109,17 +107,6 @@ std::optional<LaneLayout> chooseLayout(scf::ParallelOp loop, unsigned vectorBits
   return layout;
 }
 
-/// Conditions from outside the loop that choose between indices, as a random flip does.
-SmallVector<Value> findSwitches(scf::ParallelOp loop) {
-  SetVector<Value> conditions;
-  loop.walk([&](arith::SelectOp select) {
-    if (select.getType().isIndex() && loop.isDefinedOutsideOfLoop(select.getCondition()) &&
-        conditions.size() < kMaxUnswitched)
-      conditions.insert(select.getCondition());
-  });
-  return conditions.takeVector();
-}
-
 /// Makes selects of short branches, so that the arithmetic of an index can be followed through.
 void flattenBranches(scf::ParallelOp loop) {
   constexpr size_t kMaxOperations = 12;
@@ -153,7 +140,7 @@ public:
     unsigned axis = layout.mainAxis;
     lastStart = b.add(loop.getUpperBound()[axis], b.index(-layout.tile[axis]));
     b.expect(b.compare(arith::CmpIPredicate::sge, lastStart, loop.getLowerBound()[axis]));
-    if (Operation *obstacle = buildVersions(findSwitches(loop))) {
+    if (Operation *obstacle = buildNest()) {
       attempt.erase();
       return obstacle;
     }
@@ -171,19 +158,6 @@ public:
   }
 
 private:
-  Operation *buildVersions(ArrayRef<Value> switches) {
-    if (switches.empty())
-      return buildNest();
-    auto choice = scf::IfOp::create(b, switches.front(), /*withElseRegion=*/true);
-    for (bool taken : {true, false}) {
-      b.setInsertionPointToStart(taken ? choice.thenBlock() : choice.elseBlock());
-      widener.define(switches.front(), {arith::ConstantIntOp::create(b, taken, 1)});
-      if (Operation *obstacle = buildVersions(switches.drop_front()))
-        return obstacle;
-    }
-    return nullptr;
-  }
-
   Operation *buildNest() {
     SmallVector<int64_t> extents = getStaticExtents(loop);
     scf::ForOp shortLoop;
@@ -203,7 +177,7 @@ private:
       steps[axis] = step > 1;
       widener.define(loop.getInductionVars()[axis], Lanes::affine(start, steps));
     }
-    Operation *obstacle = widener.widen(*loop.getBody());
+    Operation *obstacle = widener.widenBody(*loop.getBody());
     if (!obstacle && shortLoop)
       (void)loopUnrollFull(shortLoop);
     return obstacle;

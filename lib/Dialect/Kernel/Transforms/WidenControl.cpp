@@ -4,6 +4,7 @@
 
 #include "pipec/Dialect/Pipe/Utils/Analysis.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -37,6 +38,45 @@ Widener::Values Widener::selectAll(Value condition, ValueRange yes, ValueRange n
   for (auto [ifTrue, ifFalse] : llvm::zip(yes, no))
     chosen.push_back(arith::SelectOp::create(b, condition, ifTrue, ifFalse));
   return chosen;
+}
+
+/// A condition that is the same in all lanes and chooses the direction of an index, as a flip does.
+Value Widener::findSwitch(Operation *op) const {
+  auto select = dyn_cast<arith::SelectOp>(op);
+  if (!select)
+    return {};
+  SmallVector<Lanes> in = lookupAll(op->getOperands());
+  bool turns = !in[1].isVector() && !in[2].isVector() && in[1].steps != in[2].steps;
+  return turns && in[0].isUniform() && !getConstantIntValue(in[0].value) ? select.getCondition()
+                                                                         : Value();
+}
+
+bool Widener::widenRest(Operation *first, int switchesLeft) {
+  for (Operation *op = first; op->getNextNode(); op = op->getNextNode()) {
+    Value condition = switchesLeft > 0 ? findSwitch(op) : Value();
+    if (!condition && !widen(op)) {
+      obstacle = obstacle ? obstacle : op;
+      return false;
+    }
+    if (!condition)
+      continue;
+    Lanes unknown = lookup(condition);
+    auto choice = scf::IfOp::create(b, unknown.value, /*withElseRegion=*/true);
+    for (bool taken : {true, false}) {
+      b.setInsertionPointToStart(taken ? choice.thenBlock() : choice.elseBlock());
+      define(condition, {b.integer(b.getI1Type(), taken)});
+      if (!widenRest(op, switchesLeft - 1))
+        return false;
+    }
+    define(condition, unknown);
+    break;
+  }
+  return true;
+}
+
+Operation *Widener::widenBody(Block &body) {
+  constexpr int kMaxSwitches = 2; // Each doubles the code that follows it.
+  return widenRest(&body.front(), kMaxSwitches) ? nullptr : obstacle;
 }
 
 bool Widener::widenAssert(AssertOp check) {

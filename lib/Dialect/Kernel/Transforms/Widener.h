@@ -20,7 +20,7 @@ public:
   void define(mlir::Value scalar, Lanes lanes) { known[scalar] = std::move(lanes); }
 
   /// Returns the op that has no form for vectors, or null. After one, what was built is useless.
-  mlir::Operation *widen(mlir::Block &block);
+  mlir::Operation *widenBody(mlir::Block &body);
 
 private:
   using Values = llvm::SmallVector<mlir::Value>;
@@ -34,6 +34,7 @@ private:
   Values getVectors(mlir::ValueRange scalars, Axes axes);
   void defineVectors(mlir::ValueRange scalars, mlir::ValueRange vectors, Axes axes);
 
+  mlir::Operation *widen(mlir::Block &block);
   bool widen(mlir::Operation *op);
   bool copyIfUniform(mlir::Operation *op);
   llvm::SmallVector<Lanes> buildElementwise(mlir::Operation *op, llvm::ArrayRef<Lanes> operands);
@@ -51,6 +52,8 @@ private:
   /// The active lanes for which a vector of bools holds.
   Lanes restrictMask(const Lanes &condition);
   void expectInNoLane(const Lanes &condition);
+  mlir::Value findSwitch(mlir::Operation *op) const;
+  bool widenRest(mlir::Operation *first, int switchesLeft);
   bool widenAssert(AssertOp check);
   bool widenIf(mlir::scf::IfOp branch);
   bool widenFor(mlir::scf::ForOp loop);
