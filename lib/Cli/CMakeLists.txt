@@ -13,6 +13,7 @@ add_library(pipec_cli STATIC
   Progress.cpp
   Report.cpp
   Run.cpp
+  SkipList.cpp
   StateFile.cpp
   Units.cpp)
 target_link_libraries(pipec_cli

@@ -7,6 +7,7 @@
 #include "pipec/Cli/Json.h"
 #include "pipec/Cli/Progress.h"
 #include "pipec/Cli/Report.h"
+#include "pipec/Cli/SkipList.h"
 #include "pipec/Cli/StateFile.h"
 #include "pipec/Runtime/Error.h"
 
@@ -58,6 +59,9 @@ LoaderOptions loaderOptions(const RunOptions &options) {
   LoaderOptions result = options.loader;
   result.epochs = options.epochs;
   result.onWarning = [](const std::string &warning) { writeMessage(warning); };
+  if (options.skipList)
+    result.onSkip = [list = std::make_shared<SkipList>(*options.skipList)](
+                        const std::string &error) { list->add(error); };
   for (const std::string &plugin : options.plugins)
     result.externs.loadPlugin(plugin);
   return result;

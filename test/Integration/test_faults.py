@@ -111,3 +111,14 @@ def test_missing_or_cut_records_are_named(pipec, content):
         (pipec.folder / "records.bin").write_bytes(content)
     program = pipec.main('fixed_records("records.bin", 2)')
     assert "records.bin" in pipec.error("run", program, status=1)
+
+
+def test_all_that_was_skipped_can_be_listed(pipec):
+    program = pipec.main("range(30).map(n => [1, 2, 3][n]).ignore_errors()")
+    report = pipec.report(program, "--epochs", 2, "--list-skipped", "skipped.txt")
+    lines = (pipec.folder / "skipped.txt").read_text().splitlines()
+    assert (report["skipped"], len(lines)) == (54, 27)
+    for index, line in enumerate(lines, start=3):
+        assert line.startswith("program.pipe:2:")
+        assert f"index {index} is outside" in line
+    assert "no/such" in pipec.error("run", program, "--list-skipped", "no/such", status=2)

@@ -141,6 +141,8 @@ void addRunOptions(CLI::App &command, RunOptions &options, bool shown) {
   output.flag("--print", options.print, "Print each output as a line of JSON");
   output.flag("--digest", options.digest, "End with a hash of all outputs");
   output.flag("--json", options.json, "End with the run's counts and times as JSON");
+  output.text("--list-skipped", "FILE", "Write the error of each element that ignore_errors drops",
+              [&](const std::string &path) { options.skipList = path; });
 
   Section limits(command, shown ? "Limits" : "");
   limits.count("--threads", loader.threads, 1, kMaxThreads,
@@ -150,6 +152,16 @@ void addRunOptions(CLI::App &command, RunOptions &options, bool shown) {
               "Budget for cache() (default: half of free memory)");
   limits.count("--max-pixels", loader.maxPixels, 1, kMaxCount,
                fmt::format("Refuse larger images (default: {})", loader.maxPixels));
+  limits.size("--max-record", loader.maxRecordBytes,
+              "Refuse a longer record, tar member or read_file (default: 2G)");
+  limits.size("--max-line", loader.maxLineBytes, "Refuse a longer line or row (default: 256M)");
+  limits.count("--max-nesting", loader.maxNesting, 1, kMaxCount,
+               fmt::format("Refuse JSON that is nested deeper (default: {})", loader.maxNesting));
+  limits.text("--remote-timeout", "TIME", "Retry a remote read that stalls so long (default: 60s)",
+              [&](const std::string &time) {
+                loader.remoteTimeout =
+                    std::chrono::duration<double>(parseDuration("--remote-timeout", time)).count();
+              });
 }
 
 /// Says what was not understood, and what would have been.

@@ -23,6 +23,8 @@ struct RunOptions {
   std::chrono::nanoseconds stepTime{0};
   /// Files to resume from, and to leave the position in when the run ends, by a fault too.
   std::optional<std::string> loadState, saveState;
+  /// A file for the errors that `ignore_errors` drops.
+  std::optional<std::string> skipList;
   bool print = false;
   bool digest = false;
   bool json = false;

@@ -174,7 +174,11 @@ Provenance::Provenance(const Scope &scope, const StagePlan &cache) {
     writeValue(facts, scope.values[place]);
   for (const FieldPlan &field : cache.fields)
     facts.text(field.name + ":" + field.type.spelling());
-  facts.word(context.options.maxPixels);
+  // These decide which elements fail.
+  const LoaderOptions &limits = context.options;
+  for (int64_t limit :
+       {limits.maxPixels, limits.maxRecordBytes, limits.maxLineBytes, limits.maxNesting})
+    facts.word(limit);
 
   Upstream upstream;
   upstream.find(context.plan.stages, cache);

@@ -42,6 +42,11 @@ LoaderOptions withDefaults(LoaderOptions options) {
   requireAtLeast("the memory budget", *options.memory, 1);
   requireAtLeast("the cache budget", *options.cacheMemory, 0);
   requireAtLeast("the limit on pixels", options.maxPixels, 1);
+  requireAtLeast("the limit on records", options.maxRecordBytes, 1);
+  requireAtLeast("the limit on lines", options.maxLineBytes, 1);
+  requireAtLeast("the limit on nesting", options.maxNesting, 1);
+  if (!(options.remoteTimeout > 0))
+    throw usageError("the remote timeout must be positive, but is {}", options.remoteTimeout);
   requireAtLeast("the number of epochs", options.epochs.value_or(0), 0);
   requireAtLeast("the world size", *options.world, 1);
   if (*options.rank < 0 || *options.rank >= *options.world)

@@ -37,13 +37,19 @@ private:
 
   void noteSkip(const Error &error) override {
     auto &warnings = context.shared<Warnings>(plan);
+    if (context.options.onSkip) {
+      // One lock for all the stages of the loader.
+      std::lock_guard lock(context.shared<Warnings>(context.plan.stages.back()).mutex);
+      context.options.onSkip(located(error, plan.location).what());
+    }
     std::lock_guard lock(warnings.mutex);
     if (warnings.given.size() == kMostWarnings || !warnings.given.insert(error.what()).second)
       return;
     context.warn(located(error, plan.location).location(),
                  "skipped an element: " + error.message());
     if (warnings.given.size() == kMostWarnings)
-      context.warn(plan.location, "ignore_errors counts further skips without naming them");
+      context.warn(plan.location, "ignore_errors counts further skips without naming them here; "
+                                  "--list-skipped FILE lists all");
   }
 };
 
