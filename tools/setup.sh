@@ -12,7 +12,7 @@ runtime=(libtbb-dev libjpeg62-turbo-dev libspng-dev libhwy-dev libisal-dev libxx
   libfmt-dev nlohmann-json3-dev libcli11-dev libwebp-dev libcurl4-openssl-dev libsimdjson-dev
   libfast-float-dev libprotozero-dev libfarmhash-dev libutf8proc-dev)
 tests=(llvm-22-tools libgtest-dev libgmock-dev python3-numpy python3-pil python3-pytest
-  dataset-fashion-mnist)
+  dataset-fashion-mnist zstd)
 linters=(clang-format-22 clang-tidy-22 python3-venv git)
 
 as_root() {

@@ -4,6 +4,7 @@
 
 #include "pipec/Cli/Console.h"
 #include "pipec/Cli/Units.h"
+#include "pipec/Runtime/CacheRoot.h"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -32,16 +33,6 @@ constexpr std::chrono::minutes kLongestWrite(10);
 std::string variable(const char *name) {
   const char *value = std::getenv(name);
   return value ? value : "";
-}
-
-fs::path defaultRoot() {
-  if (fs::path given = variable("PIPEC_CACHE_DIR"); !given.empty())
-    return given;
-  if (fs::path caches = variable("XDG_CACHE_HOME"); caches.is_absolute())
-    return caches / "pipec";
-  if (fs::path home = variable("HOME"); !home.empty())
-    return home / ".cache" / "pipec";
-  return {};
 }
 
 /// It covers the key too, so that an entry under another's name is refused.
@@ -92,7 +83,7 @@ std::vector<fs::directory_entry> listFolder(const fs::path &folder) {
 
 CompileCache CompileCache::fromEnvironment() {
   std::string size = variable("PIPEC_CACHE_SIZE");
-  return {defaultRoot(), size.empty() ? kDefaultCapacity : parseSize("PIPEC_CACHE_SIZE", size)};
+  return {findCacheRoot(), size.empty() ? kDefaultCapacity : parseSize("PIPEC_CACHE_SIZE", size)};
 }
 
 CompileCache::CompileCache(const fs::path &root, int64_t capacity)

@@ -99,21 +99,38 @@ static bool isAddressable(Value dataset) {
   return keepsPositions && llvm::all_of(stage.getInputDatasets(), isAddressable);
 }
 
+static bool readsRecords(Operation *op) {
+  return isa<FixedRecordsOp, TfRecordOp, WebDatasetOp, TextLinesOp, CsvOp, JsonlOp, NpyOp>(op);
+}
+
+static bool comesFromRecords(Value dataset) {
+  auto stage = dataset.getDefiningOp<StageOpInterface>();
+  return readsRecords(stage) || llvm::any_of(stage.getInputDatasets(), comesFromRecords);
+}
+
 static std::string describeResume(PipelineOp pipeline) {
-  SmallVector<std::string> replayed;
-  std::string proviso;
+  SmallVector<std::string> replayed, provisos;
+  auto provide = [&](const std::string &proviso) {
+    if (!llvm::is_contained(provisos, proviso))
+      provisos.push_back(proviso);
+  };
   pipeline.walk([&](StageOpInterface stage) {
     auto shuffle = dyn_cast<ShuffleOp>(stage.getOperation());
     if (shuffle && (shuffle.getBufferSize() || !isAddressable(shuffle.getInput())))
       replayed.push_back("the " + describe(shuffle));
-    if (isa<FixedRecordsOp>(stage))
-      proviso = ", though a compressed file is read again from its start";
+    else if (shuffle && comesFromRecords(shuffle.getInput()))
+      provide("the " + describe(shuffle) + " replays its input if that must be streamed");
+    if (readsRecords(stage) && stage->getParentOp() != pipeline)
+      provide("the files that a nested dataset had open may be read again from their start");
+    else if (readsRecords(stage))
+      provide("a compressed file is read again from its start");
     else if (isa<ExternSourceOp>(stage))
-      proviso = ", though an extern source with no get(i) is read again from its start";
+      provide("an extern source with no get(i) is read again from its start");
   });
-  if (replayed.empty())
-    return "seeks to its position" + proviso;
-  return "replays the input of " + llvm::join(replayed, " and ") + ", which decides the order";
+  if (!replayed.empty())
+    return "replays the input of " + llvm::join(replayed, " and ") + ", which decides the order";
+  return "seeks to its position" +
+         (provisos.empty() ? "" : ", though " + llvm::join(provisos, ", and "));
 }
 
 std::string Explanation::describePlan(PipelineOp pipeline) {

@@ -8,6 +8,7 @@ pipec_add_compiler_library(pipec_frontend
   Builtins/Matmul.cpp
   Builtins/Order.cpp
   Builtins/Random.cpp
+  Builtins/Readers.cpp
   Builtins/Reductions.cpp
   Builtins/Schemas.cpp
   Builtins/Shapes.cpp

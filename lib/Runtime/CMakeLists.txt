@@ -104,6 +104,29 @@ target_sources(pipec_rt_objects PRIVATE
   Stages/Windows.cpp
 )
 
+# Files of records.
+target_sources(pipec_rt_objects PRIVATE
+  Formats/AddressedRecords.cpp
+  Formats/ByteSource.cpp
+  Formats/FrameInput.cpp
+  Formats/IndexCache.cpp
+  Formats/Indexing.cpp
+  Formats/Npy.cpp
+  Formats/NpyHeader.cpp
+  Formats/OffsetIndex.cpp
+  Formats/Parse.cpp
+  Formats/Reader.cpp
+  Formats/RecordFiles.cpp
+  Formats/StreamedRecords.cpp
+  Formats/Tar.cpp
+  Formats/TextLines.cpp
+  Formats/TfRecord.cpp
+  Formats/Utf16.cpp
+  Formats/WebDataset.cpp
+  Sources/FileSet.cpp
+  Sources/OpenFiles.cpp
+)
+
 # Externs and tuning.
 target_sources(pipec_rt_objects PRIVATE
   Api/Externs.cpp

@@ -2,6 +2,7 @@
 
 #include "Builtins/Builtin.h"
 
+#include "Builtins/Readers.h"
 #include "Semantics/Evaluator.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -13,9 +14,9 @@ using Kind = Object::Kind;
 static SmallVector<ArrayRef<Builtin>> getTables(bool isMethod) {
   if (isMethod)
     return {getTransformMethods(), getGroupingMethods(), getOrderMethods(), getCombiningMethods()};
-  return {getSources(),        getCombiningFunctions(), getReductions(),
-          getMathFunctions(),  getShapeFunctions(),     getRandomFunctions(),
-          getImageFunctions(), getTextFunctions(),      getCheckFunctions()};
+  return {getSources(),       getReaders(),        getCombiningFunctions(), getReductions(),
+          getMathFunctions(), getShapeFunctions(), getRandomFunctions(),    getImageFunctions(),
+          getTextFunctions(), getCheckFunctions()};
 }
 
 const Builtin *findBuiltin(StringRef name, bool isMethod) {

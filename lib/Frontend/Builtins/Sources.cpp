@@ -1,6 +1,6 @@
 // The datasets that have no input.
 
-#include "Builtins/Stages.h"
+#include "Builtins/Readers.h"
 
 using namespace mlir;
 
@@ -13,8 +13,7 @@ static Value getStrings(Emitter &e, const Call &call, StringRef parameter) {
       .getValue();
 }
 
-/// One path or several.
-static Value getPaths(Emitter &e, const Call &call) {
+Value getPaths(Emitter &e, const Call &call) {
   bool isList = call["path"].is(Kind::List) || call["path"].isTensor();
   return isList ? getStrings(e, call, "path") : call.getAs("path", e.getType("string")).getValue();
 }
@@ -102,7 +101,7 @@ ArrayRef<Builtin> getSources() {
       {"fixed_records", "(path, size, header = 0, stride = size, drop_remainder = false)",
        fixedRecords},
       // clang-format off
-      {"npy"}, {"text_lines"}, {"csv"}, {"jsonl"}, {"tfrecord"}, {"webdataset"},
+      {"csv"}, {"jsonl"},
       // clang-format on
   };
   return kTable;

@@ -109,6 +109,14 @@ public:
     return *lazyResumer;
   }
 
+  std::optional<int64_t> length() {
+    if (root->traits().length)
+      return root->traits().length;
+    if (!countedLength)
+      countedLength = countOutputs();
+    return *countedLength;
+  }
+
   const int createdAtDepth = forkDepth();
   const std::shared_ptr<OutputFormat> format;
   Context context;
@@ -121,6 +129,22 @@ public:
   std::atomic<double> waitSeconds = 0;
 
 private:
+  /// A sequential pass streams its files. The same pipeline, opened to address them, has a length.
+  std::optional<int64_t> countOutputs() const {
+    Operators readers = readerOperators();
+    if (std::ranges::none_of(context.plan.stages,
+                             [&](const StagePlan &stage) { return readers.contains(stage.name); }))
+      return std::nullopt;
+    refuseForkedChild();
+    LoaderOptions options = context.options;
+    options.onWarning = [](const std::string &) {};
+    Context counting(context.plan, std::move(options));
+    std::stop_callback onCancel(context.scheduler.cancellation(),
+                                [&] { counting.scheduler.cancel(); });
+    Scope countingScope(counting);
+    return openPipeline(countingScope, {.addressing = Addressing::Useful})->traits().length;
+  }
+
   void pull() {
     auto start = std::chrono::steady_clock::now();
     try {
@@ -150,6 +174,7 @@ private:
   bool hasPulledLast = false;
   bool hasStarted = false; ///< `next` has been called since the last move.
   std::optional<Resumer> lazyResumer;
+  std::optional<std::optional<int64_t>> countedLength;
   Failure breakage; ///< Follows the current chunk.
   Failure failure;  ///< Has been reached.
 };
@@ -200,7 +225,7 @@ void Loader::loadState(std::string_view state) {
   impl->isResuming = true;
 }
 
-std::optional<int64_t> Loader::length() const { return knownLength(); }
+std::optional<int64_t> Loader::length() const { return impl->length(); }
 std::optional<int64_t> Loader::knownLength() const { return impl->root->traits().length; }
 const std::vector<std::string> &Loader::classes() const { return impl->context.classes; }
 const PipelineInfo &Loader::pipeline() const { return impl->context.plan.info; }

@@ -1,8 +1,8 @@
 // The source `fixed_records`: addressed where the files are plain and whole, else streamed.
 
 #include "Core/Messages.h"
-#include "Sources/InputStream.h"
-#include "Sources/Paths.h"
+#include "Sources/OpenFiles.h"
+#include "Sources/ReadAhead.h"
 #include "Sources/Sources.h"
 
 #include <cstring>
@@ -10,32 +10,11 @@
 namespace pipec::runtime {
 namespace {
 
-/// A handle holds the number of a file above that of a record in it.
-constexpr int kRecordBits = 40;
-constexpr size_t kMostOpenFiles = 64;
-
-int64_t makeHandle(size_t file, int64_t record) { return (file << kRecordBits) | record; }
-size_t fileOf(int64_t handle) { return static_cast<uint64_t>(handle) >> kRecordBits; }
-int64_t recordOf(int64_t handle) { return handle & ((int64_t{1} << kRecordBits) - 1); }
-
-struct RecordFiles {
-  std::vector<std::string> paths;
+struct FixedFiles : FileSet {
   int64_t size = 0;
   int64_t header = 0;
   int64_t stride = 0;
   bool dropRemainder = false;
-  /// A copy, which the describers of all its files share.
-  mutable std::shared_ptr<const RecordFiles> detached;
-
-  std::string describe(int64_t handle) const {
-    return fmt::format("record {} of '{}'", recordOf(handle), paths[fileOf(handle)]);
-  }
-
-  Source::Describer describer() const {
-    if (!detached)
-      detached = std::make_shared<RecordFiles>(*this);
-    return [files = detached](int64_t handle) { return files->describe(handle); };
-  }
 
   int64_t offsetOf(int64_t record) const { return header + record * stride; }
 
@@ -50,20 +29,21 @@ struct RecordFiles {
   }
 };
 
-class AddressedRecords final : public SourceStage {
+class AddressedRecords final : public SourceStage, public ReadsAhead {
 public:
   /// `starts` has the position of each file's first record, and then the length.
-  AddressedRecords(Scope &scope, const StagePlan &plan, Marks wanted, RecordFiles files,
-                   std::vector<int64_t> starts)
+  AddressedRecords(Scope &scope, const StagePlan &plan, Marks wanted, FixedFiles files,
+                   std::vector<int64_t> starts, std::vector<std::string> versions)
       : SourceStage(scope), plan(plan), files(std::move(files)), starts(std::move(starts)),
-        wasRead(this->files.paths.size()) {
-    for (size_t i = 0; i < std::min(this->files.paths.size(), kMostOpenFiles); ++i)
-      openFiles.emplace_back(this->files.paths[i]);
+        openFiles(context, this->files) {
+    for (size_t file = 0; file < versions.size(); ++file)
+      openFiles.expect(file, std::move(versions[file]));
     setFields({plan.fields.size(), ColumnSpec::pointingTo(*this)}, wanted);
     outputTraits = {.length = this->starts.back(), .isAddressable = true};
   }
 
   ChunkPtr pull(const Request &request) override {
+    openFiles.beginEpoch(request.pass.epoch);
     int64_t rows = request.rowsWithin(starts.back());
     Column handles = allocateHandles(rows);
     for (int64_t row = 0; row < rows; ++row) {
@@ -79,13 +59,16 @@ public:
     auto *data = reinterpret_cast<char *>(target.arena.allocate((end - begin) * files.size, 1));
     for (int64_t row = begin; row < end; ++row)
       target.cells[row] = {data + (row - begin) * files.size, files.size};
+    OpenFiles::Held held;
     for (int64_t row = begin, run = 1; row < end; row += run, run = 1) {
       while (files.stride == files.size && row + run < end &&
              handles[row + run] == handles[row] + run)
         ++run;
       int64_t whole = 0;
       try {
-        whole = readRun(handles[row], run, data + (row - begin) * files.size);
+        whole = openFiles.read(fileOf(handles[row]), files.offsetOf(recordOf(handles[row])),
+                               data + (row - begin) * files.size, run * files.size, held) /
+                files.size;
         if (whole < run)
           throw dataError("{} is gone: the file has shrunk", describe(handles[row + whole]));
       } catch (const Error &error) {
@@ -99,31 +82,24 @@ public:
   Describer describer() const override { return files.describer(); }
   int64_t readGrain() const override { return context.rowsPerChunk(files.size); }
 
-private:
-  /// Reads neighbouring records at once, and returns how many there were.
-  int64_t readRun(int64_t handle, int64_t count, char *data) const {
-    size_t index = fileOf(handle);
-    std::optional<File> opened;
-    const File &file =
-        index < openFiles.size() ? openFiles[index] : opened.emplace(files.paths[index]);
-    int64_t bytes = file.read(files.offsetOf(recordOf(handle)), data, count * files.size);
-    if (!wasRead[index].load() && !wasRead[index].exchange(true))
-      ++context.counters.filesRead;
-    context.counters.bytesRead += bytes;
-    return bytes / files.size;
+  bool isRemote() const override { return files.hasRemote(); }
+  void announce(std::span<const int64_t> handles, ReadAhead &ranges) const override {
+    for (int64_t handle : handles)
+      ranges.add(files.paths()[fileOf(handle)], files.offsetOf(recordOf(handle)), files.size);
   }
 
+private:
   const StagePlan &plan;
-  const RecordFiles files;
+  const FixedFiles files;
   const std::vector<int64_t> starts;
-  std::deque<File> openFiles;
-  mutable std::vector<std::atomic<bool>> wasRead;
+  mutable OpenFiles openFiles;
 };
 
 class StreamedRecords final : public StreamingSource {
 public:
-  StreamedRecords(Scope &scope, const StagePlan &plan, Marks wanted, RecordFiles files)
-      : StreamingSource(scope, plan), files(std::move(files)) {
+  StreamedRecords(Scope &scope, const StagePlan &plan, Marks wanted, FixedFiles files)
+      : StreamingSource(scope, plan), files(std::move(files)),
+        upcoming(scope, this->files.paths()) {
     setFields({plan.fields.size(), ColumnSpec::of({ScalarType::String})}, wanted);
     outputTraits = {.blocks = true};
   }
@@ -167,7 +143,7 @@ private:
   }
 
   bool readNext(char *data) {
-    for (; file < files.paths.size(); ++file, stream.reset()) {
+    for (; file < files.paths().size(); ++file, stream.reset()) {
       if (!stream)
         openFile();
       if (readRecord(data))
@@ -177,12 +153,12 @@ private:
   }
 
   void openFile() {
-    stream.emplace(files.paths[file], context.counters.bytesRead);
+    stream = upcoming.open(file);
     ++context.counters.filesRead;
     record = 0;
     overlap.clear();
     if (stream->read(nullptr, files.header) < files.header)
-      throw dataError("'{}' ends at offset {}, inside its header of {} bytes", files.paths[file],
+      throw dataError("'{}' ends at offset {}, inside its header of {} bytes", files.name(file),
                       stream->position(), files.header);
   }
 
@@ -204,8 +180,9 @@ private:
                     stream->isCompressed() ? " of the inflated data" : "", known + got, files.size);
   }
 
-  const RecordFiles files;
-  std::optional<InputStream> stream;
+  const FixedFiles files;
+  UpcomingFiles upcoming;
+  std::unique_ptr<InputStream> stream;
   size_t file = 0;
   int64_t record = 0;
   /// What the next record shares with the last, where the stride is less than the size.
@@ -217,35 +194,27 @@ private:
 StagePtr openFixedRecords(Scope &scope, const StagePlan &plan, Marks wanted) {
   Context &context = scope.context;
   Arguments arguments(scope.values, plan);
-  RecordFiles files{.size = arguments.integer("size", 1),
-                    .header = arguments.integer("header", 0),
-                    .stride = arguments.integer("stride", 1),
-                    .dropRemainder = plan.dropRemainder};
-  if (files.size > context.pool->budget())
-    throw context.pool->overBudget("one record", files.size);
-  files.paths = expandPaths(arguments.strings("path"));
-  if (files.paths.empty())
-    throw arguments.invalid("path", "is an empty list");
+  int64_t size = arguments.integer("size", 1);
+  int64_t header = arguments.integer("header", 0);
+  int64_t stride = arguments.integer("stride", 1);
+  if (size > context.pool->budget())
+    throw context.pool->overBudget("one record", size);
+  FixedFiles files{{scope, plan, "record"}, size, header, stride, plan.dropRemainder};
 
   std::vector<int64_t> starts = {0};
-  DataSet data;
-  int64_t bytes = 0;
-  for (const std::string &path : files.paths) {
-    File file(path);
-    bytes += file.size();
-    data.hash = nameHash(fmt::format("{} {} {}", data.hash, file.size(), path));
+  std::vector<std::string> versions;
+  for (const std::string &path : files.paths()) {
+    File file(context, path);
+    bool isPlain = file.compression() == Compression::None && file.isSeekable();
     // A file that is cut short is streamed too, so that it fails where its gzip would.
-    if (auto count = file.compression() == Compression::None ? files.countRecords(file.size())
-                                                             : std::nullopt)
-      starts.push_back(starts.back() + *count);
+    std::optional<int64_t> count = isPlain ? files.countRecords(file.size()) : std::nullopt;
+    if (!count)
+      return std::make_unique<StreamedRecords>(scope, plan, wanted, std::move(files));
+    starts.push_back(starts.back() + *count);
+    versions.push_back(file.version());
   }
-  data.summary = fmt::format("{} bytes in {} file{}", bytes, files.paths.size(),
-                             files.paths.size() == 1 ? "" : "s");
-  scope.noteData([data] { return data; });
-  if (starts.size() <= files.paths.size())
-    return std::make_unique<StreamedRecords>(scope, plan, wanted, std::move(files));
   return std::make_unique<AddressedRecords>(scope, plan, wanted, std::move(files),
-                                            std::move(starts));
+                                            std::move(starts), std::move(versions));
 }
 
 } // namespace pipec::runtime

@@ -42,11 +42,12 @@ void InputStream::start(const StreamOptions &options) {
 }
 
 int64_t InputStream::read(char *target, int64_t count) {
-  int64_t done = 0;
+  int64_t start = given, done = 0;
   while (done < count) {
     if (plainBegin == plainEnd) {
       if (target && !decompressor && count - done >= kBufferBytes) {
         done += readFile(target + done, count - done);
+        given = start + done;
         break;
       }
       plainEnd = decompressor ? decompressor->read(plain.get(), kBufferBytes)
@@ -60,8 +61,9 @@ int64_t InputStream::read(char *target, int64_t count) {
       std::memcpy(target + done, plain.get() + plainBegin, step);
     plainBegin += step;
     done += step;
+    // A fault leaves the position behind the last byte that was given.
+    given = start + done;
   }
-  given += done;
   return done;
 }
 

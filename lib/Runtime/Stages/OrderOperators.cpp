@@ -25,8 +25,8 @@ StagePtr openBatch(Builder &builder, const StagePlan &plan, Demand demand) {
 }
 
 StagePtr openShuffle(Builder &builder, const StagePlan &plan, Demand demand) {
-  StagePtr input = builder.openInput(plan, demand);
   bool isWhole = !plan.arguments.contains("buffer_size");
+  StagePtr input = builder.openInput(plan, isWhole ? demand.atLeast(Addressing::Needed) : demand);
   if (isWhole && input->traits().isEndless)
     throw dataError("shuffle() needs the whole of its input, which never ends; shuffle before "
                     "repeat(), or use shuffle(n) for a buffer of n elements");
@@ -133,19 +133,23 @@ StagePtr openSkip(Builder &builder, const StagePlan &plan, Demand demand) {
   return count < 0 ? makeSlice(std::move(input), 0, 0) : makeSlice(std::move(input), count, {});
 }
 
+StagePtr openDealt(Builder &builder, const StagePlan &plan, Demand demand, const Deal &deal) {
+  return builder.openInput(plan, deal.hands > 1 ? demand.atLeast(Addressing::Useful) : demand);
+}
+
 StagePtr openShard(Builder &builder, const StagePlan &plan, Demand demand) {
   Arguments arguments(builder.scope.values, plan);
   Deal deal{arguments.integer("count", 1), arguments.integer("index", 0)};
   if (deal.hand >= deal.hands)
     throw arguments.invalid(
         "index", fmt::format("must be less than the {} shards, but is {}", deal.hands, deal.hand));
-  return makeDeal(builder.context, builder.openInput(plan, demand), deal, demand.marks);
+  return makeDeal(builder.context, openDealt(builder, plan, demand, deal), deal, demand.marks);
 }
 
 StagePtr openDistribute(Builder &builder, const StagePlan &plan, Demand demand) {
   const LoaderOptions &options = builder.context.options;
   Deal deal{options.world.value_or(1), options.rank.value_or(0), plan.remainder};
-  StagePtr input = builder.openInput(plan, demand);
+  StagePtr input = openDealt(builder, plan, demand, deal);
   int64_t length = input->traits().limit();
   if (length > 0 && length < deal.hands && deal.remainder == Remainder::Drop &&
       !builder.scope.isNested())

@@ -6,6 +6,8 @@
 #include "Cuda/ToDevice.h"
 #include "Stages/Builder.h"
 
+#include <set>
+
 namespace pipec::runtime {
 namespace {
 
@@ -34,7 +36,21 @@ Operators allOperators() {
   all["to_device"] = [](Builder &builder, const StagePlan &plan, Demand demand) {
     return builder.openInput(plan, demand);
   };
+  all.merge(readerOperators());
   return all;
+}
+
+/// The most that the stage, or those below it, can gain if its inputs can be addressed.
+Addressing passedAddressing(const StagePlan &plan) {
+  static const std::set<std::string_view> keepPositions = {
+      "map",   "zip",        "batch", "repeat",   "concatenate", "take",     "skip",
+      "shard", "distribute", "cache", "prefetch", "split",       "enumerate"};
+  // These keep a length, or pass references on unread.
+  static const std::set<std::string_view> keepSome = {
+      "shuffle", "mix", "padded_batch", "ragged_batch", "window", "scan", "to_device"};
+  if (plan.inputs.empty() || keepPositions.contains(plan.name))
+    return Addressing::Needed;
+  return keepSome.contains(plan.name) ? Addressing::Useful : Addressing::Unused;
 }
 
 } // namespace
@@ -47,6 +63,7 @@ StagePtr Builder::open(const StagePlan &plan, Demand demand) {
       throw dataError("this runtime cannot run the stage '{}'", plan.name);
     if (scope.isNested() && plan.inputs.empty())
       SourceLog::of(context)->note(scope, plan);
+    demand.addressing = std::min(demand.addressing, passedAddressing(plan));
     return found->second(*this, plan, demand);
   } catch (const Error &error) {
     throw located(error, plan.location);

@@ -29,6 +29,7 @@ target_sources(runtime-test PRIVATE
 
 # Batching, sources of files and slices, and caches.
 target_sources(runtime-test PRIVATE
+  ReadersTest.cpp
   SegmentTest.cpp
 )
 

@@ -147,6 +147,10 @@ Dataset Dataset::records(const Lines &paths, int64_t size, int64_t header, int64
        fmt::format(R"(,"drop_remainder":{})", dropRemainder)});
 }
 
+Dataset Dataset::textLines(const Lines &paths) {
+  return Dataset({"text_lines", {}, {"string"}, {{"path", paths}}});
+}
+
 Dataset Dataset::zip(const Dataset &a, const Dataset &b) {
   Lines types = a.node->types;
   types.insert(types.end(), b.node->types.begin(), b.node->types.end());

@@ -37,6 +37,7 @@ public:
                              const std::optional<Lines> &classes = {});
   static Dataset records(const Lines &paths, int64_t size, int64_t header = 0, int64_t stride = 0,
                          bool dropRemainder = false);
+  static Dataset textLines(const Lines &paths);
   static Dataset zip(const Dataset &a, const Dataset &b);
 
   /// Its fields are the kernel's results, then the input fields `kept`.

@@ -1,0 +1,95 @@
+// Lists the files of a source, and sums them up for a saved state.
+
+#include "Sources/FileSet.h"
+
+#include "Core/Messages.h"
+#include "Sources/Paths.h"
+#include "Sources/ReadAhead.h"
+
+namespace pipec::runtime {
+namespace {
+
+constexpr int kFewestThreads = 8;
+constexpr int64_t kSamples = 8;
+constexpr int64_t kSampleBytes = 4 << 10;
+
+/// Unlike a time of change, it is the same for a copy on another machine.
+uint64_t sampleContent(const File &file) {
+  if (file.isRemote())
+    return nameHash(file.version());
+  int64_t size = file.size();
+  std::string bytes(std::min(size, kSamples * kSampleBytes), '\0');
+  if (std::ssize(bytes) == size)
+    file.read(0, bytes.data(), size);
+  else
+    for (int64_t sample = 0; sample < kSamples; ++sample)
+      file.read((size - kSampleBytes) * sample / (kSamples - 1), &bytes[sample * kSampleBytes],
+                kSampleBytes);
+  return nameHash(bytes);
+}
+
+} // namespace
+
+FileSet::FileSet(Scope &scope, const StagePlan &plan, const std::string &unit) {
+  Context &context = scope.context;
+  Arguments arguments(scope.values, plan);
+  Listing found{unit, expandPaths(context, arguments.strings("path"))};
+  if (found.paths.empty())
+    throw arguments.invalid("path", "is an empty list");
+  if (std::ranges::any_of(found.paths, isRemotePath))
+    for (const std::string &path : found.paths)
+      found.names.push_back(File(context, path).path());
+  listing = std::make_shared<Listing>(std::move(found));
+  scope.noteData([listing = listing, &context] { return listing->describeData(context); });
+}
+
+Source::Describer FileSet::describer() const {
+  return [listing = listing](int64_t handle) { return listing->describe(handle); };
+}
+
+std::string FileSet::Listing::describe(int64_t handle) const {
+  return fmt::format("{} {} of '{}'", unit, recordOf(handle), name(fileOf(handle)));
+}
+
+DataSet FileSet::Listing::describeData(Context &context) const {
+  std::vector<std::string> facts(paths.size());
+  std::atomic<int64_t> bytes = 0;
+  forEachFile(context, paths.size(), [&](size_t index) {
+    File file(context, paths[index]);
+    // A server that ignores ranges may not tell the size either.
+    int64_t size = file.isSeekable() ? file.size() : 0;
+    bytes += size;
+    facts[index] = fmt::format("{} {} {}", size, sampleContent(file), name(index));
+  });
+  DataSet data{fmt::format("{} bytes in {} file{}", bytes.load(), paths.size(),
+                           paths.size() == 1 ? "" : "s")};
+  for (const std::string &fact : facts)
+    data.hash = nameHash(fmt::format("{} {}", data.hash, fact));
+  return data;
+}
+
+void forEachFile(Context &context, size_t count, const std::function<void(size_t)> &work) {
+  std::atomic<size_t> next = 0;
+  std::vector<std::exception_ptr> thrown(count);
+  auto serve = [&] {
+    for (size_t index = next++; index < count; index = next++) {
+      try {
+        work(index);
+      } catch (...) {
+        thrown[index] = std::current_exception();
+        next = count;
+      }
+    }
+  };
+  size_t width = std::min<size_t>(count, std::max(*context.options.threads, kFewestThreads));
+  std::vector<std::jthread> helpers;
+  while (helpers.size() + 1 < width)
+    helpers.emplace_back(serve);
+  serve();
+  helpers.clear();
+  for (const std::exception_ptr &exception : thrown)
+    if (exception)
+      std::rethrow_exception(exception);
+}
+
+} // namespace pipec::runtime

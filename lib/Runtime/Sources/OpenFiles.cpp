@@ -1,0 +1,60 @@
+// The first files stay open. For scattered reads no other choice would be hit more often.
+
+#include "Sources/OpenFiles.h"
+
+#include "Core/Messages.h"
+
+#include <sys/resource.h>
+#include <utility>
+
+namespace pipec::runtime {
+namespace {
+
+/// The trainer and the other sources need descriptors too.
+size_t shareOfDescriptors() {
+  rlimit limit = {};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return std::min<rlim_t>(limit.rlim_cur / 16, 4096);
+}
+
+} // namespace
+
+OpenFiles::OpenFiles(Context &context, const FileSet &files)
+    : context(context), files(files), mostOpen(shareOfDescriptors()), slots(files.size()) {}
+
+void OpenFiles::beginEpoch(int64_t epoch) {
+  std::lock_guard lock(mutex);
+  if (std::exchange(lastEpoch, epoch) == epoch)
+    return;
+  for (Slot &slot : slots)
+    slot.file = nullptr;
+  openCount = 0;
+}
+
+std::shared_ptr<const File> OpenFiles::open(size_t number) {
+  Slot &slot = slots[number];
+  std::unique_lock lock(mutex);
+  if (slot.file)
+    return slot.file;
+  lock.unlock();
+  auto file = std::make_shared<File>(context, files.paths()[number]);
+  if (file->version() != slot.version)
+    throw dataError("'{}' has changed since the pipeline was opened", file->path());
+  lock.lock();
+  context.counters.filesRead += !std::exchange(slot.wasRead, true);
+  if (!slot.file && openCount < mostOpen) {
+    slot.file = file;
+    ++openCount;
+  }
+  return file;
+}
+
+int64_t OpenFiles::read(size_t file, int64_t offset, void *target, int64_t count, Held &held) {
+  if (!held.file || held.number != file)
+    held = {file, open(file)};
+  int64_t bytes = held.file->read(offset, target, count);
+  context.counters.bytesRead += bytes;
+  return bytes;
+}
+
+} // namespace pipec::runtime
