@@ -1,8 +1,9 @@
 #!/bin/bash
 # Installs whichever Debian 12 packages pipec needs and the machine lacks.
 #
-# Usage: tools/setup.sh [--linters]
+# Usage: tools/setup.sh [--linters] [--servers]
 #   --linters  also install what tools/lint.sh needs
+#   --servers  also install nginx and SeaweedFS, for the tests of remote storage
 set -euo pipefail
 source "$(dirname "$0")/support/common.sh"
 
@@ -10,10 +11,12 @@ toolchain=(cmake make ninja-build ccache g++ clang-22)
 compiler=(libmlir-22-dev mlir-22-tools llvm-22-dev liblld-22-dev libzstd-dev zlib1g-dev)
 runtime=(libtbb-dev libjpeg62-turbo-dev libspng-dev libhwy-dev libisal-dev libxxhash-dev
   libfmt-dev nlohmann-json3-dev libcli11-dev libwebp-dev libcurl4-openssl-dev libsimdjson-dev
-  libfast-float-dev libprotozero-dev libfarmhash-dev libutf8proc-dev)
+  libfast-float-dev libprotozero-dev libfarmhash-dev libutf8proc-dev libpugixml-dev)
 tests=(llvm-22-tools libgtest-dev libgmock-dev python3-numpy python3-pil python3-pytest
   dataset-fashion-mnist zstd)
 linters=(clang-format-22 clang-tidy-22 python3-venv git)
+# What nginx links, and what makes its certificates.
+servers=(libcrypt1 libpcre2-8-0 libssl3 openssl)
 
 as_root() {
   if ((EUID == 0)); then
@@ -51,13 +54,40 @@ install_python_linters() {
   touch "$linter_venv/complete"
 }
 
+# Unpacks the package, since installing it would start a server on port 80.
+install_nginx() {
+  local folder=$user_cache/nginx
+  [[ -x $folder/usr/sbin/nginx ]] && return
+  say "Unpacking nginx into $folder"
+  mkdir -p "$folder"
+  (
+    cd "$folder"
+    apt-get download -qq nginx || { as_root apt-get update -qq && apt-get download -qq nginx; }
+    dpkg-deb --extract nginx_*.deb .
+    rm nginx_*.deb
+  )
+}
+
+install_seaweedfs() {
+  local folder=$user_cache/seaweedfs
+  [[ -x $folder/bin/weed ]] && return
+  command -v micromamba >/dev/null ||
+    die "SeaweedFS comes from conda-forge. Install micromamba, or leave out --servers."
+  say "Installing SeaweedFS into $folder"
+  micromamba create --quiet --yes --prefix "$folder" --channel conda-forge seaweedfs=4.18
+}
+
 packages=("${toolchain[@]}" "${compiler[@]}" "${runtime[@]}" "${tests[@]}")
-case ${1-} in
-  '') install_missing "${packages[@]}" ;;
-  --linters)
-    install_missing "${packages[@]}" "${linters[@]}"
-    install_python_linters
-    ;;
-  -h | --help) usage ;;
-  *) usage >&2 && exit 2 ;;
-esac
+steps=()
+for argument in "$@"; do
+  case $argument in
+    --linters) packages+=("${linters[@]}") && steps+=(install_python_linters) ;;
+    --servers) packages+=("${servers[@]}") && steps+=(install_nginx install_seaweedfs) ;;
+    -h | --help) usage && exit ;;
+    *) usage >&2 && exit 2 ;;
+  esac
+done
+install_missing "${packages[@]}"
+for step in "${steps[@]}"; do
+  "$step"
+done

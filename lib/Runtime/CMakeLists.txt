@@ -168,6 +168,30 @@ target_sources(pipec_rt_objects PRIVATE
 target_link_libraries(pipec_rt_objects
   PUBLIC ${PIPEC_FARMHASH_LIBRARY} ${PIPEC_SIMDJSON_LIBRARY} ${PIPEC_UTF8PROC_LIBRARY})
 
+# Remote storage. libcurl is loaded at run time, so only its headers are needed.
+find_package(CURL 7.87 REQUIRED)
+find_package(pugixml REQUIRED)
+target_sources(pipec_rt_objects PRIVATE
+  Core/Secrets.cpp
+  Remote/Attempt.cpp
+  Remote/Credentials.cpp
+  Remote/Curl.cpp
+  Remote/EventLoop.cpp
+  Remote/Exchange.cpp
+  Remote/HttpClient.cpp
+  Remote/Listing.cpp
+  Remote/ObjectStores.cpp
+  Remote/RemoteObject.cpp
+  Remote/RemoteStream.cpp
+  Remote/Service.cpp
+  Remote/Session.cpp
+  Remote/Transfer.cpp
+  Remote/Url.cpp
+  Remote/WebHdfs.cpp
+)
+set_source_files_properties(Remote/WebHdfs.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+target_link_libraries(pipec_rt_objects PUBLIC pugixml::pugixml)
+
 target_include_directories(pipec_rt_objects PRIVATE .)
 target_compile_options(pipec_rt_objects PRIVATE -fno-semantic-interposition)
 target_link_libraries(pipec_rt_objects

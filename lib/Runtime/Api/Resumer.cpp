@@ -3,6 +3,7 @@
 #include "Api/Resumer.h"
 
 #include "Core/Messages.h"
+#include "Core/Secrets.h"
 
 #include <fmt/format.h>
 
@@ -16,7 +17,9 @@ std::string spell(const Tensor &value) {
     return "";
   switch (value.type()) {
   case ScalarType::String:
-    return value.string().size() > kLongestSpelling ? "" : fmt::format("'{}'", value.string());
+    return value.string().size() > kLongestSpelling
+               ? ""
+               : fmt::format("'{}'", publicName(value.string()));
   case ScalarType::Bool:
     return fmt::to_string(value.values<bool>()[0]);
   case ScalarType::I64:
@@ -34,8 +37,10 @@ uint64_t hashOf(const Tensor &value) {
   std::string bytes = spellShape(value.shape());
   if (value.type() != ScalarType::String)
     bytes.append(static_cast<const char *>(value.data()), value.bytes().size());
-  for (int64_t i = 0; value.type() == ScalarType::String && i < value.size(); ++i)
-    bytes.append(std::to_string(value.string(i).size())).append(":").append(value.string(i));
+  for (int64_t i = 0; value.type() == ScalarType::String && i < value.size(); ++i) {
+    std::string text = lastingName(value.string(i));
+    bytes.append(std::to_string(text.size())).append(":").append(text);
+  }
   return nameHash(bytes);
 }
 
@@ -72,7 +77,8 @@ std::string describeMissing(const std::vector<DataSet> &sets, const std::vector<
 }
 
 std::string describeChange(const SavedParameter &was, const SavedParameter &is) {
-  if (was.spelling.empty() || is.spelling.empty())
+  // Two URLs may differ only in what is not shown.
+  if (was.spelling.empty() || is.spelling.empty() || was.spelling == is.spelling)
     return fmt::format("the state was saved with another value of the parameter '{}'", is.name);
   return fmt::format("the state was saved with the parameter '{}' = {}, but this run has {}",
                      is.name, was.spelling, is.spelling);

@@ -1,8 +1,10 @@
-// Derives the key of an entry, and stamps source files by their paths, sizes and times.
+// Derives the key of an entry, and stamps source files by their paths, sizes and times or versions.
 
 #include "Cache/Provenance.h"
 
 #include "Cache/Wire.h"
+#include "Core/Secrets.h"
+#include "Sources/File.h"
 #include "Sources/ImageListing.h"
 #include "Sources/Paths.h"
 
@@ -14,7 +16,7 @@
 namespace pipec::runtime {
 namespace {
 
-enum class QueryKind : uint8_t { Patterns, ImageFolder, ImageClasses };
+enum class QueryKind : uint8_t { Patterns, ImageFolder, ImageClasses, Secret };
 
 using Plans = std::vector<StagePlan>;
 
@@ -37,11 +39,30 @@ std::string queryOf(const Values &values, const StagePlan &source) {
   return std::move(query.bytes);
 }
 
-uint64_t stampFile(const std::string &path, const std::string &workingFolder, uint64_t stamp) {
+/// A query with a password or a signature is not stored, so no other process can confirm it.
+SourceStamp storableStamp(const std::string &query, uint64_t stamp) {
+  WireReader reader{query};
+  for (reader.word(); !reader.rest.empty();) {
+    if (std::string_view text = reader.text(); publicName(text) != text) {
+      WireWriter secret;
+      secret.word(static_cast<uint64_t>(QueryKind::Secret));
+      return {std::move(secret.bytes), 1};
+    }
+  }
+  return {query, stamp};
+}
+
+uint64_t stampFile(Context &context, const std::string &path, const std::string &workingFolder,
+                   uint64_t stamp) {
   WireWriter facts;
-  facts.text(path.starts_with('/') ? path : workingFolder + "/" + path);
+  bool isRemote = isRemotePath(path);
+  facts.text(isRemote || path.starts_with('/') ? lastingName(path) : workingFolder + "/" + path);
   struct stat status = {};
-  if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
+  if (isRemote) {
+    File file(context, path);
+    std::string version = file.version();
+    facts.text(version.empty() ? std::to_string(file.size()) : version);
+  } else if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
     facts.word(status.st_size);
     facts.word(status.st_mtim.tv_sec);
     facts.word(status.st_mtim.tv_nsec);
@@ -50,10 +71,12 @@ uint64_t stampFile(const std::string &path, const std::string &workingFolder, ui
 }
 
 /// Zero if the source would not open.
-uint64_t stampFiles(std::string_view query) {
+uint64_t stampFiles(Context &context, std::string_view query) {
   try {
     WireReader reader{query};
     auto kind = static_cast<QueryKind>(reader.word());
+    if (kind == QueryKind::Secret)
+      return 0;
     std::vector<std::string> texts;
     while (!reader.rest.empty())
       texts.emplace_back(reader.text());
@@ -61,15 +84,19 @@ uint64_t stampFiles(std::string_view query) {
     std::string here = std::filesystem::current_path(ignored);
     uint64_t stamp = 1;
     if (kind == QueryKind::Patterns || texts.empty()) {
-      for (const std::string &path : expandPaths(texts))
-        stamp = stampFile(path, here, stamp);
+      std::vector<std::string> paths;
+      for (std::vector<std::string> &group : matchPaths(&context, texts))
+        std::ranges::move(group, std::back_inserter(paths));
+      openRemoteFiles(context, paths);
+      for (const std::string &path : paths)
+        stamp = stampFile(context, path, here, stamp);
       return stamp;
     }
     std::optional<std::vector<std::string>> classes;
     if (kind == QueryKind::ImageClasses)
       classes.emplace(texts.begin() + 1, texts.end());
-    for (const ImageListing::Image &image : listImages(texts[0], classes).images)
-      stamp = stampFile(image.path, here, stamp + image.label);
+    for (const ImageListing::Image &image : listImages(context, texts[0], classes).images)
+      stamp = stampFile(context, image.path, here, stamp + image.label);
     return stamp;
   } catch (const Error &) {
     return 0;
@@ -118,19 +145,20 @@ void writeValue(WireWriter &writer, const Tensor &value) {
   if (value.type() != ScalarType::String)
     return writer.text({static_cast<const char *>(value.data()), value.bytes().size()});
   for (int64_t index = 0; index < value.size(); ++index)
-    writer.text(value.string(index));
+    writer.text(lastingName(value.string(index)));
 }
 
 } // namespace
 
-SourceLog::SourceLog(const PipelinePlan &plan) : isNeeded(hasDiskCache(plan.stages)) {}
+SourceLog::SourceLog(Context &context)
+    : context(context), isNeeded(hasDiskCache(context.plan.stages)) {}
 
 const std::shared_ptr<SourceLog> &SourceLog::of(Context &context) {
   struct Holder {
-    explicit Holder(const PipelinePlan &plan) : log(std::make_shared<SourceLog>(plan)) {}
+    explicit Holder(Context &context) : log(std::make_shared<SourceLog>(context)) {}
     std::shared_ptr<SourceLog> log;
   };
-  return context.shared<Holder>(context.plan.stages.back(), context.plan).log;
+  return context.shared<Holder>(context.plan.stages.back(), context).log;
 }
 
 uint64_t SourceLog::stampOf(const std::string &query) {
@@ -138,7 +166,7 @@ uint64_t SourceLog::stampOf(const std::string &query) {
   if (auto known = queries.find(query); known != queries.end())
     return known->second.stamp;
   lock.unlock();
-  uint64_t stamp = stampFiles(query);
+  uint64_t stamp = stampFiles(context, query);
   lock.lock();
   return queries.emplace(query, Query{stamp}).first->second.stamp;
 }
@@ -161,7 +189,7 @@ std::vector<SourceStamp> SourceLog::since(size_t &from, const std::set<const Sta
   std::vector<SourceStamp> stamps;
   for (; from < opened.size(); ++from)
     if (auto [stage, query] = opened[from]; stages.contains(stage))
-      stamps.push_back({query->first, query->second.stamp});
+      stamps.push_back(storableStamp(query->first, query->second.stamp));
   return stamps;
 }
 
@@ -191,7 +219,7 @@ Provenance::Provenance(const Scope &scope, const StagePlan &cache) {
   }
   for (const StagePlan &stage : context.plan.stages)
     if (upstream.members.erase(&stage) > 0 && opensFiles(stage))
-      facts.word(stampFiles(queryOf(scope.values, stage)));
+      facts.word(stampFiles(scope.context, queryOf(scope.values, stage)));
   for (const StagePlan *stage : upstream.members)
     if (opensFiles(*stage))
       laterSources.insert(stage);

@@ -14,7 +14,7 @@ namespace pipec::runtime {
 /// The files that nested sources have opened. One for a loader, and any thread may use it.
 class SourceLog {
 public:
-  explicit SourceLog(const PipelinePlan &plan);
+  explicit SourceLog(Context &context);
   /// Shared, since an entry needs it to the last.
   static const std::shared_ptr<SourceLog> &of(Context &context);
 
@@ -33,6 +33,7 @@ private:
 
   uint64_t stampOf(const std::string &query);
 
+  Context &context;
   const bool isNeeded;
   std::mutex mutex; ///< Guards what follows.
   std::unordered_map<std::string, Query> queries;

@@ -4,6 +4,7 @@
 
 #include "Core/Machine.h"
 #include "Core/Messages.h"
+#include "Core/Secrets.h"
 
 #include <algorithm>
 
@@ -81,8 +82,8 @@ int64_t Context::rowsPerChunk(int64_t rowBytes) const {
 
 void Context::warn(const std::string &location, const std::string &message) {
   std::lock_guard lock(warningMutex);
-  options.onWarning(
-      fmt::format("{}{}warning: {}", location, location.empty() ? "" : ": ", message));
+  options.onWarning(fmt::format("{}{}warning: {}", location, location.empty() ? "" : ": ",
+                                withoutSecrets(message)));
 }
 
 } // namespace pipec::runtime

@@ -2,13 +2,16 @@
 
 #include "Core/Messages.h"
 
+#include "Core/Secrets.h"
+
 #include <system_error>
 
 namespace pipec {
 
 Error::Error(ErrorKind kind, const std::string &message, const std::string &location,
              std::exception_ptr cause)
-    : std::runtime_error((location.empty() ? "error: " : location + ": error: ") + message),
+    : std::runtime_error((location.empty() ? "error: " : location + ": error: ") +
+                         runtime::withoutSecrets(message)),
       errorKind(kind), locationSize(location.size()),
       messageStart(std::string_view(location.empty() ? "error: " : ": error: ").size() +
                    location.size()),

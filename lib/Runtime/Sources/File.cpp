@@ -1,8 +1,9 @@
-// Wraps a file descriptor.
+// Wraps a file descriptor, or a remote object.
 
 #include "Sources/File.h"
 
 #include "Core/Messages.h"
+#include "Remote/Session.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -10,8 +11,14 @@
 
 namespace pipec::runtime {
 
-// Without O_NONBLOCK, opening a FIFO would wait for a writer.
 File::File(Context *context, std::string path) : name(std::move(path)) {
+  if (isRemotePath(name)) {
+    object = Session::of(context).object(name);
+    name = object->name();
+    object->open();
+    return;
+  }
+  // Without O_NONBLOCK, opening a FIFO would wait for a writer.
   handle = open(name.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (handle < 0)
     throw dataError("cannot open '{}': {}", name, systemMessage(errno));
@@ -31,15 +38,17 @@ File::~File() {
     close(handle);
 }
 
-int64_t File::size() const { return bytes; }
+int64_t File::size() const { return object ? object->size() : bytes; }
 
-bool File::isSeekable() const { return true; }
+bool File::isSeekable() const { return !object || object->isSeekable(); }
 
 std::string File::version() const {
-  return fmt::format("{} {} {}", bytes, modifiedNanoseconds, inode);
+  return object ? object->version() : fmt::format("{} {} {}", bytes, modifiedNanoseconds, inode);
 }
 
 int64_t File::read(int64_t offset, void *target, int64_t count) const {
+  if (object)
+    return object->read(offset, static_cast<char *>(target), count);
   int64_t done = 0;
   while (done < count) {
     ssize_t got = pread(handle, static_cast<char *>(target) + done, count - done, offset + done);
@@ -66,6 +75,8 @@ Compression File::compression() const {
     return Compression::Zstd;
   return Compression::None;
 }
+
+bool isRemotePath(std::string_view path) { return Url::parse(path).has_value(); }
 
 bool fileExists(const std::string &path) { return access(path.c_str(), F_OK) == 0; }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 
 namespace pipec::runtime {
 
@@ -62,6 +63,9 @@ private:
   int64_t modifiedNanoseconds = 0;
   uint64_t inode = 0;
 };
+
+/// Whether `path` is a URL.
+bool isRemotePath(std::string_view path);
 
 /// Only for local paths.
 bool fileExists(const std::string &path);

@@ -1,17 +1,28 @@
 // The sources `files` and `list_files`.
 
 #include "Core/Messages.h"
-#include "Sources/File.h"
+#include "Core/Secrets.h"
 #include "Sources/Listed.h"
 #include "Sources/Paths.h"
+#include "Sources/ReadAhead.h"
 
 namespace pipec::runtime {
 namespace {
 
 struct Match {
   std::string path;
-  /// Where the part below the pattern's fixed folders begins.
+  /// Where the part below the pattern's fixed folders begins, in the path's lasting name.
   size_t nameStart = 0;
+  /// Null unless the path is a URL with secrets.
+  struct Names {
+    std::string shown, lasting;
+  };
+  std::unique_ptr<Names> names;
+
+  const std::string &shownPath() const { return names ? names->shown : path; }
+  std::string_view name() const {
+    return std::string_view(names ? names->lasting : path).substr(nameStart);
+  }
 };
 
 /// A plain path has no root. Its name keeps its own folder, which tells `cat/1.jpg` from
@@ -21,24 +32,31 @@ size_t findFolderStart(const std::string &path) {
   return slash == std::string::npos || slash == 0 ? 0 : slash - 1;
 }
 
-std::vector<Match> findMatches(const std::vector<std::string> &patterns) {
+std::vector<Match> findMatches(Context &context, const std::vector<std::string> &patterns) {
   std::vector<Match> matches;
-  for (const std::string &pattern : patterns) {
-    for (std::string &path : expandPaths({pattern})) {
-      size_t rootEnd = path == pattern ? findFolderStart(path) : pattern.find_first_of("*?[{");
-      size_t nameStart = path.rfind('/', rootEnd) + 1;
-      matches.push_back({std::move(path), nameStart});
+  std::vector<std::vector<std::string>> groups = matchPaths(&context, patterns);
+  for (size_t group = 0; group < groups.size(); ++group) {
+    std::string pattern = lastingName(patterns[group]);
+    for (std::string &path : groups[group]) {
+      Match &match = matches.emplace_back(Match{std::move(path)});
+      if (isRemotePath(match.path) && publicName(match.path) != match.path)
+        match.names = std::make_unique<Match::Names>(
+            Match::Names{publicName(match.path), lastingName(match.path)});
+      std::string_view whole = match.name();
+      size_t rootEnd = whole == pattern ? findFolderStart(pattern) : pattern.find_first_of("*?[{");
+      match.nameStart = whole.rfind('/', rootEnd) + 1;
     }
   }
   return matches;
 }
 
 /// An element's handle is its index among the matches.
-class Files final : public SourceStage {
+class Files final : public SourceStage, public ReadsAhead {
 public:
   Files(Scope &scope, const StagePlan &plan, Marks wanted)
-      : SourceStage(scope), plan(plan), matches(std::make_shared<std::vector<Match>>(findMatches(
-                                            Arguments(scope.values, plan).strings("path")))) {
+      : SourceStage(scope), plan(plan),
+        matches(std::make_shared<std::vector<Match>>(
+            findMatches(context, Arguments(scope.values, plan).strings("path")))) {
     scope.keep(matches);
     scope.noteData([this] { return describeData(); });
     std::vector<ColumnSpec> fields;
@@ -58,7 +76,9 @@ public:
     for (const ColumnSpec &spec : schema().fields()) {
       fields.push_back(spec.source ? handles : Column::allocate(*context.pool, spec, rows));
       for (int64_t row = 0; row < rows && !spec.source; ++row) {
-        const std::string &path = pathOf(request.position(row));
+        // What `list_files` yields is there to be opened.
+        const Match &match = (*matches)[request.position(row)];
+        const std::string &path = plan.name == "files" ? match.shownPath() : match.path;
         fields.back().cells<PipecString>()[row] = {path.data(), std::ssize(path)};
       }
     }
@@ -66,7 +86,7 @@ public:
   }
 
   std::string describe(int64_t handle) const override {
-    return fmt::format("'{}'", pathOf(handle));
+    return fmt::format("'{}'", (*matches)[handle].shownPath());
   }
 
   void read(const int64_t *handles, int64_t begin, int64_t end,
@@ -78,12 +98,19 @@ public:
   /// Few, so that slow files are read side by side.
   int64_t readGrain() const override { return 4; }
 
+  bool isRemote() const override {
+    return std::ranges::any_of(*matches, isRemotePath, &Match::path);
+  }
+
+  void announce(std::span<const int64_t> handles, ReadAhead &ranges) const override {
+    for (int64_t handle : handles)
+      ranges.add(pathOf(handle), 0, INT64_MAX);
+  }
+
 private:
   const std::string &pathOf(int64_t handle) const { return (*matches)[handle].path; }
 
-  std::string_view nameOf(int64_t handle) const override {
-    return std::string_view(pathOf(handle)).substr((*matches)[handle].nameStart);
-  }
+  std::string_view nameOf(int64_t handle) const override { return (*matches)[handle].name(); }
 
   DataSet describeData() const {
     DataSet data{fmt::format("{} files", matches->size())};
@@ -105,9 +132,9 @@ StagePtr openFiles(Scope &scope, const StagePlan &plan, Marks wanted) {
 void readWholeFile(Context &context, const std::string &path, const std::string &location,
                    const ReadTarget &target, int64_t row) {
   try {
-    File file(path);
+    File file(context, path);
     if (file.size() > context.pool->budget())
-      throw context.pool->overBudget(fmt::format("'{}'", path), file.size());
+      throw context.pool->overBudget(fmt::format("'{}'", file.path()), file.size());
     auto *data = reinterpret_cast<char *>(target.arena.allocate(file.size(), 1));
     target.cells[row] = {data, file.read(0, data, file.size())};
     ++context.counters.filesRead;

@@ -3,13 +3,14 @@
 #include "Core/Messages.h"
 #include "Sources/ImageListing.h"
 #include "Sources/Listed.h"
+#include "Sources/ReadAhead.h"
 #include "Sources/Sources.h"
 
 namespace pipec::runtime {
 namespace {
 
 /// An element's handle is its index in the listing.
-class ImageFolder final : public SourceStage {
+class ImageFolder final : public SourceStage, public ReadsAhead {
 public:
   ImageFolder(Scope &scope, const StagePlan &plan, Marks wanted) : SourceStage(scope), plan(plan) {
     Arguments arguments(scope.values, plan);
@@ -23,7 +24,7 @@ public:
     }
     std::string root = arguments.strings("root").at(0);
     rootLength = root.find_last_not_of('/') + 1;
-    listing = std::make_shared<ImageListing>(listImages(root, classes));
+    listing = std::make_shared<ImageListing>(listImages(context, root, classes));
     for (const std::string &warning : listing->warnings)
       context.warn(plan.location, warning);
     scope.keep(listing);
@@ -75,6 +76,13 @@ public:
 
   /// Few, so that slow files are read side by side.
   int64_t readGrain() const override { return 4; }
+
+  bool isRemote() const override { return isRemotePath(listing->images.front().path); }
+
+  void announce(std::span<const int64_t> handles, ReadAhead &ranges) const override {
+    for (int64_t handle : handles)
+      ranges.add(listing->images[handle].path, 0, INT64_MAX);
+  }
 
 private:
   std::string_view nameOf(int64_t handle) const override {

@@ -3,6 +3,9 @@
 #include "Sources/ImageListing.h"
 
 #include "Core/Messages.h"
+#include "Remote/Listing.h"
+#include "Remote/Session.h"
+#include "Sources/File.h"
 
 #include <algorithm>
 #include <dirent.h>
@@ -18,9 +21,7 @@ constexpr std::string_view kSuffixes[] = {".jpg", ".jpeg", ".png",  ".webp", ".b
                                           ".ppm", ".pgm",  ".tiff", ".tif"};
 
 bool isImageName(std::string_view name) {
-  std::string suffix(name.substr(std::min(name.size(), name.rfind('.'))));
-  for (char &c : suffix)
-    c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  std::string suffix = lowerCase(name.substr(std::min(name.size(), name.rfind('.'))));
   return std::ranges::count(kSuffixes, suffix) > 0;
 }
 
@@ -68,16 +69,50 @@ Folder readFolder(const std::string &path) {
   return folder;
 }
 
+/// Reads a remote tree ahead, a level at a time, and a local one as it is walked.
+class Tree {
+public:
+  /// Of the root's subfolders only `classes` are wanted, if there are any.
+  Tree(Context &context, const std::string &root,
+       const std::optional<std::vector<std::string>> &classes) {
+    if (!isRemotePath(root))
+      return;
+    auto isImage = [](const std::string &name) { return !isHidden(name) && isImageName(name); };
+    std::vector<FolderQuery> level = {{join(root, ""), "", isImage}};
+    for (bool isTop = true; !level.empty(); isTop = false) {
+      std::vector<RemoteFolder> found = listFolders(Session::of(&context), level);
+      std::vector<FolderQuery> below;
+      for (size_t index = 0; index < level.size(); ++index) {
+        auto &[images, subfolders] = found[index];
+        std::erase_if(subfolders, isHidden);
+        for (const std::string &name : subfolders)
+          if (!isTop || !classes || std::ranges::count(*classes, name) > 0)
+            below.push_back({level[index].url + name + "/", "", isImage});
+        FolderId id(0, remote.size());
+        remote[level[index].url] = {id, std::move(subfolders), std::move(images)};
+      }
+      level = std::move(below);
+    }
+  }
+
+  Folder take(const std::string &path) {
+    return remote.empty() ? readFolder(path) : std::move(remote.at(join(path, "")));
+  }
+
+private:
+  std::map<std::string, Folder> remote;
+};
+
 /// Collects the images of each folder, and follows no link back to a folder that it is in.
-void walk(const std::string &path, std::vector<FolderId> &ancestors,
+void walk(Tree &tree, const std::string &path, std::vector<FolderId> &ancestors,
           std::map<std::string, std::vector<std::string>> &images) {
-  Folder folder = readFolder(path);
+  Folder folder = tree.take(path);
   if (std::ranges::count(ancestors, folder.id) > 0)
     return;
   images[path] = std::move(folder.images);
   ancestors.push_back(folder.id);
   for (const std::string &name : folder.subfolders)
-    walk(join(path, name), ancestors, images);
+    walk(tree, join(path, name), ancestors, images);
   ancestors.pop_back();
 }
 
@@ -101,9 +136,10 @@ std::optional<std::string> checkNumericOrder(const std::vector<std::string> &cla
 
 } // namespace
 
-ImageListing listImages(const std::string &root,
+ImageListing listImages(Context &context, const std::string &root,
                         const std::optional<std::vector<std::string>> &classes) {
-  Folder top = readFolder(root);
+  Tree tree(context, root, classes);
+  Folder top = tree.take(root);
   ImageListing listing{classes.value_or(top.subfolders)};
   std::vector<std::string> emptyClasses;
   std::vector<FolderId> ancestors = {top.id};
@@ -111,7 +147,7 @@ ImageListing listImages(const std::string &root,
     const std::string &name = listing.classes[label];
     std::map<std::string, std::vector<std::string>> found;
     if (std::ranges::binary_search(top.subfolders, name))
-      walk(join(root, name), ancestors, found);
+      walk(tree, join(root, name), ancestors, found);
     size_t before = listing.images.size();
     for (const auto &[folder, files] : found)
       for (const std::string &file : files)

@@ -10,6 +10,8 @@
 
 namespace pipec::runtime {
 
+class Context;
+
 struct ImageListing {
   struct Image {
     std::string path;
@@ -23,7 +25,7 @@ struct ImageListing {
 };
 
 /// The classes are those given, else the sorted subfolders. Throws Error if there is no image.
-ImageListing listImages(const std::string &root,
+ImageListing listImages(Context &context, const std::string &root,
                         const std::optional<std::vector<std::string>> &classes);
 
 } // namespace pipec::runtime

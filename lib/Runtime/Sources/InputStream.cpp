@@ -3,6 +3,7 @@
 #include "Sources/InputStream.h"
 
 #include "Core/Context.h"
+#include "Remote/RemoteStream.h"
 #include "Sources/Decompressor.h"
 
 #include <algorithm>
@@ -31,15 +32,24 @@ InputStream::~InputStream() = default;
 void InputStream::start(const StreamOptions &options) {
   plain = std::make_unique_for_overwrite<char[]>(kBufferBytes);
   Compression compression = options.compression ? *options.compression : source.compression();
-  if (compression == Compression::None) {
+  if (compression == Compression::None)
     given = fileOffset = options.offset;
+  if (source.isRemote())
+    remote = std::make_unique<RemoteStream>(*source.remote(), fileOffset);
+  if (compression == Compression::None)
     return;
-  }
   decompressor =
       Decompressor::make(compression, source.path(),
                          [this](void *target, int64_t count) { return readFile(target, count); });
   read(nullptr, options.offset);
 }
+
+void InputStream::adopt(std::unique_ptr<RemoteStream> started) {
+  if (started && fileOffset == 0)
+    remote = std::move(started);
+}
+
+void InputStream::fetchAhead(int64_t bytes) { remote->fetchAhead(bytes); }
 
 int64_t InputStream::read(char *target, int64_t count) {
   int64_t start = given, done = 0;
@@ -68,7 +78,8 @@ int64_t InputStream::read(char *target, int64_t count) {
 }
 
 int64_t InputStream::readFile(void *target, int64_t count) {
-  int64_t got = source.read(fileOffset, target, count);
+  int64_t got = remote ? remote->read(static_cast<char *>(target), count)
+                       : source.read(fileOffset, target, count);
   fileOffset += got;
   bytesRead += got;
   return got;

@@ -40,12 +40,19 @@ public:
   const File &file() const { return source; }
 
 private:
+  friend class UpcomingFiles;
+
+  /// Takes over a stream of the same file that was started early, unless this one has moved on.
+  void adopt(std::unique_ptr<RemoteStream> started);
+  void fetchAhead(int64_t bytes);
+
   void start(const StreamOptions &options);
   int64_t readFile(void *target, int64_t count);
 
   File source;
   std::atomic<int64_t> &bytesRead;
   int64_t fileOffset = 0;
+  std::unique_ptr<RemoteStream> remote;
   std::unique_ptr<Decompressor> decompressor;
   std::unique_ptr<char[]> plain;
   int64_t plainBegin = 0;

@@ -3,10 +3,13 @@
 #include "Sources/Paths.h"
 
 #include "Core/Messages.h"
+#include "Remote/Listing.h"
+#include "Remote/Transfer.h"
 #include "Sources/File.h"
 
 #include <algorithm>
 #include <charconv>
+#include <deque>
 #include <glob.h>
 #include <optional>
 
@@ -41,46 +44,123 @@ std::optional<NumberRange> findRange(const std::string &pattern) {
   return std::nullopt;
 }
 
-void expandGlob(const std::string &pattern, std::vector<std::string> &paths) {
+std::vector<std::string> expandGlob(const std::string &pattern) {
   glob_t matches = {};
-  size_t before = paths.size();
+  std::vector<std::string> paths;
   if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &matches) == 0)
-    paths.insert(paths.end(), matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
+    paths.assign(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
   globfree(&matches);
-  if (paths.size() == before)
+  if (paths.empty())
     throw dataError("no file matches '{}'", pattern);
-  std::sort(paths.begin() + before, paths.end());
+  std::ranges::sort(paths);
+  return paths;
 }
 
-void expand(const std::string &pattern, std::vector<std::string> &paths) {
-  if (fileExists(pattern))
-    return paths.push_back(pattern);
-  int reason = errno;
-  if (std::optional<NumberRange> range = findRange(pattern)) {
-    for (uint64_t number = range->first;; number < range->last ? ++number : --number) {
-      expand(fmt::format("{}{:0{}}{}", pattern.substr(0, range->begin), number, range->width,
-                         pattern.substr(range->end)),
-             paths);
-      if (number == range->last)
-        return;
+bool hasGlob(std::string_view path) { return path.find_first_of("*?[") != std::string::npos; }
+
+/// Leaves remote globs for last, so that all are listed side by side.
+class Expansion {
+public:
+  Expansion(Context *context, const std::vector<std::string> &patterns) : context(context) {
+    for (const std::string &pattern : patterns) {
+      groups.emplace_back();
+      add(pattern);
     }
   }
-  if (pattern.find_first_of("*?[") == std::string::npos)
-    throw dataError("cannot open '{}': {}", pattern, systemMessage(reason));
-  expandGlob(pattern, paths);
+
+  std::vector<std::vector<std::string>> finish() && {
+    if (globs.empty())
+      return std::move(groups);
+    std::vector<std::vector<std::string>> found = matchGlobs(Session::of(context), globs);
+    for (size_t glob = 0; glob < globs.size(); ++glob)
+      if (found[glob].empty())
+        throw dataError("no file matches '{}'", globs[glob]);
+    for (size_t glob = globs.size(); glob-- > 0;) {
+      auto [group, place] = places[glob];
+      groups[group].insert(groups[group].begin() + place, std::move_iterator(found[glob].begin()),
+                           std::move_iterator(found[glob].end()));
+    }
+    return std::move(groups);
+  }
+
+private:
+  void add(const std::string &pattern) {
+    std::vector<std::string> &paths = groups.back();
+    std::optional<Url> url = Url::parse(pattern);
+    if (url ? Session::of(context).knows(pattern) : fileExists(pattern))
+      return paths.push_back(pattern);
+    int reason = errno;
+    if (std::optional<NumberRange> range = findRange(pattern)) {
+      for (uint64_t number = range->first;; number < range->last ? ++number : --number) {
+        add(fmt::format("{}{:0{}}{}", pattern.substr(0, range->begin), number, range->width,
+                        pattern.substr(range->end)));
+        if (number == range->last)
+          return;
+      }
+    }
+    if (url)
+      return addUrl(pattern, *url);
+    if (!hasGlob(pattern))
+      throw dataError("cannot open '{}': {}", pattern, systemMessage(reason));
+    std::ranges::move(expandGlob(pattern), std::back_inserter(paths));
+  }
+
+  void addUrl(const std::string &pattern, const Url &url) {
+    // Refuses a faulty URL now.
+    Session::of(context).service(pattern);
+    if (url.isHttp() || !hasGlob(url.path))
+      return groups.back().push_back(pattern);
+    globs.push_back(pattern);
+    places.emplace_back(groups.size() - 1, groups.back().size());
+  }
+
+  Context *const context;
+  std::vector<std::vector<std::string>> groups;
+  std::vector<std::string> globs;
+  /// Where the matches of each glob belong.
+  std::vector<std::pair<size_t, size_t>> places;
+};
+
+void readHeads(Context *context, const std::vector<std::string> &paths, bool evenIfOpen) {
+  constexpr size_t kMostAtOnce = 1024;
+  std::deque<std::pair<std::shared_ptr<RemoteObject>, std::shared_ptr<Transfer>>> pending;
+  for (auto next = paths.begin(); next != paths.end() || !pending.empty();) {
+    if (next == paths.end() || pending.size() == kMostAtOnce) {
+      pending.front().first->awaitHead();
+      pending.pop_front();
+    } else if (const std::string &path = *next++; isRemotePath(path)) {
+      std::shared_ptr<RemoteObject> object = Session::of(context).object(path);
+      if (evenIfOpen || !object->isOpen())
+        pending.emplace_back(object, object->startHead());
+    }
+  }
+}
+
+std::vector<std::string> matchAndOpen(Context *context, const std::vector<std::string> &patterns) {
+  std::vector<std::string> paths;
+  for (std::vector<std::string> &group : matchPaths(context, patterns))
+    std::ranges::move(group, std::back_inserter(paths));
+  readHeads(context, paths, /*evenIfOpen=*/true);
+  return paths;
 }
 
 } // namespace
 
-std::vector<std::string> expandPaths(const std::vector<std::string> &patterns) {
-  std::vector<std::string> paths;
-  for (const std::string &pattern : patterns)
-    expand(pattern, paths);
-  return paths;
+std::vector<std::vector<std::string>> matchPaths(Context *context,
+                                                 const std::vector<std::string> &patterns) {
+  return Expansion(context, patterns).finish();
 }
 
 std::vector<std::string> expandPaths(Context &context, const std::vector<std::string> &patterns) {
-  return expandPaths(patterns);
+  return matchAndOpen(&context, patterns);
+}
+
+std::vector<std::string> expandPaths(const std::vector<std::string> &patterns) {
+  return matchAndOpen(nullptr, patterns);
+}
+
+void openRemoteFiles(Context &context, const std::vector<std::string> &paths) {
+  readHeads(&context, paths, /*evenIfOpen=*/false);
 }
 
 } // namespace pipec::runtime

@@ -11,21 +11,34 @@
 namespace pipec::runtime {
 
 class Scope;
+class Transfer;
 
 /// Ranges that are fetched at once. While it lives, `File::read` finds its bytes in them.
 class ReadAhead {
 public:
   explicit ReadAhead(Context &context) : context(context) {}
 
-  /// Neighbouring ranges become one request. Never waits or throws: a fault is left to the read.
+  /// The range may run past the end. Never waits or throws: a fault is left to the read.
   void add(const std::string &path, int64_t offset, int64_t count);
 
+  /// Nothing if a range runs to the end of a file whose size is not known yet.
+  std::optional<int64_t> bytes() const;
+  /// Neighbouring ranges become one request.
+  void start();
+
 private:
+  struct Range {
+    std::shared_ptr<RemoteObject> object;
+    int64_t begin, end;
+  };
+
   Context &context;
+  std::vector<Range> ranges;
+  std::vector<std::shared_ptr<Transfer>> transfers;
 };
 
-/// A second base for a Source that yields references. The stage that reads them asks as soon as
-/// their order is known, long before it calls `Source::read`.
+/// A second base for a Source that yields references. The stage that reads them then keeps many
+/// chunks in flight, and fetches all that one needs at once, before it calls `Source::read`.
 class ReadsAhead {
 public:
   /// Whether any of its files is remote. If not, `announce` is never called.
@@ -43,16 +56,19 @@ class UpcomingFiles {
 public:
   /// `paths` must outlive it.
   UpcomingFiles(Scope &scope, const std::vector<std::string> &paths);
+  ~UpcomingFiles();
 
   std::unique_ptr<InputStream> open(size_t index, StreamOptions options = {});
 
 private:
+  struct Next;
+
   Context &context;
   const std::vector<std::string> &paths;
+  const bool wrapsAround;
+  std::optional<size_t> current;
+  std::vector<Next> queue;
 };
-
-/// Whether `path` is a URL.
-bool isRemotePath(std::string_view path);
 
 } // namespace pipec::runtime
 

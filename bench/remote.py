@@ -1,0 +1,154 @@
+"""Times untuned pipelines over tar shards, from a server with and without a delay."""
+
+import argparse
+import io
+import os
+import statistics
+import sys
+import tarfile
+import tempfile
+import threading
+import time
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from compare import describe_machine, positive
+from latency import report
+from loaders import BENCH, Pipec, say
+from workloads import BenchError, link_photos
+
+SHARDS = 16
+EPOCHS = 4
+LEAST_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class Case:
+    title: str
+    pipeline: str
+    # The budget as a multiple of the shards' size, or the default one.
+    memory: float | None = None
+
+
+CASES = (
+    Case("`webdataset`, in order", "in_order"),
+    Case("`list_files`, `interleave` and `shuffle(200)`", "interleaved"),
+    Case("`shuffle()`, shards held in memory", "shuffled"),
+    Case("`shuffle()`, one request for each photo", "shuffled", memory=3.9),
+)
+
+
+class ShardServer(ThreadingHTTPServer):
+    request_queue_size = 512
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(("127.0.0.1", 0), RangeHandler)
+        self.folder = folder
+        self.delay = 0.0
+
+    def handle_error(self, *_: object) -> None:
+        """A run that ends hangs up on what it had asked for ahead."""
+
+
+class RangeHandler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: ShardServer
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+    def do_GET(self) -> None:
+        time.sleep(self.server.delay)
+        path = self.server.folder / Path(self.path).name
+        size = path.stat().st_size
+        first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+        last = min(last, size - 1)
+        self.send_response(206)
+        self.send_header("Content-Range", f"bytes {first}-{last}/{size}")
+        self.send_header("Content-Length", str(last + 1 - first))
+        self.send_header("ETag", '"1"')
+        self.end_headers()
+        with path.open("rb") as file:
+            self.connection.sendfile(file, first, last + 1 - first)
+
+
+def write_shards(photos: Path, copies: int, scratch: Path) -> Path:
+    link_photos(photos, scratch / "photos", copies)
+    files = sorted((scratch / "photos").glob("*/*"))
+    folder = scratch / "shards"
+    folder.mkdir()
+    for shard in range(SHARDS):
+        with tarfile.open(folder / f"{shard:02}.tar", "w") as archive:
+            for key, path in enumerate(files[shard::SHARDS]):
+                for suffix, data in (
+                    ("jpg", path.read_bytes()),
+                    ("cls", path.parent.name.encode()),
+                ):
+                    member = tarfile.TarInfo(f"{key:05}.{suffix}")
+                    member.size = len(data)
+                    archive.addfile(member, io.BytesIO(data))
+    return folder
+
+
+def measure(pipec: Pipec, server: ShardServer, case: Case, delay: float, runs: int) -> float:
+    """Prints a row, and returns the share of the rate that the delay leaves."""
+    options = [f"--epochs={EPOCHS}", "-p"]
+    options.append(f"shards=http://127.0.0.1:{server.server_port}/{{00..{SHARDS - 1}}}.tar")
+    if case.memory:
+        size = sum(path.stat().st_size for path in server.folder.iterdir())
+        options.append(f"--memory={int(case.memory * size)}")
+
+    def rate(seconds: float) -> float:
+        server.delay = seconds
+        result = report(pipec, BENCH / "pipelines" / "shards.pipe", case.pipeline, *options)
+        return float(result["samples"] / result["seconds"])
+
+    rate(0)  # Builds the offset index, if one is needed.
+    trials = [(rate(0), rate(delay)) for _ in range(runs)]
+    prompt, delayed = (statistics.median(column) for column in zip(*trials, strict=True))
+    print(f"| {case.title} | {prompt:,.0f} | {delayed:,.0f} | {delayed / prompt:.1%} |", flush=True)
+    return float(delayed / prompt)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench/remote.sh", description=__doc__)
+    add = parser.add_argument
+    add("--photos", type=Path, metavar="DIR", required=True, help="a folder of JPEGs")
+    add("--copies", type=positive, default=8, help="copies of each photo (default: 8)")
+    add("--delay", type=positive, default=50, metavar="MS", help="of each reply (default: 50)")
+    add("--runs", type=positive, default=3, help="runs of each measurement (default: 3)")
+    add("--build-dir", type=Path, metavar="DIR", help="use this build of pipec as it is")
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    build = arguments.build_dir or Path(os.environ.get("PIPEC_BUILD_DIR") or BENCH.parent / "build")
+    os.environ["no_proxy"] = "127.0.0.1"
+    try:
+        with tempfile.TemporaryDirectory(prefix="pipec-bench-") as scratch:
+            pipec = Pipec(build.resolve(), arguments.build_dir is not None, Path(scratch))
+            pipec.prepare()
+            server = ShardServer(write_shards(arguments.photos, arguments.copies, Path(scratch)))
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            print(f"| Pipeline | Photos/s, no delay | With {arguments.delay} ms | Share |")
+            print("|---|---:|---:|---:|")
+            shares = [
+                measure(pipec, server, case, arguments.delay / 1e3, arguments.runs)
+                for case in CASES
+            ]
+    except BenchError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    print(f"\nMedian of {arguments.runs} runs of {EPOCHS} epochs, on {describe_machine()}.")
+    if min(shares) < LEAST_SHARE:
+        say(f"missed the target: {LEAST_SHARE:.0%} of the rate with no delay")
+    return 0 if min(shares) >= LEAST_SHARE else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
