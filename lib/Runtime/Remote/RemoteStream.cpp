@@ -18,6 +18,12 @@ RemoteStream::RemoteStream(RemoteObject &object, int64_t begin, int64_t end)
       isInParts(object.isSeekable() && object.knownSize()),
       end(std::min(end, object.knownSize().value_or(end))), position(begin), requested(begin) {}
 
+std::unique_ptr<RemoteStream> RemoteStream::early(RemoteObject &object) {
+  auto stream = std::make_unique<RemoteStream>(object, 0);
+  stream->isAhead = true;
+  return stream;
+}
+
 RemoteStream::~RemoteStream() {
   limits.bytesAhead -= bytesAhead;
   limits.readers -= isReading;
@@ -38,7 +44,7 @@ int64_t RemoteStream::fetchAhead(int64_t bytes) {
       isInParts ? std::min(window / kPartsPerWindow + 1, limits.largestPart) : limits.largestPart;
   part = std::max<int64_t>(part & ~int64_t{4095}, 4096);
   while (requested < end && bytesAhead < bytes && limits.bytesAhead + part <= limits.allowance)
-    request(part, isInParts ? window : 0);
+    request(part, isInParts && isAhead ? window : 0);
   return bytesAhead;
 }
 
@@ -57,6 +63,7 @@ void RemoteStream::dropFront() {
   bytesAhead -= parts.front().bytes;
   limits.bytesAhead -= parts.front().bytes;
   parts.pop_front();
+  isAhead = !parts.empty();
 }
 
 int64_t RemoteStream::read(char *target, int64_t count) {

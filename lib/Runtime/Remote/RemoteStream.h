@@ -14,6 +14,8 @@ namespace pipec::runtime {
 class RemoteStream {
 public:
   RemoteStream(RemoteObject &object, int64_t begin, int64_t end = kEndOfObject);
+  /// Of a whole file, well before its turn.
+  static std::unique_ptr<RemoteStream> early(RemoteObject &object);
   RemoteStream(const RemoteStream &) = delete;
   ~RemoteStream();
 
@@ -28,7 +30,7 @@ private:
   struct Part {
     std::shared_ptr<Transfer> transfer;
     int64_t bytes;
-    /// The shared window when it was asked for, or 0 if it was asked for only when it was needed.
+    /// The shared window when it was asked for, or 0 if no wider one would have made it sooner.
     int64_t window;
   };
 
@@ -44,6 +46,8 @@ private:
   std::deque<Part> parts;
   int64_t bytesAhead = 0;
   bool isReading = false;
+  /// Whether what it asks for now is ahead of need. A stream's first parts are waited for anyway.
+  bool isAhead = false;
 };
 
 } // namespace pipec::runtime

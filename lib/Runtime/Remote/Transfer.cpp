@@ -55,7 +55,9 @@ HttpRequest Transfer::request() {
   if (statusBody)
     return *object.service.status(url);
   // A reply may break after its last byte that matters, and an empty range cannot be asked for.
-  return object.service.read(url, replyOffset = std::min<int64_t>(reached, end - 1), end);
+  int64_t last = std::min(end, object.knownSize().value_or(end)) - 1;
+  replyOffset = std::max(begin, std::min<int64_t>(reached, last));
+  return object.service.read(url, replyOffset, end);
 }
 
 bool Transfer::accept(const HttpReply &reply) {

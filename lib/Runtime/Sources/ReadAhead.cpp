@@ -103,7 +103,7 @@ std::unique_ptr<InputStream> UpcomingFiles::open(size_t index, StreamOptions opt
       Next &next = queue.emplace_back(Next{following % paths.size()});
       if (session.knows(paths[next.index])) {
         next.object = session.object(paths[next.index]);
-        next.stream = std::make_unique<RemoteStream>(*next.object, 0);
+        next.stream = RemoteStream::early(*next.object);
       }
     }
     if (queue[place].stream)
