@@ -153,9 +153,9 @@ def test_a_batch_takes_few_launches_and_no_wait(gpu, no_gpu, pipeline, launches)
         "x[(y + 1) * (y // 3) * 1000000]",
         "table[i64(x) * (y[0] // 3)]",
         # With no look at the flag, the second kernel would loop on what the first left unwritten.
-        """{ let steps = 1 + 100 // (3 - y)
+        """{ let steps = 1 + 1 // (3 - y)
              tensor([len(y), 100], (n, k) => { var left = 500
-                                               while left > 0 { left = left - steps[n] }
+                                               while left != 0 { left = left - steps[n] }
                                                left }) }""",
         "fill([6 // (3 - y[0])], 1)",
         # The launcher gets to its own check before the GPU has failed the earlier one.
