@@ -4,6 +4,7 @@ import gzip
 import os
 
 import pytest
+from mock_storage import MockStorage
 from records import flipped, put, tar, tfrecord
 
 WORDS = [f"{number:04}" + "x" * (number * 37 % 400) for number in range(900)]
@@ -154,3 +155,22 @@ def test_references_pass_through_concatenate_and_a_cache(pipec):
 )
 def test_explain_says_how_it_resumes(pipec, body, resume):
     assert resume in pipec("explain", pipec.main(body)).stdout
+
+
+@pytest.mark.parametrize("source", FORMATS)
+def test_remote_files_are_addressed_only_for_a_shuffle_that_is_large(pipec, indexes, source):
+    words = [word * 8 for word in WORDS]
+    write_parts(pipec, source, words=words)
+    expected = pipec.outputs(pipec.main(source + ".shuffle().take(40)"))
+    local = indexes()
+    with MockStorage() as storage:
+        for path in pipec.folder.glob("part*"):
+            storage.objects[f"data/{path.name}"] = path.read_bytes()
+        remote = source.replace("part*", f"http://{storage.host}/data/part{{0..2}}")
+        dealt = pipec.outputs(pipec.main(remote + ".distribute()"), "--world", 2, "--rank", 1)
+        assert dealt == words[1::2]
+        program = pipec.main(remote + ".shuffle().take(40)")
+        assert pipec.outputs(program) == expected
+        assert indexes() == local
+        assert pipec.outputs(program, "--memory", "4M") == expected
+        assert len(indexes()) == len(local) + 3
