@@ -195,7 +195,8 @@ private:
     int64_t bytes = 0;
     for (int64_t row = begin; row < end; ++row) {
       find(references[row] / slots, found);
-      target.cells[row] = {found.entry.name.data(), std::ssize(found.entry.name)};
+      std::string_view name = found.entry.name;
+      target.cells[row] = {name.data(), static_cast<int64_t>(name.size())};
       bytes += target.cells[row].size;
     }
     // A row may outlive the index.

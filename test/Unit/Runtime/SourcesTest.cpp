@@ -191,10 +191,10 @@ TEST_F(Sources, PathsMayBeGlobsRangesOrLists) {
   EXPECT_THAT(errorOf([&] { read({""}); }), HasSubstr("it is a folder"));
 }
 
-TEST_F(Sources, ARecordOfAFileThatShrankFailsInItsPlace) {
+TEST_F(Sources, AFileThatHasChangedIsNotMisread) {
   Loader loader = Dataset::records({folder.write("r", "aabbcc")}, 2).load();
   folder.write("r", "aab");
-  EXPECT_THAT(readEpoch(loader), ElementsAre("aa", HasSubstr("record 1 of")));
+  EXPECT_THAT(readEpoch(loader), ElementsAre(HasSubstr("has changed since the pipeline")));
 }
 
 } // namespace
