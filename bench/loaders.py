@@ -142,7 +142,7 @@ PEERS = {
             name="tensorflow",
             title="tf.data",
             packages=("tensorflow-cpu",),
-            workloads=(*IMAGE_WORKLOADS, "increment"),
+            workloads=(*IMAGE_WORKLOADS, "records", "increment"),
             width_name="private_threadpool_size",
             widths=(0, 1, CORES),
         ),

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from click_log import write_click_log
+
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 INCREMENT_COUNT = 200_000
 
@@ -25,6 +27,7 @@ WORKLOADS = {
         Workload("photos-cached", "photos.pipe", "cached"),
         Workload("photos-augmented", "photos_augmented.pipe", "train"),
         Workload("small-images", "small_images.pipe", "train"),
+        Workload("records", "records.pipe", "train"),
         Workload("increment", "increment.pipe", "main"),
     )
 }
@@ -53,6 +56,13 @@ def prepare_input(
     """Returns the parameters that every loader gets."""
     if workload.name == "increment":
         return {"n": str(INCREMENT_COUNT)}
+    if workload.name == "records":
+        path = scratch / "clicks.tfrecord"
+        try:
+            write_click_log(path)
+        except OSError as error:
+            raise BenchError(f"cannot write the records: {error}. Run tools/setup.sh") from error
+        return {"path": str(path)}
     if workload.name == "small-images":
         if not FASHION_MNIST.is_dir():
             raise BenchError(

@@ -33,6 +33,11 @@ SMALL_PAD = 4
 SMALL_MEAN = 72.9
 SMALL_STD = 90.0
 
+RECORD_BATCH = 1024
+NUMERIC_FEATURES = 13
+CATEGORICAL_FEATURES = 26
+HASH_BUCKETS = 1_000_000
+
 INCREMENT_BATCH = 256
 
 # The shape and the type of a full batch's first field.
@@ -41,6 +46,7 @@ OUTPUTS = {
     "photos-cached": ((PHOTO_BATCH, 3, PHOTO_SIDE, PHOTO_SIDE), "float32"),
     "photos-augmented": ((PHOTO_BATCH, 3, PHOTO_SIDE, PHOTO_SIDE), "float32"),
     "small-images": ((SMALL_BATCH, SMALL_SIDE, SMALL_SIDE, 1), "float32"),
+    "records": ((RECORD_BATCH, CATEGORICAL_FEATURES), "int64"),
     "increment": ((INCREMENT_BATCH,), "int64"),
 }
 

@@ -86,6 +86,23 @@ def small_images(threads: int, images: str, labels: str) -> h.Epoch:
     return epochs_of(batches, threads)
 
 
+def records(threads: int, path: str) -> h.Epoch:
+    dense = [f"d{n}" for n in range(h.NUMERIC_FEATURES)]
+    sparse = [f"s{n}" for n in range(h.CATEGORICAL_FEATURES)]
+    types = {"label": tf.int64} | dict.fromkeys(dense, tf.float32) | dict.fromkeys(sparse, tf.string)
+    schema = {name: tf.io.FixedLenFeature([], dtype) for name, dtype in types.items()}
+
+    def features(batch: Any) -> tuple[Any, Any]:
+        columns = tf.io.parse_example(batch, schema)
+        buckets = [tf.strings.to_hash_bucket_fast(columns[name], h.HASH_BUCKETS) for name in sparse]
+        numbers = tf.math.log1p(tf.stack([columns[name] for name in dense], 1))
+        return tf.stack(buckets, 1), (numbers, columns["label"])
+
+    raw = tf.data.TFRecordDataset(path).batch(h.RECORD_BATCH)
+    counted = raw.apply(tf.data.experimental.assert_cardinality(sum(1 for _ in raw)))
+    return epochs_of(counted.map(features, AUTOTUNE), threads)
+
+
 def increment(threads: int, n: str) -> h.Epoch:
     batches = tf.data.Dataset.range(int(n)).batch(h.INCREMENT_BATCH).map(lambda x: x + 1)
     return epochs_of(batches, threads)
@@ -98,6 +115,7 @@ if __name__ == "__main__":
             "photos": photos,
             "photos-cached": photos_cached,
             "small-images": small_images,
+            "records": records,
             "increment": increment,
         },
     )

@@ -109,7 +109,8 @@ public:
               [&](auto known) {
                 KernelBuilder b(known);
                 assign(b, known);
-              });
+              })
+          .Case<ParseOp, TextOp, FetchOp>(callBuiltin);
     });
   }
 
@@ -169,6 +170,21 @@ private:
     auto pack = [&](Value tensor) { return copyToNewBuffer(b, tensor, getExtents(b, tensor)); };
     call->replaceAllUsesWith(buildExternCall(b, call, pack));
     call.erase();
+  }
+
+  /// The runtime only reads an argument, so one that is dense already is not copied.
+  static void callBuiltin(Operation *call) {
+    KernelBuilder b(call);
+    auto pack = [&](Value tensor) -> Value {
+      auto type = cast<RankedTensorType>(tensor.getType());
+      if (!isa_and_present<linalg::GenericOp, bufferization::ToTensorOp, tensor::FromElementsOp>(
+              tensor.getDefiningOp()))
+        return copyToNewBuffer(b, tensor, getExtents(b, tensor));
+      return bufferization::ToBufferOp::create(
+          b, MemRefType::get(type.getShape(), type.getElementType()), tensor, /*read_only=*/true);
+    };
+    call->replaceAllUsesWith(buildExternCall(b, call, pack));
+    call->erase();
   }
 
   static Value getDenseRows(KernelBuilder &b, Value image, ValueRange extents) {

@@ -13,6 +13,7 @@ pipec_add_compiler_library(pipec_conversion
   ExternCall.cpp
   KernelOutliner.cpp
   KernelToLlvm.cpp
+  LoadedFiles.cpp
   LowerElementOps.cpp
   OutlineKernels.cpp
   Pipeline.cpp

@@ -1,4 +1,4 @@
-// Passes values to a callback of the trainer, and back.
+// Passes values to a callback of the trainer or a function of the runtime, and back.
 
 #include "ExternCall.h"
 
@@ -49,10 +49,10 @@ private:
 
 } // namespace
 
-SmallVector<Value> pipec::buildExternCall(KernelBuilder &b, ExternCallOp call,
+SmallVector<Value> pipec::buildExternCall(KernelBuilder &b, Operation *call,
                                           function_ref<Value(Value)> pack) {
-  Cells arguments(b, call.getOperandTypes()), results(b, call.getResultTypes());
-  for (Value value : call.getValues()) {
+  Cells arguments(b, call->getOperandTypes()), results(b, call->getResultTypes());
+  for (Value value : call->getOperands()) {
     auto tensor = dyn_cast<RankedTensorType>(value.getType());
     if (!tensor) {
       arguments.write(value);
@@ -64,9 +64,10 @@ SmallVector<Value> pipec::buildExternCall(KernelBuilder &b, ExternCallOp call,
       arguments.write(b.toI64(b.createOrFold<memref::DimOp>(buffer, axis)));
   }
   int64_t site = call->getAttrOfType<IntegerAttr>(kernel::kExternSiteAttribute).getInt();
-  b.serve(kernel::Service::CallExtern, {b.i64(site), arguments.memory, results.memory});
+  b.serve(isa<ExternCallOp>(call) ? kernel::Service::CallExtern : kernel::Service::CallBuiltin,
+          {b.i64(site), arguments.memory, results.memory});
 
-  return llvm::map_to_vector(call.getResultTypes(), [&](Type type) -> Value {
+  return llvm::map_to_vector(call->getResultTypes(), [&](Type type) -> Value {
     auto tensor = dyn_cast<RankedTensorType>(type);
     if (!tensor)
       return results.read(type);

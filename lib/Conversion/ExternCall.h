@@ -1,4 +1,4 @@
-// Passes values to a callback of the trainer, and back.
+// Passes values to a callback of the trainer or a function of the runtime, and back.
 
 #ifndef PIPEC_LIB_CONVERSION_EXTERNCALL_H
 #define PIPEC_LIB_CONVERSION_EXTERNCALL_H
@@ -8,8 +8,9 @@
 
 namespace pipec {
 
-/// Builds the call, and returns its results. `pack` gives a new buffer that holds a tensor.
-llvm::SmallVector<mlir::Value> buildExternCall(kernel::KernelBuilder &b, ExternCallOp call,
+/// Builds `call`, an extern's or a built-in's, and returns its results. `pack` gives a dense buffer
+/// that holds a tensor.
+llvm::SmallVector<mlir::Value> buildExternCall(kernel::KernelBuilder &b, mlir::Operation *call,
                                                llvm::function_ref<mlir::Value(mlir::Value)> pack);
 
 } // namespace pipec

@@ -1,5 +1,6 @@
 // Replaces the pipelines with a plan and their kernels.
 
+#include "LoadedFiles.h"
 #include "Planner.h"
 
 #include "pipec/Conversion/Passes.h"
@@ -45,6 +46,8 @@ struct OutlineKernelsPass : pipec::impl::OutlineKernelsPassBase<OutlineKernelsPa
     KernelOutliner outliner(module, chunked);
     json::Array pipelines;
     for (PipelineOp pipeline : llvm::to_vector(module.getOps<PipelineOp>())) {
+      if (failed(hoistLoadedPaths(pipeline)))
+        return signalPassFailure();
       json::Object plan = planPipeline(pipeline, outliner);
       plan["chunked"] = chunked.getValue();
       pipelines.push_back(std::move(plan));

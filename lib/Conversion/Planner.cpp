@@ -7,6 +7,7 @@
 #include "pipec/Dialect/Pipe/Utils/Fingerprint.h"
 #include "pipec/Dialect/Pipe/Utils/Remarks.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -112,7 +113,7 @@ public:
       : pipeline(pipeline), outliner(outliner), values(pipeline) {}
 
   json::Object plan() {
-    json::Array externs = listExterns();
+    json::Array externs = listExterns(), builtins = listBuiltins();
     json::Object result = planBlock(*pipeline.getBody());
     int64_t nextField = 0;
     result["name"] = text(pipeline.getName());
@@ -122,6 +123,7 @@ public:
     result["parameters"] = describeParameters();
     result["value_count"] = values.size();
     result["externs"] = std::move(externs);
+    result["builtins"] = std::move(builtins);
     result["batched"] = batched.contains(pipeline.getOutput());
     result["element"] = describeElement(pipeline.getOutput().getType().getElement(), nextField);
     return result;
@@ -144,19 +146,26 @@ private:
     return result;
   }
 
-  json::Array listExterns() {
-    json::Array externs;
+  /// Gives the call the number `site`.
+  template <typename Op>
+  json::Object describeSite(Op call, size_t site) {
     auto flatten = [&](TypeRange types) {
       return json::Array(llvm::map_range(getFields(TupleType::get(pipeline.getContext(), types)),
                                          [](const Field &field) { return spell(field.type); }));
     };
+    call->setAttr(kernel::kExternSiteAttribute, Builder(call).getI64IntegerAttr(site));
+    return json::Object{{"name", text(call.getCallee())},
+                        {"location", text(spellPlace(call.getLoc()))},
+                        {"parameters", flatten(call.getSignature().getInputs())},
+                        {"results", flatten(call.getSignature().getResults())}};
+  }
+
+  json::Array listExterns() {
+    json::Array externs;
     auto add = [&](auto use, StringRef kind) {
-      use->setAttr(kernel::kExternSiteAttribute, Builder(use).getI64IntegerAttr(externs.size()));
-      externs.push_back(json::Object{{"name", text(use.getCallee())},
-                                     {"kind", kind},
-                                     {"location", text(spellPlace(use.getLoc()))},
-                                     {"parameters", flatten(use.getSignature().getInputs())},
-                                     {"results", flatten(use.getSignature().getResults())}});
+      json::Object entry = describeSite(use, externs.size());
+      entry["kind"] = kind;
+      externs.push_back(std::move(entry));
     };
     pipeline.walk([&](Operation *op) {
       if (auto call = dyn_cast<ExternCallOp>(op))
@@ -165,6 +174,22 @@ private:
         add(source, "source");
     });
     return externs;
+  }
+
+  json::Array listBuiltins() {
+    json::Array builtins;
+    pipeline.walk([&](Operation *op) {
+      llvm::TypeSwitch<Operation *>(op).Case<ParseOp, TextOp, FetchOp>([&](auto call) {
+        json::Object entry = describeSite(call, builtins.size());
+        json::Value options = describeOptions(call.getOptions());
+        // The file of a call in a branch need not exist.
+        if (OpOperand *path = getLoadedPath(op); path && !op->getParentOfType<scf::IfOp>())
+          (*options.getAsObject())["preload"] = values.indexOf(path->get());
+        entry["options"] = std::move(options);
+        builtins.push_back(std::move(entry));
+      });
+    });
+    return builtins;
   }
 
   json::Array describeParameters() {
@@ -323,6 +348,9 @@ private:
     Fingerprint fingerprint(cache.getInput());
     entry["fingerprint"] = fingerprint.hash;
     entry["depends_on"] = json::Array(fingerprint.parameters);
+    for (auto [number, path] : llvm::enumerate(fingerprint.loadedPaths))
+      (*entry.getObject("arguments"))[std::to_string(number)] =
+          json::Object{{"value", values.indexOf(path)}};
   }
 
   PipelineOp pipeline;

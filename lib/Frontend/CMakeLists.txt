@@ -7,6 +7,7 @@ pipec_add_compiler_library(pipec_frontend
   Builtins/Math.cpp
   Builtins/Matmul.cpp
   Builtins/Order.cpp
+  Builtins/Parsers.cpp
   Builtins/Random.cpp
   Builtins/Readers.cpp
   Builtins/Reductions.cpp

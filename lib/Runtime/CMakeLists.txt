@@ -159,6 +159,14 @@ find_library(PIPEC_SIMDJSON_LIBRARY simdjson REQUIRED)
 find_library(PIPEC_FARMHASH_LIBRARY farmhash REQUIRED)
 find_library(PIPEC_UTF8PROC_LIBRARY utf8proc REQUIRED)
 target_sources(pipec_rt_objects PRIVATE
+  Builtins/BuiltinSite.cpp
+  Builtins/FileFunctions.cpp
+  Builtins/ParseFunctions.cpp
+  Builtins/TextFunctions.cpp
+  Builtins/Unicode.cpp
+  Builtins/Vocabulary.cpp
+  Parsers/ExampleParser.cpp
+  Parsers/Feature.cpp
   Parsers/JsonDocument.cpp
   Parsers/JsonParser.cpp
   Parsers/KeyTable.cpp

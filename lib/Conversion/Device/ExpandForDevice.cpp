@@ -80,6 +80,10 @@ struct ExpandForDevicePass : pipec::impl::ExpandForDevicePassBase<ExpandForDevic
       return emitError(op->getLoc())
              << (isa<ExternCallOp>(op) ? "an extern" : "'decode_image'")
              << " cannot run on the GPU; move it to a map before 'to_device'";
+    if (isa<ParseOp, TextOp, FetchOp>(op))
+      return emitError(op->getLoc())
+             << "'" << op->getAttrOfType<StringAttr>("callee").getValue()
+             << "' cannot run on the GPU; move it to a map before 'to_device'";
     KernelBuilder b(op);
     if (auto product = dyn_cast<calculus::MatmulOp>(op)) {
       calculus::expandMatmul(product);

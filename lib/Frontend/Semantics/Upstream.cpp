@@ -102,6 +102,9 @@ static void checkVersion(CacheOp cache, const SymbolTable &symbols) {
                 "a cache on disk cannot see when an extern changes, so it needs a 'version', as in "
                 "cache(directory, version = \"1\")",
                 {{getPosition(user), "the extern is used here"}}};
+  if (findOp<FetchOp>(cache.getInput().getDefiningOp(), symbols, /*followsOperands=*/true))
+    emitWarning(cache.getLoc(), "this cache assumes that the files which 'read_file' reads never "
+                                "change; give it a 'version', and raise that when they do");
 }
 
 void checkUpstream(ModuleOp module) {

@@ -2,6 +2,7 @@
 
 #include "Cache/Provenance.h"
 
+#include "Builtins/Vocabulary.h"
 #include "Cache/Wire.h"
 #include "Core/Secrets.h"
 #include "Sources/File.h"
@@ -148,6 +149,15 @@ void writeValue(WireWriter &writer, const Tensor &value) {
     writer.text(lastingName(value.string(index)));
 }
 
+/// Zero if it would not load, which is no fault as long as no call needs it.
+uint64_t stampVocabulary(Context &context, std::string_view path, const std::string &location) {
+  try {
+    return Vocabulary::load(context, std::string(path), location).hash();
+  } catch (const Error &) {
+    return 0;
+  }
+}
+
 } // namespace
 
 SourceLog::SourceLog(Context &context)
@@ -197,7 +207,10 @@ Provenance::Provenance(const Scope &scope, const StagePlan &cache) {
   const Context &context = scope.context;
   WireWriter facts;
   facts.text(cache.fingerprint);
-  writeValue(facts, Arguments(scope.values, cache).tensor("version"));
+  Arguments arguments(scope.values, cache);
+  writeValue(facts, arguments.tensor("version"));
+  for (const std::string &name : arguments.numbered())
+    facts.word(stampVocabulary(scope.context, arguments.tensor(name).string(), cache.location));
   for (size_t place : cache.dependsOn)
     writeValue(facts, scope.values[place]);
   for (const FieldPlan &field : cache.fields)

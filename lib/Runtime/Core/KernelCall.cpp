@@ -172,6 +172,17 @@ struct KernelCall::Services {
     });
   }
 
+  static int64_t callBuiltin(PipecCall *call, int64_t index, const int64_t *arguments,
+                             int64_t *results) {
+    return guarded(call, [&](KernelCall &call) {
+      if (!call.builtins)
+        call.builtins = &builtinSitesOf(call.context);
+      call.builtins->at(index)->call(reinterpret_cast<const std::byte *>(arguments),
+                                     reinterpret_cast<std::byte *>(results), call.scratch);
+      return true;
+    });
+  }
+
   static constexpr PipecServices kTable = {.fail = fail,
                                            .allocate = allocate,
                                            .allocateOutput = allocateOutput,
@@ -180,7 +191,8 @@ struct KernelCall::Services {
                                            .decodeImage = decodeImage,
                                            .resize = resize,
                                            .cropBox = cropBox,
-                                           .callExtern = callExtern};
+                                           .callExtern = callExtern,
+                                           .callBuiltin = callBuiltin};
 };
 
 KernelCall::KernelCall(Scope &scope, const KernelPlan &kernel, Results &results,

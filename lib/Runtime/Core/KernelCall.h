@@ -3,6 +3,7 @@
 #ifndef PIPEC_RUNTIME_CORE_KERNEL_CALL_H
 #define PIPEC_RUNTIME_CORE_KERNEL_CALL_H
 
+#include "Builtins/BuiltinSite.h"
 #include "Core/ExternCall.h"
 #include "Core/Results.h"
 #include "Core/Scope.h"
@@ -53,6 +54,8 @@ private:
   std::optional<Error> failureReason;
   /// By site, each made when it is first called.
   std::vector<std::unique_ptr<ExternCall>> externCalls;
+  /// Null until the first call of one.
+  const BuiltinSites *builtins = nullptr;
 };
 
 } // namespace pipec::runtime

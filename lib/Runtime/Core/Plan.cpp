@@ -335,6 +335,10 @@ PipelinePlan parsePipeline(const Json &json, const PipecArtifact &artifact) {
     pipeline.setup = parseSetup(json["setup"], pipeline, artifact, 0);
   for (const Json &entry : json.value("externs", Json::array()))
     pipeline.externs.push_back(parseExtern(entry));
+  for (const Json &entry : json.value("builtins", Json::array()))
+    pipeline.builtins.push_back({entry.at("name").get<std::string>(), entry.value("location", ""),
+                                 parseTypes(entry, "parameters"), parseTypes(entry, "results"),
+                                 entry.value("options", Json::object()).dump()});
   pipeline.fingerprint = json.value("fingerprint", "");
   pipeline.textHash = json.value("text_hash", "");
   pipeline.planHash = nameHash(json.dump());

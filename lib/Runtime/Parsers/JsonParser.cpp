@@ -71,8 +71,7 @@ private:
     std::vector<std::string> keys;
     for (auto [key, value] : simdjson::dom::object(object))
       keys.push_back(escapeData(document.text(key)));
-    return dataError("'{}' is absent, and the schema gives it no default; the keys present are {}",
-                     field->name, quotedList(keys));
+    return absentField(*field, keys);
   }
 
   void readField(Json value, std::byte *cell) {

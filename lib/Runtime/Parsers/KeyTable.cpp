@@ -20,6 +20,18 @@ KeyTable::KeyTable(std::span<const std::string_view> keys) {
     multiplier *= 0xD1342543DE82EF95;
 }
 
+size_t KeyTable::probe(std::string_view key) const {
+  Digest words = digest(key);
+  auto holdsKey = [&](const Slot &slot) {
+    return slot.digest == words &&
+           (key.size() <= kShortKey || key == std::string_view(&longKeys[slot.offset], key.size()));
+  };
+  size_t at = home(key, words);
+  while (slots[at].number != kAbsent && !holdsKey(slots[at]))
+    at = (at + 1) & (slots.size() - 1);
+  return at;
+}
+
 bool KeyTable::fill(std::span<const std::string_view> keys) {
   std::ranges::fill(slots, Slot());
   longKeys.clear();
@@ -29,7 +41,7 @@ bool KeyTable::fill(std::span<const std::string_view> keys) {
       throw dataError("there are too many keys for one table");
     std::string_view key = keys[number];
     Digest words = digest(key);
-    size_t at = probe(key, words);
+    size_t at = probe(key);
     if (slots[at].number != kAbsent)
       continue;
     areAtHome &= at == home(key, words);

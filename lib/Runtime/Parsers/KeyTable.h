@@ -20,7 +20,14 @@ public:
   /// Of equal keys, the first is found.
   explicit KeyTable(std::span<const std::string_view> keys = {});
 
-  int32_t find(std::string_view key) const { return slots[probe(key, digest(key))].number; }
+  [[gnu::always_inline]] int32_t find(std::string_view key) const {
+    Digest words = digest(key);
+    if (key.size() <= kShortKey)
+      if (const Slot &slot = slots[home(key, words)];
+          slot.digest == words || slot.number == kAbsent)
+        return slot.number;
+    return slots[probe(key)].number;
+  }
 
 private:
   /// The size, the first bytes and the last, which may overlap.
@@ -61,17 +68,7 @@ private:
   }
 
   /// The slot that holds the key, or the empty one where it belongs.
-  size_t probe(std::string_view key, const Digest &words) const {
-    for (size_t at = home(key, words);; at = (at + 1) & (slots.size() - 1)) {
-      const Slot &slot = slots[at];
-      if (slot.digest == words &&
-          (key.size() <= kShortKey ||
-           std::memcmp(&longKeys[slot.offset], key.data(), key.size()) == 0))
-        return at;
-      if (slot.number == kAbsent)
-        return at;
-    }
-  }
+  size_t probe(std::string_view key) const;
 
   /// Returns whether each key lies at its home.
   bool fill(std::span<const std::string_view> keys);

@@ -71,6 +71,18 @@ std::shared_ptr<const std::byte> readDefault(Json json, const SchemaField &field
 
 } // namespace
 
+Error absentField(const SchemaField &field, const std::vector<std::string> &keys) {
+  // A wrong name is the usual cause, so the list is long enough to hold the right one.
+  constexpr size_t kMostKeys = 100;
+  std::string list;
+  for (size_t index = 0; index < std::min(keys.size(), kMostKeys); ++index)
+    list += fmt::format("{}'{}'", index > 0 ? ", " : "", keys[index]);
+  if (keys.size() > kMostKeys)
+    list += fmt::format(" and {} more", keys.size() - kMostKeys);
+  return dataError("'{}' is absent, and the schema gives it no default; {}", field.name,
+                   keys.empty() ? "no keys are present" : "the keys present are " + list);
+}
+
 RecordSchema RecordSchema::fromOptions(std::string_view options) {
   simdjson::dom::parser parser;
   RecordSchema schema;

@@ -4,6 +4,7 @@
 #define PIPEC_RUNTIME_PARSERS_RECORD_SCHEMA_H
 
 #include "Core/Type.h"
+#include "pipec/Runtime/Error.h"
 
 #include <cstring>
 #include <memory>
@@ -27,6 +28,12 @@ struct SchemaField {
     return fallback != nullptr;
   }
 };
+
+/// Says that a field without a default is missing from a record with these keys.
+Error absentField(const SchemaField &field, const std::vector<std::string> &keys);
+
+/// The bytes of a cell among others of a row, as callBuiltin passes them.
+inline size_t paddedCellSize(const Type &type) { return (type.cellSize() + 7) / 8 * 8; }
 
 struct RecordSchema {
   /// In the order of the record's flat fields.

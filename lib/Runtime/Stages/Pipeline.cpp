@@ -1,5 +1,6 @@
 // Turns a plan into stages, and puts reads and boundaries where the sources call for them.
 
+#include "Builtins/BuiltinSite.h"
 #include "Cache/Provenance.h"
 #include "Core/KernelLauncher.h"
 #include "Core/Messages.h"
@@ -120,6 +121,8 @@ StagePtr openPipeline(Scope &scope, Demand demand) {
   const PipelinePlan &pipeline = scope.context.plan;
   if (pipeline.setup)
     runSetup(scope, *pipeline.setup, pipeline.location);
+  for (const auto &site : builtinSitesOf(scope.context))
+    site->prepare(scope);
   Builder builder(scope, pipeline.stages);
   // The references are read before the last boundary, so that the consumer does not wait.
   const StagePlan *plan = &pipeline.stages.back();

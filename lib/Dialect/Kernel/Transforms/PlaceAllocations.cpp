@@ -84,7 +84,8 @@ struct PlaceAllocationsPass : pipec::kernel::impl::PlaceAllocationsPassBase<Plac
 
     bool mustEndRow = function->hasAttr(kWritesStringsAttribute);
     function.walk([&](ServiceOp call) {
-      mustEndRow |= llvm::is_contained({Service::Allocate, Service::CallExtern}, call.getService());
+      mustEndRow |= llvm::is_contained(
+          {Service::Allocate, Service::CallExtern, Service::CallBuiltin}, call.getService());
     });
     if (mustEndRow)
       KernelBuilder(function.front().getTerminator())

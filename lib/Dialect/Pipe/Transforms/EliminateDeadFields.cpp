@@ -6,6 +6,9 @@
 // forward walk then narrows the types. All fields are live that are delivered, or that reach an op
 // which is opaque, or lie above `ignore_errors`. Work with effects stays, whether or not its result
 // is used.
+//
+// A parse then loses the fields whose results are unused, and passes over them in the data. One
+// above `ignore_errors` keeps all, since a fault in any of them decides what is skipped.
 
 #include "pipec/Dialect/Pipe/Transforms/Passes.h"
 #include "pipec/Dialect/Pipe/Utils/Analysis.h"
@@ -49,6 +52,39 @@ struct EliminateDeadFieldsPass : pipec::impl::EliminateDeadFieldsPassBase<Elimin
     markLive(*getOperation().getBody(), live);
     for (StageOpInterface stage : collect<StageOpInterface>(getOperation()))
       narrow(stage, live);
+    for (ParseOp parse : collect<ParseOp>(getOperation()))
+      narrow(parse);
+  }
+
+  void narrow(ParseOp parse) {
+    auto schema = parse.getOptions().getAs<ArrayAttr>("schema");
+    if (!schema || schema.size() != parse.getNumResults() ||
+        llvm::any_of(parse->getUsers(), llvm::IsaPred<KeepOp>))
+      return;
+    BitVector kept;
+    SmallVector<Value> results;
+    SmallVector<Attribute> fields;
+    for (auto [result, field] : llvm::zip(parse.getResults(), schema)) {
+      kept.push_back(!result.use_empty());
+      if (kept.back()) {
+        results.push_back(result);
+        fields.push_back(field);
+      }
+    }
+    if (kept.all() || kept.none())
+      return;
+    Type record = parse.getSignature().getResult(0);
+    report(parse.getLoc(), record, kept);
+    OpBuilder builder(parse);
+    NamedAttrList options(parse.getOptions());
+    options.set("schema", builder.getArrayAttr(fields));
+    auto narrowed = ParseOp::create(
+        builder, parse.getLoc(), ValueRange(results).getTypes(), parse.getCallee(),
+        builder.getFunctionType(parse.getSignature().getInputs(), keepFields(record, kept)),
+        options.getDictionary(&getContext()), parse.getValues());
+    for (auto [before, after] : llvm::zip(results, narrowed.getResults()))
+      before.replaceAllUsesWith(after);
+    parse.erase();
   }
 
   FieldFlow getFlow(StageOpInterface stage) const {
@@ -109,21 +145,21 @@ struct EliminateDeadFieldsPass : pipec::impl::EliminateDeadFieldsPassBase<Elimin
     BitVector &kept = live[stage.getDataset()];
     DatasetType type = stage.getDatasetType();
     if (getFlow(stage) == FieldFlow::Computed || stage.getInputDatasets().empty())
-      report(stage, kept);
+      report(stage.getLoc(), type.getElement(), kept);
     else
       kept = arriving;
     stage.getDataset().setType(
         DatasetType::get(keepFields(type.getElement(), kept), type.getLength()));
   }
 
-  void report(StageOpInterface stage, const BitVector &kept) {
+  void report(Location loc, Type element, const BitVector &kept) {
     SmallVector<std::string> names;
-    for (auto [index, field] : llvm::enumerate(getFields(stage.getDatasetType().getElement())))
+    for (auto [index, field] : llvm::enumerate(getFields(element)))
       if (!kept[index])
         names.push_back(field.name.empty() ? "its value" : "'" + field.name + "'");
     if (!names.empty())
       Remarks(getArgument())
-          .rewrote(stage.getLoc(), "dropped " + llvm::join(names, ", ") + ", which nothing reads");
+          .rewrote(loc, "dropped " + llvm::join(names, ", ") + ", which nothing reads");
   }
 
   SetVector<Operation *> pinned;

@@ -42,7 +42,7 @@ struct FuseMapsPass : pipec::impl::FuseMapsPassBase<FuseMapsPass> {
       if (mixesWaitingAndComputing(getCostClass(*producer.getBody()),
                                    getCostClass(*map.getBody()))) {
         remarks.refused(map.getLoc(), "not fused with the " + describe(producer) +
-                                          ": one waits for an extern and the other computes");
+                                          ": one may wait and the other computes");
         continue;
       }
       remarks.rewrote(map.getLoc(), "fused with the " + describe(producer));

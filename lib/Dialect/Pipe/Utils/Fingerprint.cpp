@@ -64,6 +64,8 @@ private:
 
   void describe(Operation *op) {
     out << op->getName();
+    if (OpOperand *path = getLoadedPath(op))
+      result.loadedPaths.push_back(path->get());
     for (NamedAttribute attribute : op->getAttrDictionary())
       if (attribute.getName() != "parallel")
         out << ' ' << attribute.getName().getValue() << attribute.getValue();
@@ -90,6 +92,13 @@ private:
 };
 
 } // namespace
+
+OpOperand *pipec::getLoadedPath(Operation *op) {
+  auto call = dyn_cast<TextOp>(op);
+  auto number = call ? call.getOptions().getAs<IntegerAttr>("loads") : nullptr;
+  bool isOperand = number && number.getValue().ult(op->getNumOperands());
+  return isOperand ? &op->getOpOperand(number.getInt()) : nullptr;
+}
 
 Fingerprint::Fingerprint(Value dataset) {
   llvm::BLAKE3 hasher;

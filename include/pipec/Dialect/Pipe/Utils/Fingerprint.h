@@ -15,7 +15,12 @@ struct Fingerprint {
   std::string hash;
   /// The places of the pipeline's parameters among what it is made from, in order.
   llvm::SmallVector<unsigned> parameters;
+  /// The paths of the files that functions load on the way, whose contents count too.
+  llvm::SmallVector<mlir::Value> loadedPaths;
 };
+
+/// The operand that names a file which `op` loads once, or null. Its option `loads` says which.
+mlir::OpOperand *getLoadedPath(mlir::Operation *op);
 
 } // namespace pipec
 

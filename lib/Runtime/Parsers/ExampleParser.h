@@ -1,0 +1,44 @@
+// Reads a serialised tf.train.Example into the fields of a schema.
+
+#ifndef PIPEC_RUNTIME_PARSERS_EXAMPLE_PARSER_H
+#define PIPEC_RUNTIME_PARSERS_EXAMPLE_PARSER_H
+
+#include "Core/BufferPool.h"
+#include "Parsers/KeyTable.h"
+#include "Parsers/RecordSchema.h"
+
+namespace pipec::runtime {
+
+class ExampleParser {
+public:
+  /// No field is nested, or has more than one `?`. Throws Error otherwise.
+  explicit ExampleParser(RecordSchema schema);
+
+  const RecordSchema &schema() const { return declared; }
+
+  /// Writes the fields' cells to `row`, one after another and each padded to 8 bytes. They point
+  /// into `record`, to `memory` or to the schema's defaults. Features that the schema lacks are
+  /// passed over unread. Throws an Error that names the field but no file. Any thread may call it.
+  void parse(std::string_view record, std::byte *row, Arena &memory) const;
+
+private:
+  /// A scalar that is stored as the Example holds it.
+  enum class Shortcut : uint8_t { None, Bytes, Float, Int64 };
+  struct Target {
+    size_t offset;
+    Shortcut shortcut;
+    /// What precedes the value in a short feature, less the part that depends on its size.
+    uint64_t header;
+  };
+
+  void findEntries(std::string_view features, std::string_view *entries, std::byte *row) const;
+  bool readShortEntry(std::string_view entry, std::string_view *entries, std::byte *row) const;
+
+  RecordSchema declared;
+  KeyTable keys;
+  std::vector<Target> targets;
+};
+
+} // namespace pipec::runtime
+
+#endif // PIPEC_RUNTIME_PARSERS_EXAMPLE_PARSER_H
