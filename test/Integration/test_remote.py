@@ -408,6 +408,22 @@ def test_tar_shards_may_be_remote(pipec, storage, scheme, tail):
     assert_as_local(pipec, body, root(storage, scheme), "{0..2}.tar", "--memory", "2M")
 
 
+@pytest.mark.parametrize("tail", ["", '.map(s => (s.b == "7", s.a))'])
+def test_the_members_of_an_addressed_sample_take_one_request(pipec, storage, tail):
+    members = {}
+    for n in range(40):
+        members |= {f"{n}.a": noise(20_000, n), f"{n}.b": b"%d" % n}
+    store(pipec, storage, {"0.tar": tar_of(members)})
+    body = f'webdataset(path, ["a", "b"]).shuffle().take(1){tail}'
+    for _ in ("with the index to build", "with the index at hand"):
+        storage.requests.clear()
+        assert_as_local(pipec, body, "s3://data", "0.tar", "--memory", "2M")
+    assert (
+        len([request for request in storage.requests if request.headers["range"] != "bytes=0-1023"])
+        == 1
+    )
+
+
 def test_redirects_are_followed_but_not_for_ever(pipec, storage, packed):
     def meddle(request, reply):
         hops = {"old": "/older", "older": f"/data/{packed}", "loop": "/loop", "odd": "file:///a"}

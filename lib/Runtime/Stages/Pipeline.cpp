@@ -6,7 +6,9 @@
 #include "Core/Messages.h"
 #include "Cuda/ToDevice.h"
 #include "Stages/Builder.h"
+#include "Stages/Read.h"
 
+#include <numeric>
 #include <set>
 
 namespace pipec::runtime {
@@ -85,22 +87,26 @@ Chain Builder::openMaps(const StagePlan &plan, size_t count, Demand demand) {
 }
 
 Chain Builder::read(Chain chain, const std::vector<size_t> &fields) {
-  for (size_t field : fields)
-    if (field < chain.schema().fieldCount && chain.schema().columns[field].source)
-      chain.append(makeRead(context, chain.schema(), field));
+  appendReads(context, chain, fields);
   return chain;
 }
 
 Chain Builder::readAll(Chain chain) {
-  for (size_t field = 0; field < chain.schema().fieldCount; ++field)
-    chain = read(std::move(chain), {field});
-  return chain;
+  std::vector<size_t> fields(chain.schema().fieldCount);
+  std::iota(fields.begin(), fields.end(), 0);
+  return read(std::move(chain), fields);
 }
 
 Chain Builder::readForKernel(Chain chain, const StagePlan &plan, Demand demand) {
   if (demand.ignoresErrors)
     return readAll(std::move(chain));
-  return plan.kernel ? read(std::move(chain), plan.kernel->reads) : std::move(chain);
+  if (!plan.kernel)
+    return chain;
+  // A filter leaves the other fields unread, since it may drop their rows.
+  std::vector<size_t> fields = plan.name == "map"
+                                   ? withRemoteSiblings(chain.schema(), plan.kernel->reads)
+                                   : plan.kernel->reads;
+  return read(std::move(chain), fields);
 }
 
 StagePtr Builder::runAhead(StagePtr input, Demand demand) {

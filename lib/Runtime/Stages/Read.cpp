@@ -1,39 +1,54 @@
-// Replaces a column of references by the bytes that they refer to.
+// Replaces columns of references by the bytes that they refer to.
+
+#include "Stages/Read.h"
 
 #include "Sources/ReadAhead.h"
-#include "Stages/Stages.h"
+
+#include <utility>
 
 namespace pipec::runtime {
 namespace {
 
 /// A remote read only waits, so the loader keeps many going and has no width to tune.
 struct RemoteReads {
-  static constexpr int kWidth = 128;
+  static constexpr int kWidth = 256;
   Strand strand{{kWidth, kWidth, kWidth}};
 };
 
 /// So many chunks of remote files are read at once while there is no telling their size.
 constexpr int64_t kBlindChunks = 16;
 
-const ReadsAhead *remoteSide(const Source &source) {
-  const auto *reader = dynamic_cast<const ReadsAhead *>(&source);
-  return reader && reader->isRemote() ? reader : nullptr;
-}
+struct Reference {
+  Reference(const Schema &schema, size_t field)
+      : field(field), source(schema.columns[field].source),
+        remote(dynamic_cast<const ReadsAhead *>(source)) {
+    if (remote && !remote->isRemote())
+      remote = nullptr;
+  }
+
+  size_t field;
+  const Source *source;
+  /// Null if all files are local.
+  const ReadsAhead *remote;
+};
 
 class Read final : public Transform {
 public:
-  Read(Context &context, const Schema &input, size_t field)
-      : context(context), source(*input.columns[field].source), remote(remoteSide(source)),
-        field(field) {
+  /// The references are all remote, or all local.
+  Read(Context &context, const Schema &input, std::vector<Reference> given)
+      : context(context), references(std::move(given)) {
     outputSchema = input;
-    outputSchema.columns[field] = ColumnSpec::of({ScalarType::String});
+    for (const Reference &reference : references)
+      outputSchema.columns[reference.field] = ColumnSpec::of({ScalarType::String});
   }
 
   ChunkPtr apply(const ChunkPtr &input, const Pass &pass) override {
     ChunkPtr output = Chunk::like(*input);
     output->columns = input->columns;
-    output->columns[field] = Column::allocate(*context.pool, schema().columns[field], input->rows);
-    if (remote)
+    for (const Reference &reference : references)
+      output->columns[reference.field] =
+          Column::allocate(*context.pool, schema().columns[reference.field], input->rows);
+    if (references[0].remote)
       submitRemote(input, output);
     else
       context.scheduler.submit(
@@ -43,7 +58,10 @@ public:
   }
 
   int64_t grain() const override {
-    return rowBytes == 0 ? 1 : std::min(source.readGrain(), context.rowsPerChunk(rowBytes));
+    int64_t rows = rowBytes == 0 ? 1 : context.rowsPerChunk(rowBytes);
+    for (const Reference &reference : references)
+      rows = std::min(rows, reference.source->readGrain());
+    return rows;
   }
 
   Traits adjust(Traits traits) const override {
@@ -54,10 +72,12 @@ public:
 private:
   ReadAhead rangesOf(const Chunk &input) const {
     ReadAhead ranges(context);
-    const int64_t *handles = input.columns[field].cells<int64_t>();
-    input.forEachSoundRun([&](int64_t begin, int64_t end) {
-      remote->announce({handles + begin, handles + end}, ranges);
-    });
+    for (const Reference &reference : references) {
+      const int64_t *handles = input.columns[reference.field].cells<int64_t>();
+      input.forEachSoundRun([&](int64_t begin, int64_t end) {
+        reference.remote->announce({handles + begin, handles + end}, ranges);
+      });
+    }
     return ranges;
   }
 
@@ -77,23 +97,24 @@ private:
   }
 
   void read(const Chunk &input, Chunk &output) {
-    const Column &column = output.columns[field];
-    Arena arena(*context.pool, 0, 0);
     output.inheritFailures(input, 0, 0, input.rows);
-    input.forEachSoundRun([&](int64_t begin, int64_t end) {
-      source.read(input.columns[field].cells<int64_t>(), begin, end,
-                  {output, column.cells<PipecString>(), arena});
-    });
+    int64_t bytes = 0;
+    for (const Reference &reference : references) {
+      const Column &column = output.columns[reference.field];
+      Arena arena(*context.pool, 0, 0);
+      input.forEachSoundRun([&](int64_t begin, int64_t end) {
+        reference.source->read(input.columns[reference.field].cells<int64_t>(), begin, end,
+                               {output, column.cells<PipecString>(), arena});
+      });
+      bytes += arena.allocated();
+      column.payloads->adopt(arena);
+    }
     int64_t previous = rowBytes;
-    rowBytes = std::max({arena.allocated() / input.rows, previous - previous / 16, int64_t{1}});
-    column.payloads->adopt(arena);
+    rowBytes = std::max({bytes / input.rows, previous - previous / 16, int64_t{1}});
   }
 
   Context &context;
-  const Source &source;
-  /// Null if all files are local.
-  const ReadsAhead *const remote;
-  const size_t field;
+  const std::vector<Reference> references;
   /// Follows the largest of the recent rows. Zero before the first.
   std::atomic<int64_t> rowBytes = 0;
 };
@@ -101,7 +122,40 @@ private:
 } // namespace
 
 std::unique_ptr<Transform> makeRead(Context &context, const Schema &input, size_t field) {
-  return std::make_unique<Read>(context, input, field);
+  return std::make_unique<Read>(context, input, std::vector{Reference(input, field)});
+}
+
+std::vector<size_t> withRemoteSiblings(const Schema &schema, std::vector<size_t> fields) {
+  for (size_t field = 0; field < schema.fieldCount; ++field) {
+    const Source *source = schema.columns[field].source;
+    auto isSibling = [&](size_t other) {
+      return other < schema.fieldCount && schema.columns[other].source == source;
+    };
+    if (source && std::ranges::count(fields, field) == 0 &&
+        std::ranges::any_of(fields, isSibling) && Reference(schema, field).remote)
+      fields.push_back(field);
+  }
+  return fields;
+}
+
+void appendReads(Context &context, Chain &chain, const std::vector<size_t> &fields) {
+  std::vector<Reference> remote;
+  auto flush = [&] {
+    if (!remote.empty())
+      chain.append(std::make_unique<Read>(context, chain.schema(), std::exchange(remote, {})));
+  };
+  for (size_t field : fields) {
+    if (field >= chain.schema().fieldCount || !chain.schema().columns[field].source ||
+        std::ranges::count(remote, field, &Reference::field) > 0)
+      continue;
+    if (Reference reference(chain.schema(), field); reference.remote) {
+      remote.push_back(reference);
+    } else {
+      flush();
+      chain.append(makeRead(context, chain.schema(), field));
+    }
+  }
+  flush();
 }
 
 } // namespace pipec::runtime
