@@ -8,6 +8,7 @@ add_library(pipec_cli STATIC
   CompileCache.cpp
   Console.cpp
   Digest.cpp
+  InspectCommand.cpp
   Interrupt.cpp
   Json.cpp
   Progress.cpp

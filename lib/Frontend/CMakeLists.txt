@@ -15,6 +15,7 @@ pipec_add_compiler_library(pipec_frontend
   Builtins/Shapes.cpp
   Builtins/Sources.cpp
   Builtins/Stages.cpp
+  Builtins/Tables.cpp
   Builtins/Text.cpp
   Builtins/Transforms.cpp
   Expansion.cpp

@@ -127,6 +127,27 @@ target_sources(pipec_rt_objects PRIVATE
   Sources/OpenFiles.cpp
 )
 
+# Tables, JSON Lines, and the inspection of data.
+target_sources(pipec_rt_objects PRIVATE
+  Inspect/InferBinary.cpp
+  Inspect/InferCsv.cpp
+  Inspect/InferJson.cpp
+  Inspect/Inference.cpp
+  Inspect/Inspect.cpp
+  Tables/ByteFinder.cpp
+  Tables/CellDecoder.cpp
+  Tables/CsvColumns.cpp
+  Tables/CsvFormat.cpp
+  Tables/CsvLayout.cpp
+  Tables/CsvLists.cpp
+  Tables/CsvNumbers.cpp
+  Tables/CsvOptions.cpp
+  Tables/CsvParser.cpp
+  Tables/CsvSyntax.cpp
+  Tables/JsonLinesFormat.cpp
+  Tables/Tables.cpp
+)
+
 # Externs and tuning.
 target_sources(pipec_rt_objects PRIVATE
   Api/Externs.cpp

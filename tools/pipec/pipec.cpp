@@ -3,6 +3,7 @@
 #include "pipec/Cli/CacheCommand.h"
 #include "pipec/Cli/Commands.h"
 #include "pipec/Cli/Console.h"
+#include "pipec/Cli/InspectCommand.h"
 #include "pipec/Cli/Units.h"
 #include "pipec/Runtime/Error.h"
 
@@ -224,6 +225,12 @@ void parseAndRun(int argc, char **argv) {
   command = addCommand("explain", "Print the plan, and each rewrite made or refused", explain);
   addCompileOptions({*command, "Compiling"}, invocation.compile);
   addRunOptions(*command, invocation.run, /*shown=*/false);
+
+  command = app.add_subcommand("inspect", "Name a data set's format, and print a program for it");
+  command->group("Commands")->footer("")->callback([&] { runInspectCommand(invocation.file); });
+  command->add_option("PATH", invocation.file, "A file, glob, folder or URL")
+      ->option_text(" ")
+      ->required();
 
   // This command reads its own arguments, and is added for the help alone.
   app.add_subcommand("cache", "List and clear the compile cache, or a cache on disk")

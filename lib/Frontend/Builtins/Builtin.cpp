@@ -16,7 +16,7 @@ static SmallVector<ArrayRef<Builtin>> getTables(bool isMethod) {
     return {getTransformMethods(), getGroupingMethods(), getOrderMethods(), getCombiningMethods()};
   return {getSources(),       getReaders(),        getCombiningFunctions(), getReductions(),
           getMathFunctions(), getShapeFunctions(), getRandomFunctions(),    getImageFunctions(),
-          getTextFunctions(), getCheckFunctions()};
+          getTextFunctions(), getCheckFunctions(), getTableReaders()};
 }
 
 const Builtin *findBuiltin(StringRef name, bool isMethod) {

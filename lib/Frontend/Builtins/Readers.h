@@ -8,6 +8,7 @@
 namespace pipec::frontend {
 
 ArrayRef<Builtin> getReaders();
+ArrayRef<Builtin> getTableReaders();
 
 /// The argument `path`: one string, or a tensor of them.
 Value getPaths(Emitter &e, const Call &call);

@@ -100,9 +100,6 @@ ArrayRef<Builtin> getSources() {
       {"image_folder", "(root, classes = ?)", imageFolder},
       {"fixed_records", "(path, size, header = 0, stride = size, drop_remainder = false)",
        fixedRecords},
-      // clang-format off
-      {"csv"}, {"jsonl"},
-      // clang-format on
   };
   return kTable;
 }

@@ -3,6 +3,7 @@
 #include "Formats/Reader.h"
 
 #include "Formats/RecordFiles.h"
+#include "Tables/Tables.h"
 
 namespace pipec::runtime {
 
@@ -23,6 +24,8 @@ Operators readerOperators() {
   return {{"text_lines", openTextLines},
           {"tfrecord", openTfRecord},
           {"webdataset", openWebDataset},
+          {"csv", openCsv},
+          {"jsonl", openJsonLines},
           {"npy", openNpy}};
 }
 

@@ -10,6 +10,7 @@ target_link_libraries(resume-check PRIVATE pipec_cli fmt::fmt)
 set_target_properties(resume-check PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 pipec_add_unit_test(runtime-test
+  CsvSyntaxTest.cpp
   Files.cpp
   Harness.cpp
   Kernels.cpp
