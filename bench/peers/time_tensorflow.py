@@ -89,7 +89,9 @@ def small_images(threads: int, images: str, labels: str) -> h.Epoch:
 def records(threads: int, path: str) -> h.Epoch:
     dense = [f"d{n}" for n in range(h.NUMERIC_FEATURES)]
     sparse = [f"s{n}" for n in range(h.CATEGORICAL_FEATURES)]
-    types = {"label": tf.int64} | dict.fromkeys(dense, tf.float32) | dict.fromkeys(sparse, tf.string)
+    types = (
+        {"label": tf.int64} | dict.fromkeys(dense, tf.float32) | dict.fromkeys(sparse, tf.string)
+    )
     schema = {name: tf.io.FixedLenFeature([], dtype) for name, dtype in types.items()}
 
     def features(batch: Any) -> tuple[Any, Any]:

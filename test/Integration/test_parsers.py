@@ -7,8 +7,8 @@ import random
 import struct
 
 import pytest
-from examples import entry, example, field, floats, integers, strings, varint
 from harness import ROOT
+from tf_examples import entry, example, field, floats, integers, strings, varint
 
 PUBLIC = ROOT.parent / "shared" / "data" / "tfrecord"
 

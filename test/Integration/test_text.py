@@ -15,22 +15,31 @@ def apply(pipec, texts, expression):
 
 
 TEXTS = ["", "plain", " Mixed CASE\t\r\n", "a,,b,", "aaa", "\u00a0ÄÖẞȺ\u3000x\u2028", "İSTANBUL"]
-TEXTS += ["ΟΔΟΣ ΣΑΣ. Σ Α'Σ'Α", "Ab" * 100]
+TEXTS += ["ΟΔΟΣ ΣΩΣ. Σ Δ'Σ'Δ", "Ab" * 100]
 
 
 def test_strings_are_edited_as_python_edits_them(pipec):
     expression = """(lower(s), strip(s), replace(s, "aa", "<>!"), replace(s, ",", ""),
         split(s, ","), split(s, "aa"), split(s))"""
     assert apply(pipec, TEXTS, expression) == [
-        [s.lower(), s.strip(), s.replace("aa", "<>!"), s.replace(",", "")]
-        + [s.split(","), s.split("aa"), s.split()]
+        [
+            s.lower(),
+            s.strip(),
+            s.replace("aa", "<>!"),
+            s.replace(",", ""),
+            s.split(","),
+            s.split("aa"),
+            s.split(),
+        ]
         for s in TEXTS
     ]
 
 
 def test_bytes_that_are_not_utf8_are_left_alone(pipec):
     expression = "decode_raw(strip(lower(s)), u8[?])"
-    assert apply(pipec, [b" \xa0A\xff\xc3\x84\xc3 "], expression) == [list(b"\xa0a\xff\xc3\xa4\xc3")]
+    assert apply(pipec, [b" \xa0A\xff\xc3\x84\xc3 "], expression) == [
+        list(b"\xa0a\xff\xc3\xa4\xc3")
+    ]
 
 
 def test_numbers_are_parsed(pipec):
@@ -63,14 +72,30 @@ def test_numbers_are_parsed(pipec):
     ],
 )
 def test_a_faulty_string_is_named(pipec, expression, text, message):
-    program = pipec.main(f"range(1).map(i => if i == 0 {{ t }} else {{ t + t }})"
-                         f".map(s => {expression})", "t: string")
+    program = pipec.main(
+        f"range(1).map(i => if i == 0 {{ t }} else {{ t + t }}).map(s => {expression})", "t: string"
+    )
     error = pipec.error("run", program, *parameters(t=text), status=1)
     assert message in error and "program.pipe:2:" in error
 
 
 # tf.strings.to_hash_bucket_fast of the first n bytes of 0, 7, 14, ... into 2**63 - 1 buckets.
-TENSORFLOW_BUCKETS = {0: 1936946117179621456, 1: 4494688008148699989, 3: 7836721383716570152, 4: 365121004050576997, 7: 1123016345076934235, 8: 6649577755799664552, 16: 8913314169182629276, 17: 2691913911681613941, 32: 764915578794662492, 33: 8882213536466149448, 64: 6936790096686938507, 65: 1750252573709625707, 200: 1800212452726993940, 1000: 1529728316342999936}
+TENSORFLOW_BUCKETS = {
+    0: 1936946117179621456,
+    1: 4494688008148699989,
+    3: 7836721383716570152,
+    4: 365121004050576997,
+    7: 1123016345076934235,
+    8: 6649577755799664552,
+    16: 8913314169182629276,
+    17: 2691913911681613941,
+    32: 764915578794662492,
+    33: 8882213536466149448,
+    64: 6936790096686938507,
+    65: 1750252573709625707,
+    200: 1800212452726993940,
+    1000: 1529728316342999936,
+}
 
 
 def test_hash_bucket_equals_tensorflow_s(pipec):
@@ -129,7 +154,9 @@ def test_a_vocabulary_reads_however_it_was_saved(pipec, data):
 def test_a_large_vocabulary_finds_each_word(pipec):
     words = [f"{'prefix-of-some-length-' * (n % 3)}{n}{'-suffix' * (n % 4)}" for n in range(50_000)]
     (pipec.folder / "words.txt").write_text("\n".join([*words, words[5]]))
-    program = pipec.main("""text_lines("words.txt").map(s => lookup(s, "words.txt")).batch(60000)""")
+    program = pipec.main(
+        """text_lines("words.txt").map(s => lookup(s, "words.txt")).batch(60000)"""
+    )
     assert pipec.outputs(program, "--threads", 4) == [[*range(50_000), 5]]
     assert "lines 6 and 50001 of 'words.txt' both hold" in pipec("run", program).stderr
 
