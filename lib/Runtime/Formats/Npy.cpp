@@ -62,7 +62,8 @@ private:
         auto *copy = reinterpret_cast<char *>(arena.allocate(std::ssize(encoded), 1));
         text = {copy, encoded.copy(copy, encoded.size())};
       }
-      cell = {text.data(), static_cast<int64_t>(text.find_last_not_of('\0') + 1)};
+      text = text.substr(0, text.find_last_not_of('\0') + 1);
+      cell = {text.data(), static_cast<int64_t>(text.size())};
     }
     return true;
   }

@@ -14,9 +14,9 @@ namespace {
 constexpr int64_t kLengthBytes = 8, kCrcBytes = 4, kHeaderBytes = kLengthBytes + kCrcBytes;
 
 template <typename Word>
-Word load(const char *bytes) {
+Word load(std::string_view bytes) {
   Word word = 0;
-  std::memcpy(&word, bytes, sizeof word);
+  bytes.copy(reinterpret_cast<char *>(&word), sizeof word);
   return word;
 }
 
@@ -28,7 +28,7 @@ bool matchesCrc(const char *data, int64_t size) {
   uint32_t crc = ~0U;
   for (int64_t done = 0; done < size; done += kMostAtOnce)
     crc = crc32_iscsi(bytes + done, static_cast<int>(std::min(size - done, kMostAtOnce)), crc);
-  return std::rotr(~crc, 15) + kMaskDelta == load<uint32_t>(data + size);
+  return std::rotr(~crc, 15) + kMaskDelta == load<uint32_t>({data + size, kCrcBytes});
 }
 
 class TfRecordFramer final : public Framer {
@@ -46,7 +46,7 @@ public:
     if (!startsLikeTfRecord(header))
       throw Damage(fmt::format("the length at {} fails its CRC{}", input.spellOffset(start),
                                start == 0 ? "; this may not be a TFRecord file" : ""));
-    uint64_t length = load<uint64_t>(header.data());
+    uint64_t length = load<uint64_t>(header);
     int64_t extent = static_cast<int64_t>(std::min<uint64_t>(length, INT64_MAX / 2)) + kCrcBytes;
     input.skip(kHeaderBytes);
 
@@ -105,7 +105,8 @@ struct TfRecordFormat final : Format {
 } // namespace
 
 bool startsLikeTfRecord(std::string_view head) {
-  return std::ssize(head) >= kHeaderBytes && matchesCrc(head.data(), kLengthBytes);
+  const char *length = head.data();
+  return std::ssize(head) >= kHeaderBytes && matchesCrc(length, kLengthBytes);
 }
 
 std::shared_ptr<const Format> makeTfRecordFormat(int64_t maxBytes) {
