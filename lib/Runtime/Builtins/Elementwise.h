@@ -62,7 +62,9 @@ public:
   /// What has the `apply` for one call. A site that keeps state during a call hides this.
   const Site &begin() const { return static_cast<const Site &>(*this); }
 
-protected:
+private:
+  friend Site;
+
   /// The result has scalars of the type `gives`, or without that of any type of numbers.
   ElementwiseSite(const BuiltinPlan &plan, std::optional<ScalarType> gives) : plan(plan) {
     constexpr std::array kTakes{std::is_same_v<Parameters, int64_t> ? ScalarType::I64
@@ -86,7 +88,6 @@ protected:
   const BuiltinPlan &plan;
   Type resultType;
 
-private:
   struct Layout {
     size_t offset, stride;
   };

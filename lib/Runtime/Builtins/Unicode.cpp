@@ -119,14 +119,14 @@ std::string_view stripSpace(std::string_view text) {
 
 std::string_view takeWord(std::string_view &text) {
   auto takeWhile = [&](bool space) {
-    const char *start = text.data();
+    std::string_view before = text;
     while (!text.empty()) {
       auto [code, size] = firstOf(text);
       if (isSpace(code) != space)
         break;
       text.remove_prefix(size);
     }
-    return std::string_view(start, text.data());
+    return before.substr(0, before.size() - text.size());
   };
   takeWhile(true);
   return takeWhile(false);

@@ -29,8 +29,8 @@ bool storeIfFits(int64_t value, std::byte *cell) {
 
 Parsed parseInteger(ScalarType type, std::string_view text, std::byte *cell, char point) {
   int64_t value = 0;
-  const char *last = text.data() + text.size();
-  auto [end, error] = std::from_chars(text.data(), last, value);
+  const char *first = text.data(), *last = first + text.size();
+  auto [end, error] = std::from_chars(first, last, value);
   bool isWhole = end == last || (last - end == 2 && end[0] == point && end[1] == '0');
   if (error == std::errc::invalid_argument || !isWhole)
     return Parsed::Malformed;
@@ -41,9 +41,9 @@ Parsed parseInteger(ScalarType type, std::string_view text, std::byte *cell, cha
 template <typename Real>
 Parsed parseReal(ScalarType type, std::string_view text, std::byte *cell, char point) {
   Real value = 0;
-  const char *last = text.data() + text.size();
+  const char *first = text.data(), *last = first + text.size();
   auto [end, error] = fast_float::from_chars_advanced(
-      text.data(), last, value, fast_float::parse_options(fast_float::general, point));
+      first, last, value, fast_float::parse_options(fast_float::general, point));
   if (error == std::errc::invalid_argument || end != last)
     return Parsed::Malformed;
   bool overflows = std::isinf(value) && text.find_first_of("iI") == std::string_view::npos;
