@@ -424,6 +424,13 @@ def test_the_members_of_an_addressed_sample_take_one_request(pipec, storage, tai
     )
 
 
+def test_a_remote_table_is_inspected_and_read(pipec, storage):
+    store(pipec, storage, {"a.csv": b"id,name\n" + b"7,seven\n" * 50_000})
+    remote = pipec("inspect", "s3://data/a.csv").stdout
+    assert remote.replace("s3://", "") == pipec("inspect", "data/a.csv").stdout
+    assert_as_local(pipec, "csv(path, {id: i64, name: string}).batch(999)", "s3://data", "*.csv")
+
+
 def test_redirects_are_followed_but_not_for_ever(pipec, storage, packed):
     def meddle(request, reply):
         hops = {"old": "/older", "older": f"/data/{packed}", "loop": "/loop", "odd": "file:///a"}

@@ -61,6 +61,8 @@ std::vector<std::string> missingFeatures(std::string_view list) {
 } // namespace
 
 std::shared_ptr<const Program> Program::load(const std::string &path) {
+  if (isRemotePath(path))
+    throw usageError("an artifact must be a local file, but '{}' is a URL", path);
   auto file = std::make_shared<File>(path);
   checkWhole(*file);
   // dlopen knows a library by its name, and would give the old code for a path that was built

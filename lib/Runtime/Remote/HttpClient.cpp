@@ -249,7 +249,8 @@ private:
     } else {
       backoff = std::min<Seconds>(kFirstBackoff * (1 << errand.failures++), timeout / 4) *
                 std::uniform_real_distribution(0.5, 1.0)(jitter);
-      if ((errand.strikes += strikes) >= kMostStrikes)
+      errand.strikes += strikes;
+      if (errand.strikes >= kMostStrikes)
         throw errand.failure(fmt::format("{}; gave up after {} attempts", reason, errand.failures));
     }
     resting.emplace(after(std::max(backoff, atLeast)), std::move(errand));
