@@ -4,6 +4,7 @@
 
 #include "Core/Context.h"
 #include "Core/Messages.h"
+#include "Formats/ByteSource.h"
 #include "Formats/TextLines.h"
 #include "Parsers/Scalars.h"
 
@@ -21,8 +22,14 @@ struct Vocabularies {
 std::string readLines(Context &context, const std::string &path, std::string &name) {
   std::string lines;
   try {
-    FrameInput input(path, {.isText = true}, *context.pool, context.counters.bytesRead);
-    name = input.path();
+    constexpr Encoding kText{.isText = true};
+    auto file = std::make_unique<File>(context, path);
+    name = file->path();
+    auto openStream = [&](StreamOptions options) {
+      return std::make_unique<InputStream>(context, path, options);
+    };
+    FrameInput input(openBytes(std::move(file), kText, context.counters.bytesRead, openStream),
+                     name, kText, *context.pool);
     LineFramer framer(input, context.options.maxLineBytes);
     for (Record record{.pieces = {Piece()}}; framer.next(input, record); input.takeOwners()) {
       if (!record.fault.empty())
