@@ -125,6 +125,7 @@ def test_an_error_names_the_option_that_settles_it(pipec, name):
     "text, cause",
     [
         (CLEAN + "Bo,x,1\n", "line 4 of 't.csv': in column 'age', 'x' is not an integer"),
+        *((f"{CLEAN}Bo,1,{x}\n", "is not a number") for x in ["-", "-.", "1.2.3", "1:5", "1/5"]),
         (CLEAN + "Bo,1.5,1\n", "'1.5' is not an integer"),
         (CLEAN + "Bo,9223372036854775808,1\n", "is out of range for i64"),
         (CLEAN + "Bo,1,1e39\n", "'1e39' is out of range for f32"),

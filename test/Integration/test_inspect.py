@@ -75,6 +75,7 @@ WIDE = ",".join(map(str, range(20)))
         ('a\tb\n"q\t1\nr\t2\n'.encode("utf-16"), [{"a": '"q', "b": 1}, {"a": "r", "b": 2}]),
         ('a,b\n"x\\"y",1\nz,2\n', [{"a": 'x"y', "b": 1}, {"a": "z", "b": 2}]),
         ("1,5;x\n2,5;y\n", [{"column1": 1.5, "column2": "x"}, {"column1": 2.5, "column2": "y"}]),
+        ("Sales,\n,\na,b\nx,1\nTotal,1\n", [{"a": "x", "b": 1}]),
         ("x\n1\n2\n", [{"x": 1}, {"x": 2}]),
         ("a,b\n1,2\n3\n4,5\n", [{"a": 1, "b": 2}, {"a": 4, "b": 5}]),
         ("y," + "p" + WIDE.replace(",", ",p") + f"\n7,{WIDE}\n", [{"y": 7, "p": list(range(20))}]),

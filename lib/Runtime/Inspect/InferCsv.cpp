@@ -260,9 +260,13 @@ std::optional<Findings> findCsv(Sample sample) {
 
   Table table{.options = {.dialect = grid.dialect}};
   Row cells;
+  bool endsWithTotals = false;
   for (std::optional<std::string_view> row;
        std::ssize(table.rows) <= kSampleRecords && (row = head.takeRow(grid.dialect));) {
-    if (splitCsvRow(*row, grid.dialect, cells) == QuoteFault::None && cells.size() == grid.width)
+    if (head.isAll && isLabelledTotal(*row, grid.dialect) && !CsvHead(head).takeRow(grid.dialect))
+      endsWithTotals = true;
+    else if (splitCsvRow(*row, grid.dialect, cells) == QuoteFault::None &&
+             cells.size() == grid.width)
       table.rows.push_back(cells);
     else
       ++misfits;
@@ -303,6 +307,8 @@ std::optional<Findings> findCsv(Sample sample) {
     pass("quote", spell(grid.dialect.quote));
   if (grid.dialect.escape != kNoCharacter)
     pass("escape", spell(grid.dialect.escape));
+  if (endsWithTotals)
+    pass("skip_totals", true);
   if (hasTitle)
     pass("skip_rows", firstLine - 1);
 

@@ -79,7 +79,8 @@ public:
       // Joining tables with `cat` repeats their header.
       bool isSkipped = isBlankCsvRow(row->text, layout.dialect) ||
                        (row->text == layout.header && layout.leastWidth > 1);
-      if (!isSkipped && isLabelledTotal(row->text) && isLast(input, row->size)) {
+      if (!isSkipped && skipsTotals != false && isLabelledTotal(row->text, layout.dialect) &&
+          isLast(input, row->size)) {
         isSkipped = skipsTotals.has_value();
         if (!isSkipped)
           record.fault = "the last row looks like one of totals; pass `skip_totals = true` to "
@@ -111,20 +112,6 @@ private:
         input.peek(size + 1);
       sound = peekSound(input, std::min(2 * size, limit));
     }
-  }
-
-  bool isLabelledTotal(std::string_view row) const {
-    if (skipsTotals == false || layout.width == 1)
-      return false;
-    row.remove_prefix(row.starts_with(layout.dialect.quote) ? 1 : 0);
-    if (!row.starts_with('T') && !row.starts_with('G'))
-      return false;
-    for (std::string_view label : {"Total", "TOTAL", "Totals", "Total:", "Grand Total"})
-      if (row.starts_with(label) && row.size() > label.size() &&
-          (row[label.size()] == layout.dialect.separator ||
-           row[label.size()] == layout.dialect.quote))
-        return true;
-    return false;
   }
 
   /// Whether only blank rows follow the next `size` bytes.

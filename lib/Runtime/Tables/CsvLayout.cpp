@@ -89,6 +89,9 @@ std::optional<Candidate> findHeader(CsvHead head, const CsvOptions &options,
   std::optional<Candidate> best;
   int64_t end = head.line + kMostTitleLines;
   do {
+    std::string_view line = CsvHead(head).takeLine().value_or("");
+    if (std::ranges::any_of(separators, [&](char c) { return isBlankCsvRow(line, {c}); }))
+      continue;
     for (char separator : separators) {
       std::optional<Candidate> header = tryHeader(head, options, separator);
       // Any sentence has spaces, so they must explain the whole schema.

@@ -6,6 +6,7 @@
 #include "Core/Messages.h"
 #include "Tables/CellDecoder.h"
 #include "Tables/CsvLists.h"
+#include "Tables/ShortNumbers.h"
 
 #include <algorithm>
 
@@ -151,8 +152,9 @@ private:
         (isMarkedMissing(text) || (target.field->fallback && !text.empty() &&
                                    (text.back() < '0' || text.back() > '9') && meansMissing(text))))
       return false;
-    return layout.numbers.parsePlain(target.field->type.scalar, text, cell) ||
-           readOddNumber(target.field->type.scalar, place, cell);
+    ScalarType type = target.field->type.scalar;
+    return parseShortNumber(type, text, sureMark, cell) ||
+           layout.numbers.parsePlain(type, text, cell) || readOddNumber(type, place, cell);
   }
 
   [[gnu::noinline]] bool readOddNumber(ScalarType type, size_t place, std::byte *cell) {
@@ -251,6 +253,9 @@ private:
   const std::span<const Target> targets;
   const CsvOptions &options;
   const CsvLayout &layout;
+  /// The decimal mark or, where each needs a second look, a digit.
+  const char sureMark =
+      layout.numbers.basis == CsvNumbers::Basis::Unknown ? '0' : layout.numbers.mark;
   Arena &arena;
   CellDecoder decoder;
   std::vector<CsvCell> cells;

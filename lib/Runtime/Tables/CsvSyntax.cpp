@@ -108,6 +108,18 @@ bool isBlankCsvRow(std::string_view row, const CsvDialect &dialect) {
   return hasSeparator || !hasQuotes;
 }
 
+bool isLabelledTotal(std::string_view row, const CsvDialect &dialect) {
+  size_t quotes = row.starts_with(dialect.quote) ? 1 : 0;
+  row.remove_prefix(quotes);
+  if (!row.starts_with('T') && !row.starts_with('G'))
+    return false;
+  for (std::string_view label : {"Total", "TOTAL", "Totals", "Total:", "Grand Total"})
+    if (size_t end = label.size() + quotes;
+        row.starts_with(label) && end < row.size() && row[end] == dialect.separator)
+      return true;
+  return false;
+}
+
 QuoteFault splitCsvRow(std::string_view row, const CsvDialect &dialect,
                        std::vector<CsvCell> &cells) {
   cells.clear();

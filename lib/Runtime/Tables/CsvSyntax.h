@@ -44,6 +44,9 @@ std::optional<CsvRow> findCsvRow(std::string_view text, bool isAll, const CsvDia
 /// Whether a row is a comment, or holds only spaces, or only separators between empty cells.
 bool isBlankCsvRow(std::string_view row, const CsvDialect &dialect);
 
+/// Whether the first of a row's several cells is "Total" or the like.
+bool isLabelledTotal(std::string_view row, const CsvDialect &dialect);
+
 struct CsvCell {
   /// Without the quotes around it.
   std::string_view text;

@@ -23,7 +23,7 @@ std::tuple<size_t, size_t, int64_t> extentOf(const CsvRow &row) {
 
 TEST(CsvSyntax, ARowDoesNotDependOnWhereTheBufferEnds) {
   const CsvDialect dialects[] = {{}, {' '}, {',', '"', '\\', '#'}, {kNoCharacter, kNoCharacter}};
-  std::mt19937 random(0);
+  std::mt19937 random(0); // NOLINT(bugprone-random-generator-seed)
   for (int trial = 0; trial < 20000; ++trial) {
     std::string text = randomText(random, 40) + "a";
     const CsvDialect &dialect = dialects[trial % 4];
@@ -40,7 +40,7 @@ TEST(CsvSyntax, ARowDoesNotDependOnWhereTheBufferEnds) {
 }
 
 TEST(CsvSyntax, QuotedCellsComeBackAsTheyWere) {
-  std::mt19937 random(0);
+  std::mt19937 random(0); // NOLINT(bugprone-random-generator-seed)
   std::vector<CsvCell> cells;
   std::string storage;
   for (int trial = 0; trial < 5000; ++trial) {
