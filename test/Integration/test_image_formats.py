@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from pictures import load, save, scene
+from PIL import Image
+from records import public
 
 HEIGHT, WIDTH = 21, 13
 PALETTE = b"".join(bytes([i, 255 - i, 7 * i % 256, 0]) for i in range(16))
@@ -103,3 +105,14 @@ def test_damage_is_named(pipec, cause):
     message = pipec.error("run", program, status=1)
     assert cause in message
     assert "bad.jpg" in message
+
+
+def test_the_public_pictures_stand_upright_in_every_orientation(pipec):
+    source = f'files("{public("exif")}/*.jpg")'
+    body = source + ".map(f => resize(decode_image(f.data, channels = 1), [6, 4]))"
+    pictures = np.array(pipec.outputs(pipec.main(body)))[..., 0]
+    with Image.open(public("exif/Portrait_1.jpg")) as upright:
+        expected = np.array(upright.convert("L").resize((4, 6), Image.BILINEAR))
+    assert len(pictures) == 9
+    # Each shows the number of its orientation, so they differ a little.
+    assert np.abs(pictures - expected).max() <= 4
