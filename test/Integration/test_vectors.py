@@ -87,3 +87,13 @@ def test_tensors_of_bools(pipec):
     for n, (tail, chosen) in enumerate(pipec.outputs_at_both_levels(program)):
         odd = (np.arange(70) + n) % 2 == 1
         assert (tail, chosen) == (odd[3:].tolist(), np.where(odd[::-1], 1, 2).tolist())
+
+
+def test_a_guarded_loop_runs_only_for_the_rows_that_pass(pipec):
+    program = pipec.main(
+        """range(16).map(i => {
+          let n = i * 1000000000000
+          if n < 100 { var s = 1.0; for j in 0..n { s = s * 1.5 + 1.0 }; s } else { 0.0 }
+        }).batch(16)"""
+    )
+    assert pipec.outputs_at_both_levels(program) == [[1.0] + [0.0] * 15]

@@ -222,6 +222,8 @@ Object updateSubscripts(Emitter &e, const Object &base, ArrayRef<Subscript> subs
   Box box = getBox(e, base, subscripts);
   Object part = coerceScalars(e, update([&] { return extractBox(e, base, box); }),
                               base.getScalarType(), "the assigned value");
+  // Bufferization does not know that a generic's body repeats, and would assign in place.
+  ++e.generics;
   return insertBox(e, base, box, broadcastTo(e, part, box.getKeptSizes()));
 }
 

@@ -74,7 +74,5 @@ void KernelBuilder::require(Value condition, const Twine &message, ValueRange de
 }
 
 int64_t pipec::kernel::getStorageBytes(Type scalar) {
-  if (scalar.isIndex())
-    return sizeof(int64_t);
   return isa<StringType>(scalar) ? sizeof(PipecString) : getByteWidth(scalar);
 }

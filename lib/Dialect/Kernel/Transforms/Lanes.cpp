@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 
 using namespace mlir;
 using namespace pipec::kernel;
@@ -16,7 +17,9 @@ bool pipec::kernel::isHarmless(Operation *op) {
   auto check = [](Operation *inner) {
     bool traps = isa<arith::RemSIOp, arith::RemUIOp>(inner) &&
                  !matchPattern(inner->getOperand(1), m_Constant());
-    return traps ? WalkResult::interrupt() : WalkResult::advance();
+    // A loop may be short only under its guard.
+    return traps || isa<LoopLikeOpInterface>(inner) ? WalkResult::interrupt()
+                                                    : WalkResult::advance();
   };
   return isPure(op) && !op->walk(check).wasInterrupted();
 }

@@ -1,8 +1,7 @@
 // Keeps a loop's memory from growing with its passes.
 //
 //   for ... (x) { y = alloc; y[i] = f(x[i]); yield y }
-//   =>  y, carried = alloc; for ... (x) { y[i] = f(x[i]); copy y to carried; yield carried
-//   }
+//   =>  y, kept = alloc; for ... (x) { y[i] = f(x[i]); copy y to kept; yield kept }
 //
 // Scratch memory lasts until its row ends, so a buffer that one pass hands to the next would be new
 // in each. Once it is only copied from, it can be hoisted out of the loop. Legal because
