@@ -157,11 +157,16 @@ def test_a_batch_takes_few_launches_and_no_wait(gpu, no_gpu, pipeline, launches)
              tensor([len(y), 100], (n, k) => { var left = 500
                                                while left != 0 { left = left - steps[n] }
                                                left }) }""",
+        # The same across two maps, which -O0 does not fuse.
+        """(x, 1 + 1 // (3 - y))).map((x, steps) =>
+             tensor([len(steps), 100], (n, k) => { var left = 500
+                                                   while left != 0 { left = left - steps[n] }
+                                                   left })""",
         "fill([6 // (3 - y[0])], 1)",
         # The launcher gets to its own check before the GPU has failed the earlier one.
         "(100 // (y[0] + 1 - 3 * (len(y) % 3) - y * 0), 5 // (len(y) - 1))",
     ],
-    ids=["gather", "table", "loop", "extent", "two"],
+    ids=["gather", "table", "loop", "two-maps", "extent", "two"],
 )
 def test_a_failure_is_reported_as_on_the_host(gpu, no_gpu, body, level):
     artifact = build(gpu, write(gpu, on_device(STATIC, body)), level)

@@ -134,7 +134,8 @@ class Offloader {
 public:
   explicit Offloader(func::FuncOp launcher) : launcher(launcher), placement(launcher) {}
 
-  LogicalResult run(gpu::GPUModuleOp kernels, bool tile) {
+  /// `followsFault` says whether a kernel so far can fail, be it that of an earlier map.
+  LogicalResult run(gpu::GPUModuleOp kernels, bool tile, bool &followsFault) {
     if (launcher.walk([&](Operation *op) { return checkHostOp(op, placement); }).wasInterrupted())
       return failure();
     launcher.walk([&](Operation *op) {
@@ -148,7 +149,7 @@ public:
     placeBuffers();
 
     // After a fault, memory may hold anything. So a kernel that can follow one first looks for it.
-    bool anyCanFault = llvm::any_of(grids, canFault), followsFault = false;
+    bool anyCanFault = llvm::any_of(grids, canFault);
     for (auto [number, grid] : llvm::enumerate(grids)) {
       bool repeats = static_cast<bool>(grid->getParentOfType<LoopLikeOpInterface>());
       LaunchOptions options{tile, followsFault || (repeats && anyCanFault)};
@@ -269,6 +270,8 @@ struct OffloadPass : pipec::impl::OffloadPassBase<OffloadPass> {
 
   void runOnOperation() override {
     gpu::GPUModuleOp kernels;
+    // Launchers stand in the order of their maps.
+    bool followsFault = false;
     for (auto function : llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
       if (!function->hasAttr(kernel::kLauncherAttribute))
         continue;
@@ -279,7 +282,7 @@ struct OffloadPass : pipec::impl::OffloadPassBase<OffloadPass> {
       simplify(function);
       if (tile)
         shareReductions(function);
-      if (failed(Offloader(function).run(kernels, tile)))
+      if (failed(Offloader(function).run(kernels, tile, followsFault)))
         return signalPassFailure();
     }
   }

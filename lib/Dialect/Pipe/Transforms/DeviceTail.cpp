@@ -9,6 +9,7 @@
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 
@@ -19,6 +20,8 @@ using namespace pipec;
 static constexpr double kLeastRowBytes = 256, kLeastElementBytes = 16 << 10;
 /// Lets a few scalars cross as well, such as the choice of a flip.
 static constexpr double kSlack = 1.05;
+/// How many rows of a batch are taken to share one upload.
+static constexpr double kLikelyRows = 32;
 
 static bool isEmptyTensor(Value value) { return value.getDefiningOp<tensor::EmptyOp>(); }
 
@@ -101,6 +104,12 @@ double DeviceTail::countBytes() const {
   for (Value value : findCrossing())
     if (!isa<StringType>(getElementTypeOrSelf(value)))
       bytes += estimateBytes(value.getType());
+  // A tensor of the pipeline is uploaded for each launch that reads it, unless it is a constant.
+  for (Operation *op : tail)
+    for (Value value : getUsedValues(op))
+      if (value.getParentBlock() != &body && isa<TensorType>(value.getType()) &&
+          !isEmptyTensor(value) && !matchPattern(value, m_Constant()))
+        bytes += estimateBytes(value.getType()) / (isBatch ? kLikelyRows : 1);
   return bytes;
 }
 

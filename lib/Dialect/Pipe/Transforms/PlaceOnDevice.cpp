@@ -25,6 +25,18 @@ using namespace pipec;
 
 namespace {
 
+/// In `map(f).ignore_errors().batch(n)`, gives the batch the tail of `f`, which cannot fail.
+void fetchTailPastIgnoreErrors(BatchOp batch) {
+  auto sieve = batch.getInput().getDefiningOp<IgnoreErrorsOp>();
+  auto map = sieve ? sieve.getInput().getDefiningOp<MapOp>() : MapOp();
+  if (!map || !map->hasOneUse() || !sieve->hasOneUse())
+    return;
+  if (DeviceTail tail(map); !tail.empty()) {
+    moveBelow(tail.apply(), sieve);
+    absorbInputMap(batch);
+  }
+}
+
 struct PlaceOnDevicePass : pipec::impl::PlaceOnDevicePassBase<PlaceOnDevicePass> {
   void runOnOperation() override {
     for (ToDeviceOp transfer : collect<ToDeviceOp>(getOperation()))
@@ -38,6 +50,8 @@ struct PlaceOnDevicePass : pipec::impl::PlaceOnDevicePassBase<PlaceOnDevicePass>
     for (; stage && stage.onlyMoves();
          stage = stage->getOperand(0).getDefiningOp<StageOpInterface>())
       between.push_back(stage);
+    if (auto batch = dyn_cast_or_null<BatchOp>(stage.getOperation()))
+      fetchTailPastIgnoreErrors(batch);
     if (!isa_and_present<MapOp, BatchOp>(stage.getOperation()) || !stage.getElementBody())
       return remarks.refused(transfer.getLoc(), "moved no work to the GPU: no map ends just above");
 
