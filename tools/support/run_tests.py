@@ -49,6 +49,8 @@ def suites(build: Path, jobs: int) -> Iterator[Suite]:
         binary = str(build / "test" / "unit" / name)
         yield Suite("unit", name, [binary, "--gtest_brief=1"], "--gtest_output=xml:")
     pytest = [sys.executable, "-m", "pytest", "--quiet", str(ROOT / "test" / "Integration")]
+    # A file's tests stay together, since they share its servers and its generated data.
+    pytest += [f"--numprocesses={jobs}", "--dist=loadfile"]
     yield Suite("integration", "integration", pytest, "--junit-xml=")
 
 
