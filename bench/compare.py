@@ -5,10 +5,9 @@ import os
 import platform
 import re
 import sys
-import tempfile
 from pathlib import Path
 
-from loaders import BENCH, CORES, PEERS, Measurement, Peer, Pipec, say
+from loaders import CORES, PEERS, Measurement, Peer, Pipec, benchmarking, say
 from workloads import WORKLOADS, BenchError, prepare_input
 
 HEADER = (
@@ -69,19 +68,18 @@ def describe_machine() -> str:
     )
 
 
-def compare(arguments: argparse.Namespace, scratch: Path) -> int:
+def compare(arguments: argparse.Namespace, pipec: Pipec) -> int:
     names = arguments.workloads or list(WORKLOADS)
     if not arguments.workloads and not arguments.photos:
         say("leaving out the photo workloads, which need --photos DIR")
         names = [name for name in names if not name.startswith("photos")]
     inputs = {
-        name: prepare_input(WORKLOADS[name], arguments.photos, arguments.copies, scratch)
+        name: prepare_input(WORKLOADS[name], arguments.photos, arguments.copies, pipec.scratch)
         for name in names
     }
 
-    build = arguments.build_dir or Path(os.environ.get("PIPEC_BUILD_DIR") or BENCH.parent / "build")
     known: dict[str, Pipec | Peer] = {
-        "pipec": Pipec(build.resolve(), arguments.build_dir is not None, scratch),
+        "pipec": pipec,
         **PEERS,
     }
     loaders = [known[name] for name in arguments.loaders if set(names) & set(known[name].workloads)]
@@ -108,14 +106,8 @@ def compare(arguments: argparse.Namespace, scratch: Path) -> int:
 
 def main() -> int:
     arguments = parse_arguments()
-    try:
-        with tempfile.TemporaryDirectory(prefix="pipec-bench-") as scratch:
-            return compare(arguments, Path(scratch))
-    except BenchError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
+    with benchmarking(arguments.build_dir) as pipec:
+        return compare(arguments, pipec)
 
 
 if __name__ == "__main__":

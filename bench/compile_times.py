@@ -1,16 +1,13 @@
 """Times `pipec build` on the photos, and `pipec run` on increment with the compile cache warm."""
 
 import argparse
-import os
 import statistics
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 from compare import describe_machine, positive
-from loaders import BENCH, Pipec, run, say
-from workloads import BenchError
+from loaders import BENCH, Pipec, benchmarking, run, say
 
 MOST_BUILD_SECONDS = 2.0
 MOST_WARM_RUN_SECONDS = 0.3
@@ -52,17 +49,9 @@ def print_times(pipec: Pipec, runs: int) -> bool:
 
 def main() -> int:
     arguments = parse_arguments()
-    build = arguments.build_dir or Path(os.environ.get("PIPEC_BUILD_DIR") or BENCH.parent / "build")
-    try:
-        with tempfile.TemporaryDirectory(prefix="pipec-bench-") as scratch:
-            pipec = Pipec(build.resolve(), arguments.build_dir is not None, Path(scratch))
-            pipec.prepare()
-            met = print_times(pipec, arguments.runs)
-    except BenchError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
+    with benchmarking(arguments.build_dir) as pipec:
+        pipec.prepare()
+        met = print_times(pipec, arguments.runs)
     print(f"\nMedian of {arguments.runs} runs, on {describe_machine()}.")
     if not met:
         say("missed a target")

@@ -8,16 +8,14 @@ each side's results are checked to vary, within the range that the function has.
 import argparse
 import json
 import math
-import os
 import statistics
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from compare import describe_machine, positive
-from loaders import BENCH, PEERS, Pipec, run, say
+from loaders import BENCH, PEERS, Pipec, benchmarking, run, say
 from workloads import BenchError
 
 PROGRAM = BENCH / "pipelines" / "graph.pipe"
@@ -109,18 +107,10 @@ def print_table(pipec: Pipec, rounds: int) -> bool:
 
 def main() -> int:
     arguments = parse_arguments()
-    build = arguments.build_dir or Path(os.environ.get("PIPEC_BUILD_DIR") or BENCH.parent / "build")
-    try:
-        with tempfile.TemporaryDirectory(prefix="pipec-bench-") as scratch:
-            pipec = Pipec(build.resolve(), arguments.build_dir is not None, Path(scratch))
-            pipec.prepare()
-            PEERS["tensorflow"].prepare()
-            met = print_table(pipec, arguments.rounds)
-    except BenchError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
+    with benchmarking(arguments.build_dir) as pipec:
+        pipec.prepare()
+        PEERS["tensorflow"].prepare()
+        met = print_table(pipec, arguments.rounds)
     if not met:
         say("missed a target: ahead of tf.function on each, or within 10% at side 512")
     return 0 if met else 1

@@ -2,17 +2,15 @@
 
 import argparse
 import json
-import os
 import statistics
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from compare import describe_machine, positive
-from loaders import BENCH, PEERS, Pipec, run, say
-from workloads import WORKLOADS, BenchError, prepare_input
+from loaders import BENCH, PEERS, Pipec, benchmarking, run, say
+from workloads import WORKLOADS, prepare_input
 
 STEP_SECONDS = 0.010
 TOLERANCE = 0.15
@@ -126,20 +124,12 @@ def print_photo_wait(pipec: Pipec, photos: Path, runs: int) -> bool:
 
 def main() -> int:
     arguments = parse_arguments()
-    build = arguments.build_dir or Path(os.environ.get("PIPEC_BUILD_DIR") or BENCH.parent / "build")
-    try:
-        with tempfile.TemporaryDirectory(prefix="pipec-bench-") as scratch:
-            pipec = Pipec(build.resolve(), arguments.build_dir is not None, Path(scratch))
-            pipec.prepare()
-            peer = None if arguments.no_peer else time_peer(arguments.runs)
-            met = print_experiments(pipec, arguments.runs, peer)
-            if arguments.photos:
-                met &= print_photo_wait(pipec, arguments.photos, arguments.runs)
-    except BenchError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
+    with benchmarking(arguments.build_dir) as pipec:
+        pipec.prepare()
+        peer = None if arguments.no_peer else time_peer(arguments.runs)
+        met = print_experiments(pipec, arguments.runs, peer)
+        if arguments.photos:
+            met &= print_photo_wait(pipec, arguments.photos, arguments.runs)
     print(f"\nMedian of {arguments.runs} runs, on {describe_machine()}.")
     if not met:
         say(f"missed a target: within {TOLERANCE:.0%} of each bound, a wait under {MOST_WAIT:.0%}")

@@ -6,6 +6,9 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -86,6 +89,19 @@ class Pipec:
         run([tools / "pipec", "build", program, "--pipeline", workload.pipeline, "-o", artifact])
         timer = tools / "pipec-time-loader"
         return run_timed([timer, artifact, workload.pipeline, str(epochs)], params, "defaults")
+
+
+@contextmanager
+def benchmarking(build_dir: Path | None) -> Iterator[Pipec]:
+    """Gives pipec a scratch folder, and ends the process on a BenchError or on Ctrl-C."""
+    build = build_dir or Path(os.environ.get("PIPEC_BUILD_DIR") or BENCH.parent / "build")
+    try:
+        with tempfile.TemporaryDirectory(prefix="pipec-bench-") as scratch:
+            yield Pipec(build.resolve(), build_dir is not None, Path(scratch))
+    except BenchError as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ import os
 import statistics
 import sys
 import tarfile
-import tempfile
 import threading
 import time
 from dataclasses import dataclass
@@ -15,8 +14,8 @@ from pathlib import Path
 
 from compare import describe_machine, positive
 from latency import report
-from loaders import BENCH, Pipec, say
-from workloads import BenchError, link_photos
+from loaders import BENCH, Pipec, benchmarking, say
+from workloads import link_photos
 
 SHARDS = 16
 EPOCHS = 4
@@ -125,25 +124,16 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
-    build = arguments.build_dir or Path(os.environ.get("PIPEC_BUILD_DIR") or BENCH.parent / "build")
     os.environ["no_proxy"] = "127.0.0.1"
-    try:
-        with tempfile.TemporaryDirectory(prefix="pipec-bench-") as scratch:
-            pipec = Pipec(build.resolve(), arguments.build_dir is not None, Path(scratch))
-            pipec.prepare()
-            server = ShardServer(write_shards(arguments.photos, arguments.copies, Path(scratch)))
-            threading.Thread(target=server.serve_forever, daemon=True).start()
-            print(f"| Pipeline | Photos/s, no delay | With {arguments.delay} ms | Share |")
-            print("|---|---:|---:|---:|")
-            shares = [
-                measure(pipec, server, case, arguments.delay / 1e3, arguments.runs)
-                for case in CASES
-            ]
-    except BenchError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
+    with benchmarking(arguments.build_dir) as pipec:
+        pipec.prepare()
+        server = ShardServer(write_shards(arguments.photos, arguments.copies, pipec.scratch))
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        print(f"| Pipeline | Photos/s, no delay | With {arguments.delay} ms | Share |")
+        print("|---|---:|---:|---:|")
+        shares = [
+            measure(pipec, server, case, arguments.delay / 1e3, arguments.runs) for case in CASES
+        ]
     print(f"\nMedian of {arguments.runs} runs of {EPOCHS} epochs, on {describe_machine()}.")
     if min(shares) < LEAST_SHARE:
         say(f"missed the target: {LEAST_SHARE:.0%} of the rate with no delay")
