@@ -47,6 +47,8 @@ def test_carried_tensors_that_trade_places(pipec, size):
 def test_an_assignment_in_one_element_of_a_tensor_is_not_seen_by_the_next(pipec, body):
     program = pipec.write(
         f"""fn changed(x, k) {{ var y = x; y[k] = 100; y }}
-        pipeline main() {{ range(1).map(i => {{ let base = arange(6) + i; tensor([6], k => {body}) }}) }}"""
+        pipeline main() {{
+          range(1).map(i => {{ let base = arange(6) + i; tensor([6], k => {body}) }})
+        }}"""
     )
     assert pipec.outputs_at_both_levels(program) == [[115, 114, 113, 112, 111, 110]]

@@ -48,9 +48,12 @@ def test_rows_that_part_in_branches_and_loops(pipec):
     program = pipec.main(
         """range(1, 200).map(n => {
           var x = n; var steps = 0; var total = 0
-          if n % 5 != 0 { while x != 1 { x = if x % 2 == 0 { x // 2 } else { 3 * x + 1 }; steps += 1 } }
+          if n % 5 != 0 {
+            while x != 1 { x = if x % 2 == 0 { x // 2 } else { 3 * x + 1 }; steps += 1 }
+          }
           for i in 0..n % 7 { total += 100 // (n % 7 - i) }
-          (steps, total, if n % 3 != 0 { 90 // (n % 3) + 7 % (n % 3) } else { -1 }, if n < 3 { [4, 5, 6][n] } else { 0 })
+          (steps, total, if n % 3 != 0 { 90 // (n % 3) + 7 % (n % 3) } else { -1 },
+           if n < 3 { [4, 5, 6][n] } else { 0 })
         }).batch(64).unbatch()"""
     )
     assert pipec.outputs_at_both_levels(program) == [
@@ -77,12 +80,17 @@ def test_the_first_lane_to_fail_is_reported(pipec, level):
           tensor([64], i => table[i + 7] + table[2 * i + 1])
         })"""
     )
-    assert "index 41 is outside an axis of extent 40" in pipec.error("run", program, level, status=1)
+    assert "index 41 is outside an axis of extent 40" in pipec.error(
+        "run", program, level, status=1
+    )
 
 
 def test_tensors_of_bools(pipec):
     program = pipec.main(
-        "range(2).map(n => { let odd = (arange(70) + n) % 2 == 1; (odd[3:], where(odd[::-1], 1, 2)) })"
+        """range(2).map(n => {
+          let odd = (arange(70) + n) % 2 == 1
+          (odd[3:], where(odd[::-1], 1, 2))
+        })"""
     )
     for n, (tail, chosen) in enumerate(pipec.outputs_at_both_levels(program)):
         odd = (np.arange(70) + n) % 2 == 1
