@@ -1,6 +1,7 @@
 """Offset indexes, and what they let a pipeline do on files of records."""
 
 import gzip
+import lzma
 import os
 
 import pytest
@@ -174,3 +175,30 @@ def test_remote_files_are_addressed_only_for_a_shuffle_that_is_large(pipec, inde
         assert indexes() == local
         assert pipec.outputs(program, "--memory", "4M") == expected
         assert len(indexes()) == len(local) + 3
+
+
+def test_an_index_outlasts_a_new_signature(pipec, indexes):
+    with MockStorage() as storage:
+        storage.objects["a"] = (b"x" * 999 + b"\n") * 2000
+        for signature in ("old", "new"):
+            program = pipec.main(f'text_lines("{storage.url}/a?sig={signature}").shuffle()')
+            pipec("run", program, "--take", 1, "--memory", "4M")
+    assert len(indexes()) == 1
+
+
+@pytest.mark.parametrize("source", ['text_lines("a")', 'fixed_records("a", 1000)'])
+def test_a_file_that_is_cut_under_a_run_is_never_skipped(pipec, source):
+    put(pipec, "a", (b"x" * 999 + b"\n") * 8000)
+    program = pipec.main(source + ".ignore_errors()")
+    with pipec.start("run", program, "--print", "--memory", "2M", text=True) as process:
+        # The budget and the full pipe hold the reader back.
+        process.stdout.readline()
+        os.truncate(pipec.folder / "a", 6_000_500)
+        stderr = process.communicate(timeout=120)[1]
+    assert process.returncode == 1
+    assert "became shorter" in stderr or "has shrunk" in stderr
+
+
+def test_fixed_records_name_a_compression_that_is_not_read(pipec):
+    put(pipec, "a", lzma.compress(b"abcd"))
+    assert "compressed with xz" in pipec.error("run", pipec.main('fixed_records("a", 4)'), status=1)

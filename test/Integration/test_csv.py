@@ -75,6 +75,7 @@ SAVED = {
     "trailing separator in header": HEADER + ",\n" + BODY,
     "all quoted": '"' + CLEAN.rstrip().replace(",", '","').replace("\n", '"\n"') + '"\n',
     "space after separators": 'age, first_name, height\n31, Zoë, 1.5\n4, "Al" , 0.75\n',
+    "joined, each with a bom": f"\ufeff{HEADER}\nZoë,31,1.5\n\ufeff{HEADER}\nAl,4,0.75\n",
     "joined with cat": f"{HEADER}\nZoë,31,1.5\n{HEADER}\nAl,4,0.75\n",
 }
 
@@ -255,6 +256,19 @@ def test_without_a_header(pipec):
 def test_one_column(pipec):
     rows = read(pipec, 'text\na, b; c\n""\n\nd\u2029e\n5" disk\n', "{text: string}")
     assert [row["text"] for row in rows] == ["a, b; c", "", "d\u2029e", '5" disk']
+
+
+def test_a_row_that_names_the_only_field_does_not_replace_the_header(pipec):
+    table = ("text\nfirst\ntext, and more\n", "{text: string}")
+    assert "lines 1 and 3 of 't.csv' could each be the header" in fault(pipec, *table)
+    assert read(pipec, *table, "skip_rows = 0") == [{"text": "first"}, {"text": "text, and more"}]
+
+
+def test_two_separators_that_fit_alike_are_ambiguous(pipec):
+    table = ("1,5;x\n2,5;y\n", "{a: f32, b: string}")
+    assert "with ',' or with ';'" in fault(pipec, *table, "header = false")
+    rows = read(pipec, *table, 'header = false, separator = ";"')
+    assert rows == [{"a": 1.5, "b": "x"}, {"a": 2.5, "b": "y"}]
 
 
 def test_each_file_has_its_own_header(pipec):

@@ -5,7 +5,7 @@ import io
 
 import numpy as np
 import pytest
-from records import put, read
+from records import flipped, put, read
 
 CUBE = np.arange(60).reshape(5, 4, 3)
 
@@ -91,3 +91,10 @@ def test_resume(pipec, order):
     program = pipec.main('npy("x", i64[2])')
     first = pipec.outputs(program, "--take", 2000, "--save-state", "state")
     assert first + pipec.outputs(program, "--load-state", "state") == array.tolist()
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_the_checksum_of_a_compressed_file_is_checked(pipec, order):
+    stored = gzip.compress(npy(np.array(CUBE, order=order)), compresslevel=0)
+    put(pipec, "x", flipped(stored, len(stored) - 15))
+    assert "fails its checksum" in str(read(pipec, 'npy("x", i64[4, 3])')[1])

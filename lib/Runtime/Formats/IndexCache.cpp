@@ -4,6 +4,7 @@
 
 #include "Cache/Wire.h"
 #include "Core/Machine.h"
+#include "Core/Secrets.h"
 #include "pipec/Runtime/CacheRoot.h"
 
 #include <fcntl.h>
@@ -52,7 +53,7 @@ IndexCache::Key::Key(const Format &format, const std::string &path, const File &
   std::error_code ignored;
   WireWriter facts;
   facts.text(format.signature);
-  facts.text(file.isRemote() ? path : fs::absolute(path, ignored).native());
+  facts.text(file.isRemote() ? lastingName(path) : fs::absolute(path, ignored).native());
   XXH128_hash_t hash = XXH3_128bits(facts.bytes.data(), facts.bytes.size());
   name = fmt::format("{:016x}{:016x}.index", hash.high64, hash.low64);
 

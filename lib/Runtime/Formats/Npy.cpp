@@ -97,8 +97,12 @@ public:
   }
 
   bool next(FrameInput &input, Record &record) override {
-    if (number >= layout.count)
+    if (number >= layout.count) {
+      // The checksum of a compressed file lies behind the array.
+      if (!input.isPlain())
+        input.skip(INT64_MAX);
       return false;
+    }
     if (isAddressable) {
       record.pieces[0] = input.take(layout.size);
       if (record.pieces[0].size < layout.size)

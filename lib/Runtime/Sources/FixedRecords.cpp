@@ -1,6 +1,7 @@
 // The source `fixed_records`: addressed where the files are plain and whole, else streamed.
 
 #include "Core/Messages.h"
+#include "Formats/ByteSource.h"
 #include "Sources/OpenFiles.h"
 #include "Sources/ReadAhead.h"
 #include "Sources/Sources.h"
@@ -72,7 +73,9 @@ public:
         if (whole < run)
           throw dataError("{} is gone: the file has shrunk", describe(handles[row + whole]));
       } catch (const Error &error) {
-        target.chunk.fail(row + whole, makeFailure(located(error, plan.location)));
+        // A file that is gone or has changed is never skipped.
+        ErrorKind kind = error.kind() == ErrorKind::Data ? ErrorKind::Transport : error.kind();
+        target.chunk.fail(row + whole, makeFailure({kind, error.message(), plan.location}));
         run = whole + 1;
       }
     }
@@ -203,16 +206,18 @@ StagePtr openFixedRecords(Scope &scope, const StagePlan &plan, Marks wanted) {
 
   std::vector<int64_t> starts = {0};
   std::vector<std::string> versions;
+  bool mustStream = false;
   for (const std::string &path : files.paths()) {
     File file(context, path);
-    bool isPlain = file.compression() == Compression::None && file.isSeekable();
+    bool isPlain = detectCompression(file, {}) == Compression::None && file.isSeekable();
     // A file that is cut short is streamed too, so that it fails where its gzip would.
     std::optional<int64_t> count = isPlain ? files.countRecords(file.size()) : std::nullopt;
-    if (!count)
-      return std::make_unique<StreamedRecords>(scope, plan, wanted, std::move(files));
-    starts.push_back(starts.back() + *count);
+    mustStream |= !count;
+    starts.push_back(starts.back() + count.value_or(0));
     versions.push_back(file.version());
   }
+  if (mustStream)
+    return std::make_unique<StreamedRecords>(scope, plan, wanted, std::move(files));
   return std::make_unique<AddressedRecords>(scope, plan, wanted, std::move(files),
                                             std::move(starts), std::move(versions));
 }

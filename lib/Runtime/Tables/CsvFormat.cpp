@@ -76,9 +76,7 @@ public:
         number += row ? row->lines : 1;
         return true;
       }
-      // Joining tables with `cat` repeats their header.
-      bool isSkipped = isBlankCsvRow(row->text, layout.dialect) ||
-                       (row->text == layout.header && layout.leastWidth > 1);
+      bool isSkipped = isBlankCsvRow(row->text, layout.dialect) || repeatsHeader(row->text);
       if (!isSkipped && skipsTotals != false && isLabelledTotal(row->text, layout.dialect) &&
           isLast(input, row->size)) {
         isSkipped = skipsTotals.has_value();
@@ -114,6 +112,14 @@ private:
     }
   }
 
+  /// Joining tables with `cat` repeats their header, and its byte order mark.
+  bool repeatsHeader(std::string_view row) const {
+    constexpr std::string_view kMark = "\xEF\xBB\xBF";
+    if (row.starts_with(kMark))
+      return row.substr(kMark.size()) == layout.header;
+    return row == layout.header && layout.leastWidth > 1;
+  }
+
   /// Whether only blank rows follow the next `size` bytes.
   bool isLast(FrameInput &input, int64_t size) const {
     SoundText sound = peekSound(input, size + kHeadBytes);
@@ -138,7 +144,7 @@ CsvFormat::CsvFormat(std::string_view json, const std::vector<std::string> &used
       usedFields.push_back(i);
   if (usedFields.size() < used.size())
     throw dataError("the field '{}' is not in the schema", used[usedFields.size()]);
-  signature = fmt::format("csv 1 {} {}", maxLineBytes, json);
+  signature = fmt::format("csv 2 {} {}", maxLineBytes, json);
   unit = "line";
   encoding.isText = true;
   parses = true;

@@ -55,6 +55,8 @@ struct Candidate {
   CsvHead rest;
   /// Whether it has several columns, and so have most of the next rows.
   bool headsTable = false;
+  /// An earlier line that names as many fields, or 0.
+  int64_t rivalLine = 0;
 
   std::pair<size_t, bool> rank() const { return {match.found, headsTable}; }
 };
@@ -98,6 +100,9 @@ std::optional<Candidate> findHeader(CsvHead head, const CsvOptions &options,
       if (!header || (separator == ' ' && separators.size() > 1 &&
                       !(header->headsTable && header->match.found == fields && fields > 1)))
         continue;
+      if (best && best->match.found > 0 && best->match.found == header->match.found &&
+          best->line != header->line)
+        header->rivalLine = best->line;
       // Where none matches, the widest is the one to show in the error.
       if (!best || header->rank() > best->rank() ||
           (best->match.found == 0 && separator != ' ' && header->line == best->line &&
@@ -158,6 +163,10 @@ CsvLayout layOutByHeader(CsvHead &head, const CsvOptions &options, std::string_v
     throw dataError("line {} of '{}': the header has no column for {}; it has {}; {}", header->line,
                     path, quotedList(absent), quotedList(present), adviseOnHeader(*header));
   }
+  if (header->rivalLine != 0)
+    throw dataError("lines {} and {} of '{}' could each be the header; pass `skip_rows = {}` or "
+                    "`skip_rows = {}`",
+                    header->rivalLine, header->line, path, header->rivalLine - 1, header->line - 1);
   if (!options.skipRows && countFullRowsAbove(head, *header) > kMostHeadingRows)
     throw dataError("line {} of '{}' has the names of the fields, but what is above it looks like "
                     "data; pass `skip_rows = {}` if it is the header",
@@ -180,21 +189,30 @@ CsvLayout layOutInOrder(const CsvHead &head, const CsvOptions &options, std::str
   CsvLayout layout{.dialect = withSeparator(options.dialect, separators[0]),
                    .width = fields.size()};
   size_t bestScore = 0;
+  std::optional<char> rival;
   for (char separator : separators) {
     CsvDialect dialect = withSeparator(options.dialect, separator);
     Rows rows = head.sampleRows(dialect, kRowsForSpelling);
     for (size_t width : {fields.size(), static_cast<size_t>(spread)}) {
       size_t score = countFitting(rows, width, width);
+      if (score > 0 && score == bestScore && width > 1 && layout.width > 1 && separator != ' ' &&
+          separator != layout.dialect.separator)
+        rival = separator;
       // A table of one column would fit any separator that it lacks.
       if (score <= bestScore || (width == 1 && separator != separators[0]) ||
           (separator == ' ' && separator != separators[0] &&
            (bestScore > 0 || score < rows.size())))
         continue;
       bestScore = score;
+      rival.reset();
       layout.dialect = dialect;
       layout.width = width;
     }
   }
+  if (rival)
+    throw dataError("the rows of '{}' fit the schema with {} or with {} between their cells; pass "
+                    "`separator`",
+                    path, quoteData({&layout.dialect.separator, 1}), quoteData({&*rival, 1}));
   layout.leastWidth = layout.width;
   size_t column = 0;
   for (const SchemaField &field : fields) {
