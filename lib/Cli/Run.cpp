@@ -107,7 +107,8 @@ std::optional<int64_t> Runner::totalOutputs() const {
 Clock::time_point Runner::runEpoch() {
   // A pipeline can deliver in little more time than it takes to read the clock, so only outputs
   // that may be the last are timed.
-  int64_t firstTimed = options.json ? std::min(loader.knownLength().value_or(0), remaining) : kUnlimited;
+  int64_t firstTimed =
+      options.json ? std::min(loader.knownLength().value_or(0), remaining) : kUnlimited;
   std::optional<Clock::time_point> lastDelivery;
   for (int64_t count = 1; remaining > 0; ++count, --remaining) {
     std::optional<Batch> batch = loader.next();

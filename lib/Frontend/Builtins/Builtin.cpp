@@ -30,14 +30,8 @@ SmallVector<StringRef> getBuiltinNames(bool isMethod) {
   SmallVector<StringRef> names;
   for (ArrayRef<Builtin> table : getTables(isMethod))
     for (const Builtin &builtin : table)
-      if (builtin.build)
-        names.push_back(builtin.name);
+      names.push_back(builtin.name);
   return names;
-}
-
-void checkAvailable(Emitter &e, const Builtin &builtin) {
-  if (!builtin.build)
-    e.fail("'", builtin.name, "' is not available in this version of pipec");
 }
 
 Call::Call(Evaluator &evaluator, StringRef name, ArrayRef<Argument> arguments)

@@ -12,7 +12,7 @@ class Call;
 class Evaluator;
 struct Argument;
 
-/// A row of a table. One with a name alone belongs to the language, but is not built.
+/// A row of a table.
 struct Builtin {
   StringRef name;
   /// A parameter list in the language. The default `?` marks an argument that may be left out.
@@ -39,7 +39,6 @@ ArrayRef<Builtin> getCheckFunctions();
 
 const Builtin *findBuiltin(StringRef name, bool isMethod);
 SmallVector<StringRef> getBuiltinNames(bool isMethod);
-void checkAvailable(Emitter &e, const Builtin &builtin);
 
 /// The arguments by their parameters' names. An error in one points at that argument.
 class Call {

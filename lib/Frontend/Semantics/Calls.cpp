@@ -29,7 +29,6 @@ static Object findMethod(Emitter &e, const Object &receiver, StringRef name) {
   if (!method)
     e.fail("a dataset has no method '", name, "'",
            suggestOrList(name, getBuiltinNames(/*isMethod=*/true), "methods"));
-  checkAvailable(e, *method);
   return Object::ofFunction({.builtin = method});
 }
 

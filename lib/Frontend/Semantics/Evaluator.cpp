@@ -90,7 +90,6 @@ Object Evaluator::visit(const ast::Reference &node) {
   const Builtin *builtin = findBuiltin(node.name, /*isMethod=*/false);
   if (!builtin)
     failUnknownName(node.name);
-  checkAvailable(e, *builtin);
   return Object::ofFunction({.builtin = builtin});
 }
 

@@ -21,12 +21,9 @@ StagePtr openReader(Builder &builder, const StagePlan &plan, Demand demand,
 }
 
 Operators readerOperators() {
-  return {{"text_lines", openTextLines},
-          {"tfrecord", openTfRecord},
-          {"webdataset", openWebDataset},
-          {"csv", openCsv},
-          {"jsonl", openJsonLines},
-          {"npy", openNpy}};
+  return {{"text_lines", openTextLines},  {"tfrecord", openTfRecord},
+          {"webdataset", openWebDataset}, {"csv", openCsv},
+          {"jsonl", openJsonLines},       {"npy", openNpy}};
 }
 
 } // namespace pipec::runtime

@@ -2,6 +2,7 @@
 
 #include "Formats/WebDataset.h"
 
+#include "Core/Ascii.h"
 #include "Core/Messages.h"
 #include "Formats/Reader.h"
 #include "Formats/Tar.h"
@@ -16,13 +17,6 @@ using Kind = TarMember::Kind;
 constexpr size_t kNone = SIZE_MAX;
 /// So that a key with very many members takes linear time.
 constexpr size_t kMostListedFields = 64;
-
-std::string lowered(std::string_view text) {
-  std::string result(text);
-  for (char &letter : result)
-    letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  return result;
-}
 
 struct Field {
   std::string spelling;
@@ -93,7 +87,7 @@ private:
     input.skip(member.headerBytes);
     if (name) {
       key = name->key;
-      addField(input, member, lowered(name->field), record);
+      addField(input, member, lowerCase(name->field), record);
     }
     input.skip(end - input.offset());
     if (input.offset() < end)
@@ -170,7 +164,7 @@ struct WebDatasetFormat final : Format {
       Field &field = fields.emplace_back(Field{spelling});
       for (size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
         end = spelling.find(';', start);
-        field.names.push_back(lowered(spelling.substr(start, end - start)));
+        field.names.push_back(lowerCase(spelling.substr(start, end - start)));
       }
       auto use = std::ranges::find(yielded, spelling.substr(0, spelling.find(';')));
       if (use != yielded.end())

@@ -2,6 +2,7 @@
 
 #include "Parsers/Scalars.h"
 
+#include "Core/Ascii.h"
 #include "Core/Half.h"
 
 #include <fast_float/fast_float.h>
@@ -52,8 +53,7 @@ Parsed parseReal(ScalarType type, std::string_view text, std::byte *cell, char p
 
 Parsed parseBool(std::string_view text, std::byte *cell) {
   auto matches = [&](std::string_view word) {
-    return std::ranges::equal(text, word, {},
-                              [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
+    return std::ranges::equal(text, word, {}, lowerLetter);
   };
   bool isTrue = matches("1") || matches("true") || matches("t") || matches("yes");
   if (!isTrue && !matches("0") && !matches("false") && !matches("f") && !matches("no"))

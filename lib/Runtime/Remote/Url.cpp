@@ -58,13 +58,6 @@ bool Url::isHttp() const {
 
 bool isSchemeCharacter(char c) { return isAlphanumeric(c) || c == '+'; }
 
-std::string lowerCase(std::string_view text) {
-  std::string result(text);
-  for (char &c : result)
-    c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return result;
-}
-
 std::string_view trimmed(std::string_view text) {
   constexpr const char *kBlanks = " \t\r\n";
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(kBlanks)));

@@ -3,6 +3,8 @@
 #ifndef PIPEC_RUNTIME_REMOTE_URL_H
 #define PIPEC_RUNTIME_REMOTE_URL_H
 
+#include "Core/Ascii.h"
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,7 +29,6 @@ struct Url {
 };
 
 bool isSchemeCharacter(char c);
-std::string lowerCase(std::string_view text);
 std::string_view trimmed(std::string_view text);
 
 /// Escapes all but letters, digits, "-._~" and the characters of `kept`.

@@ -1,5 +1,6 @@
 #include "Tables/CellDecoder.h"
 
+#include "Core/Ascii.h"
 #include "Core/Messages.h"
 #include "Parsers/Scalars.h"
 
@@ -14,7 +15,7 @@ constexpr const char *kWestern = "windows-1252";
 /// Knows Python's spellings too. UTF-16 is UTF-8 by the time that a cell is seen.
 std::string canonicalName(std::string name) {
   for (char &c : name)
-    c = c == '_' ? '-' : c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+    c = c == '_' ? '-' : lowerLetter(c);
   if (name == "utf8" || name == "utf-8-sig" || name.starts_with("utf-16"))
     return "utf-8";
   return name == "latin-1" ? "latin1" : name == "mac-roman" ? "macintosh" : name;

@@ -1,5 +1,6 @@
 #include "Tables/CsvColumns.h"
 
+#include "Core/Ascii.h"
 #include "Core/Messages.h"
 #include "Parsers/Scalars.h"
 #include "Tables/CellDecoder.h"
@@ -46,9 +47,7 @@ std::string looseName(std::string_view name) {
   std::erase_if(loose, [](char c) {
     return c == ' ' || c == '_' || c == '-' || c == '.' || (c >= '\t' && c <= '\r');
   });
-  for (char &c : loose)
-    c = c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-  return loose;
+  return lowerCase(loose);
 }
 
 std::vector<std::string> nameColumns(std::span<const CsvCell> header, const CsvOptions &options) {
