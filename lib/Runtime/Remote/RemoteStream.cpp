@@ -10,6 +10,8 @@ namespace {
 
 constexpr int64_t kWidestWindow = 128 << 20;
 constexpr int64_t kPartsPerWindow = 8;
+/// Each step costs the reader a round trip, so there are few.
+constexpr int64_t kGrowth = 4;
 
 } // namespace
 
@@ -73,7 +75,7 @@ int64_t RemoteStream::read(char *target, int64_t count) {
     const Part &part = parts.front();
     if (int64_t window = part.window; window > 0 && !part.transfer->isSettled())
       limits.window.compare_exchange_strong(
-          window, std::min({2 * window, kWidestWindow, limits.allowance}));
+          window, std::min({kGrowth * window, kWidestWindow, limits.allowance}));
     int64_t got = part.transfer->read(position, target ? target + done : nullptr,
                                       std::min(count - done, end - position));
     if (got == 0)
