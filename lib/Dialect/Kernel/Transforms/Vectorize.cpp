@@ -1,7 +1,7 @@
 // Turns parallel loops into loops over vectors.
 //
 //   parallel (c < 3, y < h, x < w)  out[c, y, x] = f(in[y, flip ? w - 1 - x : x, c])
-//   =>  for y, for x in steps of 16: if flip { load 48, shuffle, f, store 3 × 16 } else { ... }
+//   =>  if flip { for y, for x in steps of 16: load 48, shuffle, f, store 3 × 16 } else { ... }
 //
 // The lanes are a stretch of the innermost long axis, times the whole of the short axes that are
 // next to it in some buffer. A last stretch that would be short overlaps the one before.
@@ -34,6 +34,8 @@ namespace {
 
 /// The short axes together multiply the lanes by this at most.
 constexpr int64_t kMaxShort = 4;
+/// Each doubles the code.
+constexpr size_t kMaxUnswitched = 2;
 /// A row of so few vectors gets no loop, so that its masks are computed once for all rows.
 constexpr int64_t kMaxUnrolled = 2;
 
@@ -107,6 +109,18 @@ std::optional<LaneLayout> chooseLayout(scf::ParallelOp loop, unsigned vectorBits
   return layout;
 }
 
+/// Conditions from outside the loop that choose between indices, as a random flip does. The
+/// widener would switch on them in each pass, which costs a small image a tenth of its speed.
+SmallVector<Value> findSwitches(scf::ParallelOp loop) {
+  SetVector<Value> conditions;
+  loop.walk([&](arith::SelectOp select) {
+    if (select.getType().isIndex() && loop.isDefinedOutsideOfLoop(select.getCondition()) &&
+        conditions.size() < kMaxUnswitched)
+      conditions.insert(select.getCondition());
+  });
+  return conditions.takeVector();
+}
+
 /// Makes selects of short branches, so that the arithmetic of an index can be followed through.
 void flattenBranches(scf::ParallelOp loop) {
   constexpr size_t kMaxOperations = 12;
@@ -140,7 +154,7 @@ public:
     unsigned axis = layout.mainAxis;
     lastStart = b.add(loop.getUpperBound()[axis], b.index(-layout.tile[axis]));
     b.expect(b.compare(arith::CmpIPredicate::sge, lastStart, loop.getLowerBound()[axis]));
-    if (Operation *obstacle = buildNest()) {
+    if (Operation *obstacle = buildVersions(findSwitches(loop))) {
       attempt.erase();
       return obstacle;
     }
@@ -158,6 +172,19 @@ public:
   }
 
 private:
+  Operation *buildVersions(ArrayRef<Value> switches) {
+    if (switches.empty())
+      return buildNest();
+    auto choice = scf::IfOp::create(b, switches.front(), /*withElseRegion=*/true);
+    for (bool taken : {true, false}) {
+      b.setInsertionPointToStart(taken ? choice.thenBlock() : choice.elseBlock());
+      widener.define(switches.front(), {arith::ConstantIntOp::create(b, taken, 1)});
+      if (Operation *obstacle = buildVersions(switches.drop_front()))
+        return obstacle;
+    }
+    return nullptr;
+  }
+
   Operation *buildNest() {
     SmallVector<int64_t> extents = getStaticExtents(loop);
     scf::ForOp shortLoop;
