@@ -45,3 +45,8 @@ def photos(tmp_path_factory):
 def photo_files(photos):
     """In the order of image_folder."""
     return sorted(photos.glob("*/*"))
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Workers must agree on the names of tests, and the bytes of a gzip hold the time."""
+    return argname if isinstance(val, bytes) else None

@@ -22,6 +22,7 @@ void pipec_test_check_alignment(uint64_t address, uint64_t bytes) {
 }
 
 /* Rounds to nearest even. LLVM calls it after arithmetic on bf16, and an old libgcc lacks it. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
 __bf16 __truncsfbf2(float number) {
   uint32_t bits;
   memcpy(&bits, &number, sizeof bits);
