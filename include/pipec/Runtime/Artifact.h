@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+struct PipecArtifact;
+
 namespace pipec {
 
 namespace runtime {
@@ -50,6 +52,8 @@ class Artifact {
 public:
   /// Throws Error if the file is missing, cut or foreign, or does not suit this runtime or CPU.
   static Artifact load(const std::string &path);
+  /// The same for one that is linked into the program. Messages call it `name`.
+  static Artifact linked(const PipecArtifact &artifact, const std::string &name = "(linked)");
 
   explicit Artifact(std::shared_ptr<const runtime::Program> program);
 

@@ -8,6 +8,7 @@
 #include "pipec/Runtime/Externs.h"
 #include "pipec/Runtime/Value.h"
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <iterator>
@@ -16,6 +17,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 namespace pipec {
@@ -60,6 +62,14 @@ struct LoaderOptions {
   void *stream = nullptr;
   /// Whether it is an error, not a warning, to deliver on the host.
   bool requireDevice = false;
+  /// Divides the work among `parts` loaders: this one computes and yields only every `parts`th
+  /// output of an epoch, from number `part` on. Its states are those of the whole run.
+  int part = 0;
+  int parts = 1;
+  /// Seconds of waiting for one output after which a warning says what is stuck; 0 for never.
+  double stallWarning = 60;
+  /// Seconds after which that is an error; 0 for never.
+  double stallTimeout = 1800;
 };
 
 /// Totals since the Loader was made. They include work that was done ahead.
@@ -84,6 +94,13 @@ struct LoaderStats {
   int64_t launches = 0;          ///< Of kernels on the GPU.
   int64_t deviceAllocations = 0; ///< Blocks that the driver allocated or pinned.
   double consumerWaitSeconds = 0;
+
+  struct Entry {
+    const char *name; ///< As in "bytes_read".
+    std::variant<int64_t, double> value;
+  };
+  /// All of the above, for other languages and for logs.
+  std::vector<Entry> entries() const;
 };
 
 /// One thread at a time may use a Loader, but any may call `cancel` and `stats`.
@@ -101,6 +118,12 @@ public:
   /// epoch. Throws Error, and then the same again until `setEpoch`.
   std::optional<Batch> next();
 
+  /// Waits until `next` would return or throw at once, and says whether that came in time. A
+  /// caller that must heed signals calls it in a loop. Throws Error in the child of a fork.
+  bool waitFor(std::chrono::duration<double> timeout);
+
+  /// Leaves an epoch that has been begun, so that `next` starts a pass.
+  void startPass();
   /// Each pass is the next epoch. One that was left early is not continued.
   Iterator begin();
   std::default_sentinel_t end() const { return {}; }
@@ -125,6 +148,8 @@ public:
   const std::vector<std::string> &classes() const;
   const PipelineInfo &pipeline() const;
   int threads() const;
+  int rank() const;
+  int world() const;
   /// The ordinal of the CUDA device that it delivers to, or nothing for the host.
   std::optional<int> device() const;
 

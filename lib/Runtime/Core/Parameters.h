@@ -19,6 +19,7 @@ public:
   const std::byte *cell() const { return type.isTensor ? tensorCell.data() : elements.data(); }
 
 private:
+  void borrow(const Value::Borrowed &numbers);
   void appendAxis(const Value &value, size_t axis);
   void appendScalar(const Value::Variant &value);
   void appendInteger(int64_t value);
@@ -30,6 +31,7 @@ private:
   std::vector<std::byte> elements;
   std::deque<std::string> strings;
   std::vector<std::byte> tensorCell;
+  std::shared_ptr<const void> borrowed;
 };
 
 } // namespace pipec::runtime

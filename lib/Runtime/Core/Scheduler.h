@@ -45,8 +45,10 @@ public:
   void makeRoom(int64_t bytes);
 
   void waitUntilReady(Chunk &chunk);
+  /// Whether the chunk was ready, or the scheduler cancelled, before the deadline.
+  bool waitUntilReady(Chunk &chunk, std::chrono::steady_clock::time_point deadline);
 
-  /// Jobs that have not started fail. The three functions above throw from now on.
+  /// Jobs that have not started fail. Those above that wait without a deadline then throw.
   void cancel();
   void throwIfCancelled() const;
   std::stop_token cancellation() const { return stop.get_token(); }

@@ -7,6 +7,7 @@
 #include "Core/Hints.h"
 
 #include <algorithm>
+#include <chrono>
 #include <functional>
 
 namespace pipec::runtime {
@@ -57,6 +58,13 @@ public:
   /// Gives as many rows from `start` on as suits the stage. They may be the last.
   virtual ChunkPtr pullSome(const Pass &pass, int64_t start) {
     return pull({pass, start, grain()});
+  }
+
+  /// For a stage with a thread of its own: waits until `pullSome` would give a ready chunk at once,
+  /// and says whether that came before the deadline.
+  virtual bool awaitSome(const Pass &pass, int64_t start,
+                         std::chrono::steady_clock::time_point deadline) {
+    return true;
   }
 
   /// Says that a pull from the beginning of `pass` comes next, after one of another stage. A source
