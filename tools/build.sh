@@ -1,5 +1,6 @@
 #!/bin/bash
-# Configures build/, unless it is configured already, and builds it.
+# Configures build/, unless it is configured already, and builds it. The Python package is built
+# for the environment that tools/setup.sh made, unless -DPIPEC_BUILD_PYTHON=OFF is given.
 #
 # Usage: tools/build.sh [-DOPTION=VALUE]... [TARGET]...
 #   PIPEC_BUILD_DIR  another build directory
@@ -18,7 +19,14 @@ for argument in "$@"; do
   esac
 done
 
-if [[ ! -e $build/build.ninja && ! -e $build/Makefile ]]; then
+is_configured() { [[ -e $build/build.ninja || -e $build/Makefile ]]; }
+names_python() { is_configured && grep -q '^Python_EXECUTABLE:' "$build/CMakeCache.txt"; }
+
+if [[ -x $python_env/bin/python ]] && ! names_python; then
+  options=(-DPIPEC_BUILD_PYTHON=ON -DPython_EXECUTABLE="$python_env/bin/python" "${options[@]}")
+fi
+
+if ! is_configured; then
   # A configuration that failed, for want of a package say, may have left a cache behind.
   cmake --fresh -S "$root" -B "$build" -G Ninja \
     -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \

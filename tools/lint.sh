@@ -16,7 +16,7 @@ case ${1-} in
 esac
 [[ -e $linter_venv/complete ]] || die "the linters are missing. Run: tools/setup.sh --linters"
 
-cxx=() cxx_sources=() python_files=() python_sources=()
+cxx=() cxx_sources=() python_files=() python_sources=() package_sources=()
 (($#)) || set -- "$root"
 listing=$(realpath -e "$@" | xargs -d '\n' git -C "$root" -c core.quotePath=false \
   ls-files --cached --others --exclude-standard --)
@@ -29,7 +29,8 @@ while read -r file; do
     test/Cuda/*.cpp) cxx+=("$file") && [[ -d $build/test/driver ]] && cxx_sources+=("$file") ;;
     *.c | *.cpp) cxx+=("$file") cxx_sources+=("$file") ;;
     test/*.py) python_files+=("$file") ;;
-    *.py) python_files+=("$file") python_sources+=("$file") ;;
+    python/*.py | python/*.pyi | examples/*.py) python_files+=("$file") package_sources+=("$file") ;;
+    *.py | *.pyi) python_files+=("$file") python_sources+=("$file") ;;
   esac
 done <<<"$listing"
 
@@ -37,6 +38,18 @@ failed=()
 check() {
   say "$1"
   "${@:2}" || failed+=("$1")
+}
+
+# Checks the package and its examples against the types of the libraries that they import.
+check_package_types() {
+  local interpreter=$python_env/bin/python lenient=()
+  if ! "$interpreter" -c 'import importlib.util as u; exit(not u.find_spec("torch"))'; then
+    say "The frameworks' types count as Any. To check them too, run: tools/setup.sh --trainers"
+    lenient=(--allow-subclassing-any --allow-untyped-decorators --no-warn-return-any
+      --no-warn-unused-ignores)
+  fi
+  MYPYPATH=python "$linter_venv/bin/mypy" --strict "${lenient[@]}" \
+    --python-executable "$interpreter" --cache-dir "$user_cache/mypy" "$@"
 }
 
 if ((${#cxx[@]})); then
@@ -50,6 +63,9 @@ if ((${#python_files[@]})); then
 fi
 if ((${#python_sources[@]})); then
   check mypy "$linter_venv/bin/mypy" --strict "${python_sources[@]}"
+fi
+if ((${#package_sources[@]})); then
+  check "mypy on the package" check_package_types "${package_sources[@]}"
 fi
 if ((${#cxx_sources[@]})); then
   check clang-tidy "$python" tools/support/run_clang_tidy.py --build "$build" \

@@ -1,22 +1,29 @@
 #!/bin/bash
-# Installs whichever Debian 12 packages pipec needs and the machine lacks.
+# Installs whichever Debian 12 packages pipec needs and the machine lacks, and makes the
+# environment in which the Python package is built and tested.
 #
-# Usage: tools/setup.sh [--linters] [--servers]
-#   --linters  also install what tools/lint.sh needs
-#   --servers  also install nginx and SeaweedFS, for the tests of remote storage
+# Usage: tools/setup.sh [--linters] [--servers] [--trainers]
+#   --linters   also install what tools/lint.sh needs
+#   --servers   also install nginx and SeaweedFS, for the tests of remote storage
+#   --trainers  also install PyTorch, JAX, TensorFlow and Ray, for the tests that use them (8 GB)
 set -euo pipefail
 source "$(dirname "$0")/support/common.sh"
 
-toolchain=(cmake make ninja-build ccache g++ clang-22)
+toolchain=(cmake make ninja-build ccache g++ clang-22 git python3-dev python3-venv)
 compiler=(libmlir-22-dev mlir-22-tools llvm-22-dev liblld-22-dev libzstd-dev zlib1g-dev)
 runtime=(libtbb-dev libjpeg62-turbo-dev libspng-dev libhwy-dev libisal-dev libxxhash-dev
   libfmt-dev nlohmann-json3-dev libcli11-dev libwebp-dev libcurl4-openssl-dev libsimdjson-dev
   libfast-float-dev libprotozero-dev libfarmhash-dev libutf8proc-dev libpugixml-dev)
 tests=(llvm-22-tools libgtest-dev libgmock-dev python3-numpy python3-pil python3-pytest
   python3-pytest-xdist python3-pandas dataset-fashion-mnist zstd)
-linters=(clang-format-22 clang-tidy-22 python3-venv git)
+linters=(clang-format-22 clang-tidy-22)
 # What nginx links, and what makes its certificates.
 servers=(libcrypt1 libpcre2-8-0 libssl3 openssl)
+
+# From PyPI, at the versions in support/python-versions.txt.
+python_packages=(nanobind scikit-build-core build auditwheel patchelf numpy pillow pytest
+  pytest-xdist)
+trainers=(torch jax tensorflow-cpu ray pyarrow tokenizers)
 
 as_root() {
   if ((EUID == 0)); then
@@ -44,6 +51,18 @@ install_missing() {
   as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" ||
     die "apt-get failed. On Debian 12, LLVM 22 comes from the bookworm-security suite."
+}
+
+# uv installs the trainers in under a minute, and asks no registry when nothing is missing.
+install_python_packages() {
+  local pinned=(--quiet --constraint "$root/tools/support/python-versions.txt")
+  if [[ ! -x $python_env/bin/uv ]]; then
+    say "Making the Python environment $python_env"
+    [[ -x $python_env/bin/pip ]] || "$python" -m venv "$python_env"
+    "$python_env/bin/pip" install "${pinned[@]}" uv
+  fi
+  "$python_env/bin/uv" pip install --system-certs --python "$python_env/bin/python" \
+    "${pinned[@]}" "${python_packages[@]}"
 }
 
 install_python_linters() {
@@ -78,11 +97,12 @@ install_seaweedfs() {
 }
 
 packages=("${toolchain[@]}" "${compiler[@]}" "${runtime[@]}" "${tests[@]}")
-steps=()
+steps=(install_python_packages)
 for argument in "$@"; do
   case $argument in
     --linters) packages+=("${linters[@]}") && steps+=(install_python_linters) ;;
     --servers) packages+=("${servers[@]}") && steps+=(install_nginx install_seaweedfs) ;;
+    --trainers) python_packages+=("${trainers[@]}") ;;
     -h | --help) usage && exit ;;
     *) usage >&2 && exit 2 ;;
   esac

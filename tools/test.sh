@@ -1,7 +1,7 @@
 #!/bin/bash
 # Installs what is missing, builds, and runs the tests. The last line is "N passed, N failed".
 #
-# Usage: tools/test.sh [--no-build] [lit] [unit] [integration]
+# Usage: tools/test.sh [--no-build] [lit] [unit] [integration] [python]
 #   PIPEC_BUILD_DIR  another build directory than build/
 set -euo pipefail
 source "$(dirname "$0")/support/common.sh"
@@ -17,4 +17,5 @@ case ${1-} in
     fi
     ;;
 esac
-exec "$python" "$root/tools/support/run_tests.py" --build "$build" --jobs "$(job_count)" "$@"
+exec "$python" "$root/tools/support/run_tests.py" --build "$build" --jobs "$(job_count)" \
+  --python "$python_env/bin/python" "$@"

@@ -7,6 +7,9 @@ user_cache=${XDG_CACHE_HOME:-$HOME/.cache}/pipec-dev
 # Debian's own Python, the one that sees python3-numpy and python3-pytest.
 python=/usr/bin/python3
 
+# The environment for which the Python package is built, and in which it is tested.
+python_env=$user_cache/python-env
+
 python_linters=(ruff==0.17.8 mypy==2.5.0)
 linter_venv=$user_cache/$(IFS=_ && echo "${python_linters[*]//==/-}")
 

@@ -22,6 +22,7 @@ class Suite:
     name: str
     command: list[str]
     report_flag: str  # Followed by a path, it makes the command write a JUnit report.
+    variables: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -42,23 +43,31 @@ def unit_test_names() -> list[str]:
     return sorted(name for path in lists for name in declaration.findall(path.read_text()))
 
 
-def suites(build: Path, jobs: int) -> Iterator[Suite]:
+def pytest(python: str, folder: str, jobs: int) -> list[str]:
+    # A file's tests stay together, since they share its servers and its generated data.
+    parallel = [f"--numprocesses={jobs}", "--dist=loadfile"]
+    return [python, "-m", "pytest", "--quiet", str(ROOT / "test" / folder), *parallel]
+
+
+def suites(build: Path, python: str, jobs: int) -> Iterator[Suite]:
     lit = [LIT, "--succinct", "--verbose", f"--workers={jobs}", str(build / "test")]
     yield Suite("lit", "lit", lit, "--xunit-xml-output=")
     for name in unit_test_names():
         binary = str(build / "test" / "unit" / name)
         yield Suite("unit", name, [binary, "--gtest_brief=1"], "--gtest_output=xml:")
-    pytest = [sys.executable, "-m", "pytest", "--quiet", str(ROOT / "test" / "Integration")]
-    # A file's tests stay together, since they share its servers and its generated data.
-    pytest += [f"--numprocesses={jobs}", "--dist=loadfile"]
-    yield Suite("integration", "integration", pytest, "--junit-xml=")
+    report = "--junit-xml="
+    yield Suite("integration", "integration", pytest(sys.executable, "Integration", jobs), report)
+    package = {"PYTHONPATH": str(build / "python")}
+    yield Suite("python", "python", pytest(python, "Python", jobs), report, package)
 
 
 def run(suite: Suite, report: Path, tally: Tally) -> None:
     print(f"==> {suite.name}", flush=True)
     command = [*suite.command, f"{suite.report_flag}{report}"]
     try:
-        status = subprocess.run(command, timeout=SUITE_TIMEOUT_SECONDS, check=False).returncode
+        status = subprocess.run(
+            command, env=os.environ | suite.variables, timeout=SUITE_TIMEOUT_SECONDS, check=False
+        ).returncode
     except (OSError, subprocess.TimeoutExpired) as error:
         tally.failures.append(f"{suite.name}: {error}")
         return
@@ -83,11 +92,12 @@ def run(suite: Suite, report: Path, tally: Tally) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True)
+    parser.add_argument("--python", required=True, help="the interpreter of the Python package")
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("kinds", nargs="*", help="lit, unit or integration; by default, all")
+    parser.add_argument("kinds", nargs="*", help="the suites to run; by default, all")
     arguments = parser.parse_args()
 
-    available = list(suites(arguments.build, arguments.jobs))
+    available = list(suites(arguments.build, arguments.python, arguments.jobs))
     kinds = {suite.kind for suite in available}
     if unknown := set(arguments.kinds) - kinds:
         parser.error(f"no suite '{unknown.pop()}'; the suites are {', '.join(sorted(kinds))}")
