@@ -25,6 +25,7 @@ include_directories(include)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(PipecCuda)
+include(PipecSanitizers)
 add_subdirectory(lib/Runtime)
 add_subdirectory(lib/Cli)
 

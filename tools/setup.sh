@@ -2,10 +2,11 @@
 # Installs whichever Debian 12 packages pipec needs and the machine lacks, and makes the
 # environment in which the Python package is built and tested.
 #
-# Usage: tools/setup.sh [--linters] [--servers] [--trainers]
-#   --linters   also install what tools/lint.sh needs
-#   --servers   also install nginx and SeaweedFS, for the tests of remote storage
-#   --trainers  also install PyTorch, JAX, TensorFlow and Ray, for the tests that use them (8 GB)
+# Usage: tools/setup.sh [--linters] [--servers] [--trainers] [--sanitizers]
+#   --linters     also install what tools/lint.sh needs
+#   --servers     also install nginx and SeaweedFS, for the tests of remote storage
+#   --trainers    also install PyTorch, JAX, TensorFlow and Ray, for the tests that use them (8 GB)
+#   --sanitizers  also install what the CMake presets asan and tsan need
 set -euo pipefail
 source "$(dirname "$0")/support/common.sh"
 
@@ -17,6 +18,7 @@ runtime=(libtbb-dev libjpeg62-turbo-dev libspng-dev libhwy-dev libisal-dev libxx
 tests=(llvm-22-tools libgtest-dev libgmock-dev python3-numpy python3-pil python3-pytest
   python3-pytest-xdist python3-pandas dataset-fashion-mnist zstd)
 linters=(clang-format-22 clang-tidy-22)
+sanitizers=(libclang-rt-22-dev lld-22 dpkg-dev)
 # What nginx links, and what makes its certificates.
 servers=(libcrypt1 libpcre2-8-0 libssl3 openssl)
 
@@ -103,6 +105,7 @@ for argument in "$@"; do
     --linters) packages+=("${linters[@]}") && steps+=(install_python_linters) ;;
     --servers) packages+=("${servers[@]}") && steps+=(install_nginx install_seaweedfs) ;;
     --trainers) python_packages+=("${trainers[@]}") ;;
+    --sanitizers) packages+=("${sanitizers[@]}") && steps+=("$root/tools/support/tbb-for-tsan.sh") ;;
     -h | --help) usage && exit ;;
     *) usage >&2 && exit 2 ;;
   esac

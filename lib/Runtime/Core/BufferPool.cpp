@@ -5,6 +5,7 @@
 #include "Core/Machine.h"
 #include "Core/Messages.h"
 #include "pipec/Abi.h"
+#include "pipec/Runtime/Kernels/Poison.h"
 
 #include <algorithm>
 #include <bit>
@@ -81,7 +82,7 @@ BufferPool::~BufferPool() { trimIdle(0); }
 Buffer BufferPool::allocate(int64_t bytes) {
   if (bytes < 0 || bytes > budgetBytes)
     throw overBudget("a buffer", bytes < 0 ? INT64_MAX : bytes);
-  int64_t capacity = sizeClass(watcher ? std::max(bytes, kSmallestOwnMapping) : bytes);
+  int64_t capacity = sizeClass(std::max(bytes + kRedZone, watcher ? kSmallestOwnMapping : 0));
   std::byte *block = nullptr;
   {
     std::lock_guard lock(mutex);
@@ -102,7 +103,9 @@ Buffer BufferPool::allocate(int64_t bytes) {
     ++allocations;
     if (watcher)
       watcher->mapped(block, capacity);
+    poison(block, capacity);
   }
+  unpoison(block, bytes);
   charge(bytes);
   return {shared_from_this(), block, bytes, capacity};
 }
@@ -130,6 +133,7 @@ void BufferPool::close() {
 }
 
 void BufferPool::release(std::byte *block, int64_t capacity) {
+  poison(block, capacity);
   // After a fork, a thread that no longer exists may hold the lock.
   if (forkDepth() == createdAtDepth) {
     std::lock_guard lock(mutex);
@@ -143,6 +147,7 @@ void BufferPool::release(std::byte *block, int64_t capacity) {
 }
 
 void BufferPool::free(std::byte *block, int64_t capacity) {
+  unpoison(block, capacity);
   if (watcher)
     watcher->unmapping(block);
   systemFree(block, capacity, watcher != nullptr);
@@ -166,14 +171,17 @@ void BufferPool::trimIdle(int64_t limit) {
 }
 
 std::byte *Arena::allocate(int64_t bytes, int64_t alignment) {
-  int64_t start = (offset + alignment - 1) & -alignment;
+  int64_t step = std::max(alignment, kPoisonGrain);
+  int64_t start = (offset + step - 1) & -step;
   if (buffers.empty() || bytes < 0 || bytes > buffers.back().size() - start) {
     int64_t usual = std::min(nextBlock, largestBlock);
     buffers.push_back(pool->allocate(bytes < 0 ? bytes : std::max(bytes, usual)));
     nextBlock = 2 * buffers.back().size();
     start = 0;
+    poison(buffers.back().data(), buffers.back().size());
   }
-  offset = start + bytes;
+  unpoison(buffers.back().data() + start, bytes);
+  offset = start + bytes + kRedZone;
   total += (bytes + alignment - 1) & -alignment;
   return buffers.back().data() + start;
 }
@@ -183,6 +191,8 @@ void Arena::reset() {
     buffers.clear();
     nextBlock = total;
   }
+  for (const Buffer &buffer : buffers)
+    poison(buffer.data(), std::min(offset, buffer.size()));
   offset = total = 0;
 }
 

@@ -3,6 +3,8 @@
 #ifndef PIPEC_RUNTIME_KERNELS_SCRATCHBUFFER_H
 #define PIPEC_RUNTIME_KERNELS_SCRATCHBUFFER_H
 
+#include "pipec/Runtime/Kernels/Poison.h"
+
 #include <cstddef>
 #include <memory>
 #include <new>
@@ -24,6 +26,8 @@ public:
       memory.reset(::operator new(bytes + bytes / 4, kAlignment));
       capacity = bytes + bytes / 4;
     }
+    poison(memory.get(), capacity);
+    unpoison(memory.get(), bytes);
     return static_cast<T *>(memory.get());
   }
 
