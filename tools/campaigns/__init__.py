@@ -1,0 +1,1 @@
+"""The long tests that stand behind the promises of docs/reliability.md."""
