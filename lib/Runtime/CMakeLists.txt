@@ -14,6 +14,7 @@ add_library(pipec_rt_objects OBJECT
   Api/Batch.cpp
   Api/Loader.cpp
   Api/Resumer.cpp
+  Api/Stats.cpp
   Core/BufferPool.cpp
   Core/Chunk.cpp
   Core/Context.cpp
@@ -56,6 +57,7 @@ add_library(pipec_rt_objects OBJECT
   Stages/Mix.cpp
   Stages/MixChoice.cpp
   Stages/OrderOperators.cpp
+  Stages/Part.cpp
   Stages/Pipeline.cpp
   Stages/Read.cpp
   Stages/Repeat.cpp

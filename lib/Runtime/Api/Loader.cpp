@@ -8,6 +8,7 @@
 #include "Core/Messages.h"
 #include "Cuda/Lease.h"
 #include "Stages/Builder.h"
+#include "Stages/Part.h"
 
 #include <chrono>
 #include <utility>
@@ -17,6 +18,9 @@ namespace pipec {
 using namespace runtime;
 
 namespace {
+
+/// A longer one could overflow the clock.
+constexpr Seconds kLongestWait = std::chrono::years(100);
 
 /// Only the consumer writes the counter, so it needs no locked instruction.
 template <typename Number>
@@ -39,7 +43,8 @@ public:
   Impl(const std::shared_ptr<const Program> &program, const PipelinePlan &plan,
        LoaderOptions options)
       : format(std::make_shared<OutputFormat>(OutputFormat{program, &plan.info})),
-        context(plan, std::move(options)), scope(context), root(openPipeline(scope)) {
+        context(plan, std::move(options)), scope(context), root(openPipeline(scope)),
+        hasOwnThread(plan.stages.back().name == "prefetch") {
     for (const ColumnSpec &field : root->schema().fields())
       format->types.push_back(field.type);
     if (mayPointIntoLoader(plan))
@@ -64,7 +69,7 @@ public:
     hasStarted = true;
     isResuming = false;
     context.scheduler.throwIfCancelled();
-    while (!failure && !current && !hasPulledLast)
+    while (mustPull())
       pull();
     if (!failure)
       failure = current ? current->chunk->failure(row) : breakage;
@@ -79,18 +84,41 @@ public:
       add(skipped, current->chunk->marks(root->schema(), row).skips);
     // With its last row the chunk is let go, so that dropping the batch frees it.
     bool isLastRow = row + 1 == current->chunk->rows;
+    deliveredRows = ownPart().position(pulledRows - current->chunk->rows + row) + 1;
     Batch batch(isLastRow ? std::exchange(current, nullptr) : current, row++);
-    ++deliveredRows;
     add(outputs, int64_t{1});
     add(samples, batch.samples());
     return batch;
+  }
+
+  bool waitFor(Seconds timeout) {
+    refuseForkedChild();
+    if (!mustPull())
+      return true;
+    // Work that the consumer's own thread did could not be left at the deadline.
+    if (!std::exchange(hasOwnThread, true))
+      root = makePrefetch(context, std::move(root),
+                          {.crossesEpochs = false, .delivers = true, .deepens = false});
+    auto deadline =
+        std::chrono::steady_clock::now() + std::chrono::duration_cast<std::chrono::nanoseconds>(
+                                               std::clamp(timeout, Seconds(0), kLongestWait));
+    while (mustPull()) {
+      Stopwatch watch;
+      bool isReady = root->awaitSome(pass, pulledRows, deadline);
+      add(waitSeconds, watch.elapsed().count());
+      if (!isReady)
+        return false;
+      pull();
+    }
+    return true;
   }
 
   void setEpoch(int64_t epoch) { moveTo({{epoch}}); }
 
   void moveTo(const Progress &progress) {
     pass = progress.pass;
-    pulledRows = deliveredRows = progress.outputs;
+    deliveredRows = progress.outputs;
+    pulledRows = ownPart().countBefore(deliveredRows);
     // The end of an epoch need not be found by replaying it.
     hasPulledLast = pulledRows > 0 && pulledRows == root->traits().length;
     hasStarted = isResuming = false;
@@ -109,9 +137,13 @@ public:
     return *lazyResumer;
   }
 
+  std::optional<int64_t> knownLength() {
+    return context.options.parts > 1 ? wholeLength(context) : root->traits().length;
+  }
+
   std::optional<int64_t> length() {
-    if (root->traits().length)
-      return root->traits().length;
+    if (knownLength() || context.options.parts > 1)
+      return knownLength();
     if (!countedLength)
       countedLength = countOutputs();
     return *countedLength;
@@ -121,14 +153,17 @@ public:
   const std::shared_ptr<OutputFormat> format;
   Context context;
   Scope scope;
-  const StagePtr root;
+  StagePtr root;
   Pass pass;
-  int64_t deliveredRows = 0;
-  bool isResuming = false; ///< A state has been loaded, and `next` not yet called.
+  int64_t deliveredRows = 0; ///< Counts those of other parts too.
+  bool isResuming = false;   ///< A state has been loaded, and `next` not yet called.
   std::atomic<int64_t> outputs = 0, samples = 0, skipped = 0;
   std::atomic<double> waitSeconds = 0;
 
 private:
+  Part ownPart() const { return {context.options.part, context.options.parts}; }
+  bool mustPull() const { return !failure && !current && !hasPulledLast; }
+
   /// A sequential pass streams its files. The same pipeline, opened to address them, has a length.
   std::optional<int64_t> countOutputs() const {
     Operators readers = readerOperators();
@@ -167,6 +202,7 @@ private:
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
 
+  bool hasOwnThread;
   std::shared_ptr<const Delivery> current;
   int64_t row = 0;
   int64_t pulledRows = 0;
@@ -200,9 +236,15 @@ Loader::~Loader() {
 
 std::optional<Batch> Loader::next() { return impl->next(); }
 
-Loader::Iterator Loader::begin() {
+bool Loader::waitFor(std::chrono::duration<double> timeout) { return impl->waitFor(timeout); }
+
+void Loader::startPass() {
   if (impl->isMidEpoch())
     impl->setEpoch(impl->pass.epoch + 1);
+}
+
+Loader::Iterator Loader::begin() {
+  startPass();
   return Iterator(*this);
 }
 
@@ -226,10 +268,12 @@ void Loader::loadState(std::string_view state) {
 }
 
 std::optional<int64_t> Loader::length() const { return impl->length(); }
-std::optional<int64_t> Loader::knownLength() const { return impl->root->traits().length; }
+std::optional<int64_t> Loader::knownLength() const { return impl->knownLength(); }
 const std::vector<std::string> &Loader::classes() const { return impl->context.classes; }
 const PipelineInfo &Loader::pipeline() const { return impl->context.plan.info; }
 int Loader::threads() const { return *impl->context.options.threads; }
+int Loader::rank() const { return *impl->context.options.rank; }
+int Loader::world() const { return *impl->context.options.world; }
 std::optional<int> Loader::device() const { return impl->context.device; }
 
 void Loader::cancel() {

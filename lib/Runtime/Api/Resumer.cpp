@@ -35,8 +35,10 @@ std::string spell(const Tensor &value) {
 
 uint64_t hashOf(const Tensor &value) {
   std::string bytes = spellShape(value.shape());
+  // The numbers may be a whole data set, so they are not copied.
   if (value.type() != ScalarType::String)
-    bytes.append(static_cast<const char *>(value.data()), value.bytes().size());
+    bytes +=
+        std::to_string(nameHash({static_cast<const char *>(value.data()), value.bytes().size()}));
   for (int64_t i = 0; value.type() == ScalarType::String && i < value.size(); ++i) {
     std::string text = lastingName(value.string(i));
     bytes.append(std::to_string(text.size())).append(":").append(text);

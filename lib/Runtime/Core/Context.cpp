@@ -53,6 +53,9 @@ LoaderOptions withDefaults(LoaderOptions options) {
   if (*options.rank < 0 || *options.rank >= *options.world)
     throw usageError("the rank must be from 0 to {} in a world of {}, but is {}",
                      *options.world - 1, *options.world, *options.rank);
+  requireAtLeast("the number of parts", options.parts, 1);
+  if (options.part < 0 || options.part >= options.parts)
+    throw usageError("the part must be from 0 to {}, but is {}", options.parts - 1, options.part);
   return options;
 }
 

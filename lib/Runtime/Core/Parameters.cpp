@@ -28,7 +28,7 @@ std::string spell(const Value::Variant &value) {
     return fmt::format("the string '{}'", *string);
   if (const auto *text = std::get_if<Value::Text>(&value))
     return fmt::format("'{}'", text->text);
-  return "a list";
+  return std::holds_alternative<Value::List>(value) ? "a list" : "an array";
 }
 
 std::string_view trim(std::string_view text) {
@@ -112,8 +112,12 @@ Value::Variant readScalar(const std::string &text, ScalarType type) {
 BoundParameter::BoundParameter(const ParameterPlan &parameter, const Value &value)
     : type(parameter.type), extents(type.shape) {
   elements.reserve(1); // Even an empty tensor has an address.
+  const auto *numbers = std::get_if<Value::Borrowed>(&value.variant());
   try {
-    appendAxis(value, 0);
+    if (numbers)
+      borrow(*numbers);
+    else
+      appendAxis(value, 0);
   } catch (const Error &error) {
     throw usageError("the parameter '{}' has type {}, but {}", parameter.name, type.spelling(),
                      error.message());
@@ -122,7 +126,28 @@ BoundParameter::BoundParameter(const ParameterPlan &parameter, const Value &valu
     return;
   std::ranges::replace(extents, kDynamic, 0);
   tensorCell.resize(type.cellSize());
-  type.setCell(tensorCell.data(), elements.data(), extents);
+  type.setCell(tensorCell.data(), numbers && numbers->data ? numbers->data : elements.data(),
+               extents);
+}
+
+void BoundParameter::borrow(const Value::Borrowed &numbers) {
+  auto fits = [](int64_t given, int64_t wanted) {
+    return given >= 0 && (wanted == kDynamic || given == wanted);
+  };
+  if (numbers.type != type.scalar || !std::ranges::equal(numbers.shape, type.shape, fits))
+    throw usageError("the array has type {}",
+                     Type{numbers.type, !numbers.shape.empty(), numbers.shape}.spelling());
+  if (type.scalar == String)
+    throw usageError("strings cannot be borrowed; give a list");
+  int64_t bytes = type.denseBytes(numbers.shape);
+  if (bytes > 0 && !numbers.data)
+    throw usageError("the array has no data");
+  if (!type.isTensor)
+    return appendBytes(numbers.data, bytes);
+  if (reinterpret_cast<uintptr_t>(numbers.data) % scalarSize(type.scalar) != 0)
+    throw usageError("the array is not aligned to its element type");
+  extents = numbers.shape;
+  borrowed = numbers.owner;
 }
 
 void BoundParameter::appendAxis(const Value &value, size_t axis) {

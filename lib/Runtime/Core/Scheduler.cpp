@@ -224,6 +224,15 @@ void Scheduler::waitUntilReady(Chunk &chunk) {
   throwIfCancelled();
 }
 
+bool Scheduler::waitUntilReady(Chunk &chunk, std::chrono::steady_clock::time_point deadline) {
+  if (chunk.isReady())
+    return true;
+  Lock lock(mutex);
+  chunk.isAwaited = true;
+  return chunkReady.wait_until(lock, deadline,
+                               [&] { return chunk.isReady() || stop.stop_requested(); });
+}
+
 void Scheduler::cancel() {
   stop.request_stop();
   Lock lock(mutex);

@@ -263,7 +263,7 @@ StagePtr openOnDevice(Builder &builder, const StagePlan &last) {
     int64_t depth = 0;
     for (; input->name == "prefetch"; input = &builder.inputOf(*input))
       depth = std::max(depth, prefetchDepth(builder.scope, *input));
-    StagePtr host = builder.openRead(*input, demand);
+    StagePtr host = builder.openOutput(*input, demand);
     if (context.plan.chunked || input != &builder.inputOf(*plan))
       host = makePrefetch(context, std::move(host), {.depth = depth});
     Chain chain(std::move(host));

@@ -52,6 +52,8 @@ public:
   }
   /// The same with all its fields read.
   StagePtr openRead(const StagePlan &plan, Demand demand);
+  /// The same for the host's last stage, of which a loader may want only a part.
+  StagePtr openOutput(const StagePlan &plan, Demand demand);
   /// Opens `count` maps that end with `plan`, as transforms of the stage above them.
   Chain openMaps(const StagePlan &plan, size_t count, Demand demand);
 

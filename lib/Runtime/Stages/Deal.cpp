@@ -48,7 +48,15 @@ public:
   }
 
   ChunkPtr pull(const Request &request) override {
-    ChunkPtr chunk = IndexView::pull(request);
+    Request within = request;
+    // A pass that was dealt anew is shorter than the length, by which picks are chosen.
+    if (request.picks && request.pass.dealt > 0)
+      within.count =
+          std::ranges::find_if(request.picks, request.picks + request.count,
+                               [end = limit(request.pass)](int64_t pick) { return pick >= end; }) -
+          request.picks;
+    ChunkPtr chunk = IndexView::pull(within);
+    chunk->isLast |= within.count < request.count;
     if (!marksPadding)
       return chunk;
     chunk = conformChunk(context, input->schema(), schema(), chunk);

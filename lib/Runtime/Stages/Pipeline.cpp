@@ -6,6 +6,7 @@
 #include "Core/Messages.h"
 #include "Cuda/ToDevice.h"
 #include "Stages/Builder.h"
+#include "Stages/Part.h"
 #include "Stages/Read.h"
 
 #include <numeric>
@@ -46,11 +47,11 @@ Operators allOperators() {
 /// The most that the stage, or those below it, can gain if its inputs can be addressed.
 Addressing passedAddressing(const StagePlan &plan) {
   static const std::set<std::string_view> keepPositions = {
-      "map",   "zip",        "batch", "repeat",   "concatenate", "take",     "skip",
-      "shard", "distribute", "cache", "prefetch", "split",       "enumerate"};
+      "map",       "zip",          "batch",        "repeat", "concatenate", "take",
+      "skip",      "shard",        "distribute",   "cache",  "prefetch",    "split",
+      "enumerate", "padded_batch", "ragged_batch", "window", "to_device"};
   // These keep a length, or pass references on unread.
-  static const std::set<std::string_view> keepSome = {
-      "shuffle", "mix", "padded_batch", "ragged_batch", "window", "scan", "to_device"};
+  static const std::set<std::string_view> keepSome = {"shuffle", "mix", "scan"};
   if (plan.inputs.empty() || keepPositions.contains(plan.name))
     return Addressing::Needed;
   return keepSome.contains(plan.name) ? Addressing::Useful : Addressing::Unused;
@@ -67,7 +68,11 @@ StagePtr Builder::open(const StagePlan &plan, Demand demand) {
     if (scope.isNested() && plan.inputs.empty())
       SourceLog::of(context)->note(scope, plan);
     demand.addressing = std::min(demand.addressing, passedAddressing(plan));
-    return found->second(*this, plan, demand);
+    if (context.options.parts == 1 || scope.isNested())
+      return found->second(*this, plan, demand);
+    StagePtr stage = found->second(*this, plan, demand.atLeast(Addressing::Needed));
+    requireDivisible(context, plan, *stage);
+    return stage;
   } catch (const Error &error) {
     throw located(error, plan.location);
   }
@@ -75,6 +80,10 @@ StagePtr Builder::open(const StagePlan &plan, Demand demand) {
 
 StagePtr Builder::openRead(const StagePlan &plan, Demand demand) {
   return readAll(Chain(open(plan, demand))).toStage();
+}
+
+StagePtr Builder::openOutput(const StagePlan &plan, Demand demand) {
+  return keepOwnPart(context, plan, openRead(plan, demand));
 }
 
 Chain Builder::openMaps(const StagePlan &plan, size_t count, Demand demand) {
@@ -137,7 +146,7 @@ StagePtr openPipeline(Scope &scope, Demand demand) {
     depth = std::max(depth.value_or(0), prefetchDepth(scope, *plan));
   StagePtr stage = cuda::openOnDevice(builder, *plan);
   if (!stage)
-    stage = builder.openRead(*plan, demand);
+    stage = builder.openOutput(*plan, demand);
   if (!depth)
     return stage;
   return makePrefetch(scope.context, std::move(stage),

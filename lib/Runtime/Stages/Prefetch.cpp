@@ -59,6 +59,7 @@ public:
         ending = chunk;
       if (ending || (frontRow == chunk->rows && !chunk->isLast))
         pop();
+      wasIdle.reset();
     }
     lock.unlock();
 
@@ -93,6 +94,24 @@ public:
     consumed.row += chunk->rows;
     pop();
     return chunk;
+  }
+
+  bool awaitSome(const Pass &pass, int64_t start,
+                 std::chrono::steady_clock::time_point deadline) override {
+    Lock lock(mutex);
+    seek({pass, start});
+    if (!queue.empty() && queue.front().chunk->isReady())
+      return true;
+    noteArrival();
+    Stopwatch watch;
+    bool isReady = pushed.wait_until(lock, deadline, [&] { return !queue.empty() || isStopped; });
+    if (!queue.empty()) {
+      ChunkPtr chunk = queue.front().chunk;
+      lock.unlock();
+      isReady = context.scheduler.waitUntilReady(*chunk, deadline);
+    }
+    take.waited += watch.elapsed();
+    return isReady;
   }
 
   void prepare(const Pass &pass) override {
@@ -162,6 +181,12 @@ private:
       producer = std::thread([this] { produce(); });
   }
 
+  /// The tuner asks how the consumer found the queue, before it waited.
+  void noteArrival() {
+    if (!wasIdle.has_value())
+      wasIdle = !queue.empty() && !context.scheduler.hasBacklog();
+  }
+
   ChunkPtr awaitFront(Lock &lock) {
     // A chunk that was given unready, and is ready now, has been waited for downstream.
     if (givenUnready) {
@@ -169,7 +194,7 @@ private:
         take.waited += sinceTake.elapsed();
       givenUnready.reset();
     }
-    wasIdle = !queue.empty() && !context.scheduler.hasBacklog();
+    noteArrival();
     if (queue.empty()) {
       Stopwatch watch;
       pushed.wait(lock, [&] { return !queue.empty() || isStopped; });
@@ -189,7 +214,7 @@ private:
     queue.pop_front();
     frontRow = 0;
     int64_t depth = tuner.earnedDepth();
-    take.heldBackAt = wasIdle ? heldChunks : 0;
+    take.heldBackAt = std::exchange(wasIdle, {}).value_or(false) ? heldChunks : 0;
     take.elapsed = std::exchange(sinceTake, {}).elapsed();
     tuner.record(std::exchange(take, {}));
     if (std::ssize(queue) <= resumeSize || tuner.earnedDepth() > depth) {
@@ -276,7 +301,7 @@ private:
   DepthTuner::Take take;
   Stopwatch sinceTake;
   /// Whether it found the front chunk queued, and threads free for more.
-  bool wasIdle = false;
+  std::optional<bool> wasIdle;
   std::optional<std::weak_ptr<Chunk>> givenUnready;
 
   mutable std::mutex mutex; ///< Guards what follows.

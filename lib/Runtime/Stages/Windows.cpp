@@ -4,6 +4,7 @@
 #include "Stages/Regrouping.h"
 #include "Stages/Rows.h"
 
+#include <numeric>
 #include <utility>
 
 namespace pipec::runtime {
@@ -27,7 +28,8 @@ public:
     marks.name = false;
     outputSchema = {collator.outputFields(), marks, {}};
     const Traits &above = input->traits();
-    outputTraits = {.blocks = above.blocks || !context.plan.chunked,
+    outputTraits = {.isAddressable = above.isAddressable && shift == size && !marks.skips,
+                    .blocks = above.blocks || !context.plan.chunked,
                     .defers = above.defers || context.plan.chunked,
                     .isEndless = above.isEndless};
     if (above.length)
@@ -36,6 +38,8 @@ public:
 
   ChunkPtr pull(const Request &request) override {
     context.scheduler.throwIfCancelled();
+    if (request.picks)
+      return pullPicks(request);
     int64_t count = std::clamp<int64_t>(traits().limit() - request.start, 0, request.count);
     // Rows that fall in no output still count their skips.
     bool readsToEnd = count < request.count && schema().marks.skips;
@@ -68,6 +72,18 @@ private:
     return withPartial ? ceilDivide(rows, size) : rows < size ? 0 : (rows - size) / stride + 1;
   }
 
+  ChunkPtr pullPicks(const Request &request) {
+    std::vector<ChunkPtr> outputs;
+    for (int64_t row = 0; row < request.count && (outputs.empty() || !outputs.back()->isLast);
+         ++row) {
+      seek(request.pass, request.picks[row]);
+      int64_t end = std::min(saturatingSum(position, size), input->traits().limit());
+      outputs.push_back(group(gather(end, /*byPicks=*/true), {pass, request.picks[row], 1}, 1));
+    }
+    nextOutput = -1;
+    return joinChunks(context, schema(), outputs);
+  }
+
   void seek(const Pass &newPass, int64_t output) {
     pass = newPass;
     position = saturatingProduct(output, shift);
@@ -77,7 +93,9 @@ private:
   }
 
   /// The next rows before `end` that fall in an output, with the gaps between windows closed.
-  ChunkPtr gather(int64_t end) {
+  /// `byPicks` keeps a prefetch upstream from going on to the rows that follow.
+  ChunkPtr gather(int64_t end, bool byPicks = false) {
+    std::vector<int64_t> picks;
     std::vector<Transfer> transfers;
     int64_t rows = overlap.count;
     if (rows > 0)
@@ -93,7 +111,13 @@ private:
         if (count <= 0)
           break;
       }
-      take(input->pull({pass, position, count}), transfers, rows);
+      Request piece{pass, position, count};
+      if (byPicks) {
+        picks.resize(count);
+        std::iota(picks.begin(), picks.end(), position);
+        piece = {pass, 0, count, picks.data()};
+      }
+      take(input->pull(piece), transfers, rows);
     }
     if (transfers.size() == 1 && rows == transfers[0].from->rows)
       return transfers[0].from;

@@ -167,6 +167,20 @@ TEST(Loader, CancelWakesAWaitingConsumer) {
   Gate::set(0, 0);
 }
 
+TEST(Loader, AWaitThatTimesOutLosesNothing) {
+  for (Level level : {Level::Plain, Level::Tuned}) {
+    Gate::set(0, 0);
+    Lines expected = run(Gate::dataset());
+    Gate::set(0, INT_MAX);
+    Loader loader(Gate::dataset().build(level));
+    for (int i = 0; i < 3; ++i)
+      EXPECT_FALSE(loader.waitFor(std::chrono::milliseconds(1)));
+    Gate::set(0, 0);
+    EXPECT_TRUE(loader.waitFor(std::chrono::duration<double>::max()));
+    EXPECT_EQ(readEpoch(loader), expected);
+  }
+}
+
 TEST(Loader, DroppedMidEpochLeavesNoThreadOrDescriptor) {
   TempFolder folder;
   Artifact artifact =

@@ -47,6 +47,22 @@ TEST(Parameters, RoundToHalfPrecision) {
   EXPECT_THAT(elementsOf<uint16_t>("bf16[?]", text("[1, 3.14159]")), ElementsAre(0x3F80, 0x4049));
 }
 
+TEST(Parameters, BorrowAnArrayOfTheirType) {
+  auto numbers = std::make_shared<std::vector<int32_t>>(6, 7);
+  auto array = [&](ScalarType type, std::vector<int64_t> shape) {
+    return Value::Borrowed{type, std::move(shape), numbers->data(), numbers};
+  };
+  ParameterPlan parameter{"p", *Type::parse("i32[?, 2]")};
+  BoundParameter bound(parameter, array(ScalarType::I32, {3, 2}));
+  EXPECT_EQ(parameter.type.view(bound.cell()).data(), numbers->data());
+  EXPECT_EQ(numbers.use_count(), 2);
+  EXPECT_THAT(elementsOf<int32_t>("i32", array(ScalarType::I32, {})), ElementsAre(7));
+  EXPECT_THAT(errorOf([&] { BoundParameter(parameter, array(ScalarType::I32, {2, 3})); }),
+              HasSubstr("'p' has type i32[?, 2], but the array has type i32[2, 3]"));
+  EXPECT_THAT(errorOf([&] { BoundParameter(parameter, array(ScalarType::F32, {3, 2})); }),
+              HasSubstr("the array has type f32[3, 2]"));
+}
+
 TEST(Parameters, ThatDoNotFitAreNamed) {
   auto refusal = [](const std::string &type, const Value &value) {
     return errorOf([&] { elementsOf<char>(type, value); });
