@@ -1,0 +1,44 @@
+"""Compiled input pipelines for training.
+
+loader = pipec.load("train.pipe", params={"root": "photos"}, output="torch")
+for epoch in range(90):
+    for batch in loader:
+        ...
+"""
+
+from ._compiler import build
+from ._errors import (
+    CancelledError,
+    CompileError,
+    DataError,
+    DeviceError,
+    Error,
+    ExternError,
+    OutOfMemoryError,
+    PipelineWarning,
+    TransportError,
+    UsageError,
+)
+from ._externs import indexed
+from ._load import load
+from ._loader import Loader
+from ._native import Tensor, __version__
+
+__all__ = [
+    "CancelledError",
+    "CompileError",
+    "DataError",
+    "DeviceError",
+    "Error",
+    "ExternError",
+    "Loader",
+    "OutOfMemoryError",
+    "PipelineWarning",
+    "Tensor",
+    "TransportError",
+    "UsageError",
+    "__version__",
+    "build",
+    "indexed",
+    "load",
+]
