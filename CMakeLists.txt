@@ -3,6 +3,7 @@ project(pipec VERSION 0.1.0 LANGUAGES C CXX)
 
 option(PIPEC_BUILD_COMPILER "Build the compiler, which needs MLIR 22" ON)
 option(PIPEC_BUILD_TESTS "Build the tests" ON)
+option(PIPEC_FETCH_MISSING "Download and build libspng, FarmHash and protozero if missing" OFF)
 option(PIPEC_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -24,6 +25,7 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initi
 include_directories(include)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(PipecDependencies)
 include(PipecCuda)
 include(PipecSanitizers)
 add_subdirectory(lib/Runtime)

@@ -1,10 +1,9 @@
 # Finds MLIR, and defines how the compiler's libraries and TableGen files are built.
 
-find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+find_package(MLIR REQUIRED CONFIG)
 if(NOT LLVM_VERSION_MAJOR EQUAL 22)
   message(FATAL_ERROR "pipec needs MLIR 22, but found ${LLVM_PACKAGE_VERSION}. Set MLIR_DIR.")
 endif()
-find_program(PIPEC_TABLEGEN mlir-tblgen HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
 
 add_custom_target(pipec_generated)
 
@@ -16,7 +15,7 @@ function(pipec_tablegen input output)
   list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
   add_custom_command(
     OUTPUT ${path}
-    COMMAND ${PIPEC_TABLEGEN} ${ARGN} -I${PROJECT_SOURCE_DIR}/include ${includes}
+    COMMAND ${PIPEC_MLIR_TBLGEN} ${ARGN} -I${PROJECT_SOURCE_DIR}/include ${includes}
             ${CMAKE_CURRENT_SOURCE_DIR}/${input}
             --write-if-changed -o ${path} -d ${path}.d
     DEPENDS ${input}

@@ -1,14 +1,6 @@
 add_subdirectory(Codecs)
 add_subdirectory(Kernels)
 
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(TBB REQUIRED)
-find_package(Threads REQUIRED)
-find_library(PIPEC_ISAL_LIBRARY isal REQUIRED)
-find_library(PIPEC_XXHASH_LIBRARY xxhash REQUIRED)
-find_library(PIPEC_ZSTD_LIBRARY zstd REQUIRED)
-
 add_library(pipec_rt_objects OBJECT
   Api/Artifact.cpp
   Api/Batch.cpp
@@ -178,9 +170,6 @@ target_sources(pipec_rt_objects PRIVATE
 )
 
 # Parsers, and the functions on text.
-find_library(PIPEC_SIMDJSON_LIBRARY simdjson REQUIRED)
-find_library(PIPEC_FARMHASH_LIBRARY farmhash REQUIRED)
-find_library(PIPEC_UTF8PROC_LIBRARY utf8proc REQUIRED)
 target_sources(pipec_rt_objects PRIVATE
   Builtins/BuiltinSite.cpp
   Builtins/FileFunctions.cpp
@@ -200,8 +189,6 @@ target_link_libraries(pipec_rt_objects
   PUBLIC ${PIPEC_FARMHASH_LIBRARY} ${PIPEC_SIMDJSON_LIBRARY} ${PIPEC_UTF8PROC_LIBRARY})
 
 # Remote storage. libcurl is loaded at run time, so only its headers are needed.
-find_package(CURL 7.87 REQUIRED)
-find_package(pugixml REQUIRED)
 target_sources(pipec_rt_objects PRIVATE
   Core/Secrets.cpp
   Remote/Attempt.cpp

@@ -1,8 +1,3 @@
-find_library(PIPEC_JPEG_LIBRARY jpeg REQUIRED)
-find_library(PIPEC_SPNG_LIBRARY spng REQUIRED)
-find_library(PIPEC_WEBP_LIBRARY webp REQUIRED)
-find_library(PIPEC_WEBPDEMUX_LIBRARY webpdemux REQUIRED)
-
 add_library(pipec_codecs OBJECT
   Bmp.cpp
   Exif.cpp
