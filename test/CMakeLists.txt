@@ -9,6 +9,7 @@ endif()
 add_library(test-plugin MODULE Integration/plugin.c)
 add_library(test-future-plugin MODULE Integration/plugin.c)
 target_compile_definitions(test-future-plugin PRIVATE FUTURE)
+add_library(test-kill-writer MODULE Integration/kill_writer.c)
 
 # The tests complete this file and compile it themselves. The target tells clang-tidy its flags.
 add_library(test-grid OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tools/differential/grid.c)

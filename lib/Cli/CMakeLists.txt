@@ -1,9 +1,6 @@
-find_package(fmt REQUIRED)
-find_package(Threads REQUIRED)
-find_library(PIPEC_XXHASH_LIBRARY xxhash REQUIRED)
-
 # All of the command line that needs no compiler.
 add_library(pipec_cli STATIC
+  BuildFiles.cpp
   CacheCommand.cpp
   CompileCache.cpp
   Console.cpp

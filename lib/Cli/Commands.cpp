@@ -2,6 +2,7 @@
 
 #include "pipec/Cli/Commands.h"
 
+#include "pipec/Cli/BuildFiles.h"
 #include "pipec/Cli/CompileCache.h"
 #include "pipec/Cli/Console.h"
 #include "pipec/Cli/Interrupt.h"
@@ -36,8 +37,19 @@ template <typename... Arguments>
   throw Error(ErrorKind::Usage, fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 
+bool isStandardInput(const std::string &file) { return file == "-"; }
+
+/// What messages call the program.
+std::string nameOfProgram(const Invocation &invocation) {
+  if (!isStandardInput(invocation.file))
+    return invocation.file;
+  return invocation.sourceName.empty() ? "<stdin>" : invocation.sourceName;
+}
+
 /// Whether the file holds an artifact, and not source. Throws if it cannot be read.
 bool isArtifact(const std::string &file) {
+  if (isStandardInput(file))
+    return false;
   if (access(file.c_str(), R_OK) != 0)
     wrongCall("cannot read '{}': {}", file, std::strerror(errno));
   if (fs::is_directory(file))
@@ -54,10 +66,13 @@ enum class Needs { AnyPipelines, SomePipelines, OnePipeline };
 
 /// Opens the program, and keeps the pipelines that the call names.
 std::unique_ptr<Compilation> openProgram(const Invocation &invocation, Needs needs) {
-  const std::string &file = invocation.file;
-  if (isArtifact(file))
+  std::string file = nameOfProgram(invocation);
+  if (!isStandardInput(invocation.file) && !invocation.sourceName.empty())
+    wrongCall("--source-name is for the standard input; give - in place of '{}'", file);
+  if (isArtifact(invocation.file))
     wrongCall("'{}' is compiled already; this command needs the source of a program", file);
-  std::unique_ptr<Compilation> compilation = compiled(Compilation::open(file, invocation.compile));
+  auto open = isStandardInput(invocation.file) ? Compilation::openStandardInput : Compilation::open;
+  std::unique_ptr<Compilation> compilation = compiled(open(file, invocation.compile));
 
   std::vector<std::string> names;
   for (const PipelineSignature &signature : compilation->pipelines())
@@ -77,37 +92,90 @@ std::unique_ptr<Compilation> openProgram(const Invocation &invocation, Needs nee
   return compilation;
 }
 
-/// Has `write` make a file, which replaces the output only once it is whole.
-void replaceOutput(const Invocation &invocation,
-                   const std::function<void(const fs::path &)> &write) {
-  const std::string &output = invocation.output;
-  std::optional<StagingFolder> staging;
-  fs::path target;
-  try {
-    target = fs::weakly_canonical(fs::absolute(output));
-    if (fs::exists(target) && !fs::is_regular_file(target))
-      wrongCall("cannot write '{}': it is not a regular file", output);
-    if (std::error_code ignored; fs::equivalent(target, invocation.file, ignored))
-      wrongCall("-o '{}' would overwrite the program", output);
-    staging.emplace(target.parent_path());
-  } catch (const fs::filesystem_error &error) {
-    wrongCall("cannot write '{}': {}", output, error.code().message());
+/// The files that a program was read from.
+std::vector<std::string> listSources(const Invocation &invocation, const Compilation &compilation) {
+  std::vector<std::string> sources = compilation.imports();
+  if (!isStandardInput(invocation.file))
+    sources.insert(sources.begin(), invocation.file);
+  return sources;
+}
+
+/// A file that replaces its namesake only once it is whole.
+class Output {
+public:
+  Output(const std::string &name, const std::vector<std::string> &sources) : name(name) {
+    try {
+      target = fs::weakly_canonical(fs::absolute(name));
+      if (fs::exists(target) && !fs::is_regular_file(target))
+        wrongCall("cannot write '{}': it is not a regular file", name);
+      for (const std::string &source : sources)
+        if (std::error_code ignored; fs::equivalent(target, source, ignored))
+          wrongCall("writing '{}' would overwrite the program", name);
+      staging.emplace(target.parent_path());
+    } catch (const fs::filesystem_error &error) {
+      wrongCall("cannot write '{}': {}", name, error.code().message());
+    }
   }
-  fs::path staged = staging->path() / target.filename();
-  write(staged);
-  fs::rename(staged, target);
+
+  void write(const std::string &content) {
+    fs::path staged = staging->path() / target.filename();
+    if (!(std::ofstream(staged, std::ios::binary) << content << std::flush))
+      throw Error(ErrorKind::Data,
+                  fmt::format("cannot write '{}': {}", name, std::strerror(errno)));
+    fs::rename(staged, target);
+  }
+
+private:
+  std::string name;
+  fs::path target;
+  std::optional<StagingFolder> staging;
+};
+
+/// Calls `obtain` with the program's key in the compile cache, and with what builds it.
+template <typename Obtain>
+fs::path throughCache(const Invocation &invocation, Needs needs, Obtain obtain) {
+  std::unique_ptr<Compilation> compilation = openProgram(invocation, needs);
+  // The program's name is there for `pipec cache` to show, and must not break a printed path.
+  constexpr size_t kLongestName = 100;
+  std::string key = fs::path(nameOfProgram(invocation)).filename().native().substr(0, kLongestName);
+  std::ranges::replace_if(key, [](unsigned char byte) { return std::iscntrl(byte); }, '_');
+  key += "-" + compilation->fingerprint();
+  // Even on a hit, since a warning should not vanish from the second run.
+  compiled(compilation->optimize());
+  return *compiled(obtain(key, [&] { return compilation->build(); }));
 }
 
 Artifact compileThroughCache(const Invocation &invocation) {
-  std::unique_ptr<Compilation> compilation = openProgram(invocation, Needs::OnePipeline);
-  // The program's name is there for `pipec cache` to show.
-  constexpr size_t kLongestName = 100;
-  std::string key = fs::path(invocation.file).filename().native().substr(0, kLongestName) + "-" +
-                    compilation->fingerprint();
-  // Even on a hit, since a warning should not vanish from the second run.
-  compiled(compilation->optimize());
   CompileCache cache = CompileCache::fromEnvironment();
-  return Artifact::load(*compiled(cache.obtain(key, [&] { return compilation->build(); })));
+  return Artifact::load(
+      throughCache(invocation, Needs::OnePipeline, std::bind_front(&CompileCache::obtain, &cache)));
+}
+
+void buildToCache(const Invocation &invocation) {
+  CompileCache cache = CompileCache::fromEnvironment();
+  fs::path artifact =
+      throughCache(invocation, Needs::SomePipelines, std::bind_front(&CompileCache::keep, &cache));
+  writeOutput(artifact.native() + "\n");
+}
+
+bool namesOutputFile(const Invocation &invocation) {
+  return !invocation.output.empty() && !(invocation.emit && invocation.output == "-");
+}
+
+void checkBuildOptions(const Invocation &invocation) {
+  bool isObject = !invocation.symbol.empty();
+  if (invocation.toCache && (invocation.emit || isObject || !invocation.output.empty()))
+    wrongCall("--to-cache cannot be combined with -o, --emit or --symbol");
+  if (!invocation.toCache && !invocation.emit && invocation.output.empty())
+    wrongCall("build needs -o OUT.so, --to-cache, or --emit=STAGE to print a stage");
+  if (isObject && invocation.emit)
+    wrongCall("--symbol cannot be combined with --emit");
+  if (!isObject && !invocation.header.empty())
+    wrongCall("--header needs --symbol NAME");
+  if (!invocation.depfile.empty() && !namesOutputFile(invocation))
+    wrongCall("--depfile needs -o FILE");
+  if (!invocation.run.loader.params.empty())
+    warn("-p has no effect on a build: parameters are bound when the artifact runs");
 }
 
 } // namespace
@@ -143,23 +211,25 @@ void check(const Invocation &invocation) {
 }
 
 void build(const Invocation &invocation) {
-  if (!invocation.emit && invocation.output.empty())
-    wrongCall("build needs -o OUT.so, or --emit=STAGE to print a stage");
-  if (!invocation.run.loader.params.empty())
-    warn("-p has no effect on a build: parameters are bound when the artifact runs");
+  checkBuildOptions(invocation);
+  if (invocation.toCache)
+    return buildToCache(invocation);
   std::unique_ptr<Compilation> compilation = openProgram(invocation, Needs::SomePipelines);
-  if (!invocation.emit)
-    return replaceOutput(invocation,
-                         [&](const fs::path &path) { compiled(compilation->build(path)); });
+  if (!namesOutputFile(invocation))
+    return writeOutput(*compiled(compilation->emit(*invocation.emit)));
 
-  std::string text = *compiled(compilation->emit(*invocation.emit));
-  if (invocation.output.empty() || invocation.output == "-")
-    return writeOutput(text);
-  replaceOutput(invocation, [&](const fs::path &path) {
-    if (!(std::ofstream(path) << text << std::flush))
-      throw Error(ErrorKind::Data,
-                  fmt::format("cannot write '{}': {}", invocation.output, std::strerror(errno)));
-  });
+  std::vector<std::string> sources = listSources(invocation, *compilation);
+  Output output(invocation.output, sources);
+  std::string content =
+      *compiled(invocation.emit             ? compilation->emit(*invocation.emit)
+                : invocation.symbol.empty() ? compilation->build()
+                                            : compilation->buildObject(invocation.symbol));
+  if (!invocation.depfile.empty())
+    Output(invocation.depfile, sources).write(formatDepfile(invocation.output, sources));
+  if (!invocation.header.empty())
+    Output(invocation.header, sources).write(formatHeader(invocation.symbol));
+  // Last, so that a build tool takes no failed build for a finished one.
+  output.write(content);
 }
 
 void run(const Invocation &invocation) {

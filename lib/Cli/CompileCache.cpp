@@ -1,4 +1,4 @@
-// Keeps the artifacts that `pipec run` builds, by the fingerprint of their compilation.
+// Keeps the artifacts that pipec builds, by the fingerprint of their compilation.
 
 #include "pipec/Cli/CompileCache.h"
 
@@ -50,6 +50,16 @@ bool othersMayWrite(const struct stat &status) {
   return status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH));
 }
 
+/// Whether another user could put something else in place of what this user keeps in the folder.
+bool othersMayReplace(const fs::path &folder) {
+  struct stat link = {}, status = {};
+  if (lstat(folder.c_str(), &link) != 0 || stat(folder.c_str(), &status) != 0)
+    throwErrno();
+  auto isTrusted = [](uid_t owner) { return owner == geteuid() || owner == 0; };
+  return !isTrusted(link.st_uid) || !isTrusted(status.st_uid) ||
+         ((status.st_mode & (S_IWGRP | S_IWOTH)) && !(status.st_mode & S_ISVTX));
+}
+
 void makePrivateFolder(const fs::path &path) {
   if (fs::is_directory(path))
     return;
@@ -98,8 +108,10 @@ void CompileCache::openFolder() const {
   struct statvfs fileSystem = {};
   if (stat(folder.c_str(), &status) != 0 || statvfs(folder.c_str(), &fileSystem) != 0)
     throwErrno();
-  if (othersMayWrite(status))
-    throw std::runtime_error("another user may write to it");
+  if (othersMayWrite(status) || othersMayReplace(folder))
+    throw std::runtime_error("another user owns it or may write to it");
+  if (othersMayReplace(folder.parent_path()))
+    throw std::runtime_error("another user owns the folder above it or may write there");
   if (fileSystem.f_flag & ST_NOEXEC)
     throw std::runtime_error("its file system does not let code run");
 }
@@ -161,45 +173,70 @@ fs::path CompileCache::pathOfOpened(const fs::path &entry) const {
   return fs::exists(descriptor, error) ? descriptor : entry;
 }
 
-std::optional<fs::path> CompileCache::obtain(const std::string &key, const Builder &build) {
-  auto attempt = [&](const std::function<void()> &step) {
-    std::string reason;
-    try {
-      step();
-      return true;
-    } catch (const std::system_error &failure) {
-      reason = failure.code().message();
-    } catch (const std::runtime_error &failure) {
-      reason = failure.what();
-    }
-    warn(fmt::format("cannot use the compile cache '{}': {}; set PIPEC_CACHE_DIR to another folder",
-                     folder.native(), reason));
-    return false;
-  };
-  fs::path entry = folder / (key + ".so");
+bool CompileCache::attempt(const std::function<void()> &step) const {
+  std::string reason;
+  try {
+    step();
+    return true;
+  } catch (const std::system_error &failure) {
+    reason = failure.code().message();
+  } catch (const std::runtime_error &failure) {
+    reason = failure.what();
+  }
+  warn(fmt::format("cannot use the compile cache '{}': {}; set PIPEC_CACHE_DIR to another folder",
+                   folder.native(), reason));
+  return false;
+}
+
+fs::path CompileCache::pathOfEntry(const std::string &key) const { return folder / (key + ".so"); }
+
+/// Returns whether the entry is there and open. If not, `built` has the artifact, unless it failed.
+bool CompileCache::findOrStore(const std::string &key, const Builder &build,
+                               std::optional<std::string> &built) {
+  fs::path entry = pathOfEntry(key);
   // The clock of the file system may be too coarse to order uses.
-  auto use = [&] {
+  auto markUsed = [&] {
     std::error_code readOnly;
     fs::last_write_time(entry, fs::file_time_type::clock::now(), readOnly);
-    return pathOfOpened(entry);
   };
-
   bool isUsable = capacity > 0 && attempt([&] { openFolder(); });
-  if (isUsable && openIntact(entry, key))
-    return use();
-  std::optional<std::string> content = build();
-  if (!content)
-    return std::nullopt;
-  *content += checksum(*content, key);
-  if (isUsable && std::ssize(*content) <= capacity && attempt([&] { store(entry, *content); })) {
-    fs::path path = use();
-    shrinkTo(capacity);
-    return path;
+  if (isUsable && openIntact(entry, key)) {
+    markUsed();
+    return true;
   }
+  built = build();
+  if (!built || !isUsable)
+    return false;
+  std::string content = *built + checksum(*built, key);
+  if (std::ssize(content) > capacity || !attempt([&] { store(entry, content); }))
+    return false;
+  markUsed();
+  shrinkTo(capacity);
+  return true;
+}
 
-  fs::path artifact = temporary.emplace(fs::temp_directory_path()).path() / entry.filename();
-  writePrivateFile(artifact, *content);
+std::optional<fs::path> CompileCache::obtain(const std::string &key, const Builder &build) {
+  std::optional<std::string> built;
+  if (findOrStore(key, build, built))
+    return pathOfOpened(pathOfEntry(key));
+  if (!built)
+    return std::nullopt;
+  fs::path artifact = temporary.emplace(fs::temp_directory_path()).path() / (key + ".so");
+  writePrivateFile(artifact, *built);
   return artifact;
+}
+
+std::optional<fs::path> CompileCache::keep(const std::string &key, const Builder &build) {
+  std::optional<std::string> built;
+  if (findOrStore(key, build, built))
+    return fs::absolute(pathOfEntry(key));
+  if (!built)
+    return std::nullopt;
+  CompileCache spare(fs::temp_directory_path() / fmt::format("pipec-cache-{}", geteuid()),
+                     kDefaultCapacity + std::ssize(*built));
+  if (std::optional<std::string> unused; !spare.findOrStore(key, [&] { return built; }, unused))
+    throw std::runtime_error("no cache can keep the artifact; write it to a file with -o");
+  return fs::absolute(spare.pathOfEntry(key));
 }
 
 } // namespace pipec::cli

@@ -1,4 +1,5 @@
 pipec_add_compiler_library(pipec_driver
+  BuildId.cpp
   Compiler.cpp
   Explanation.cpp
   Registration.cpp

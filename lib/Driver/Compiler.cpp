@@ -2,8 +2,10 @@
 
 #include "pipec/Driver/Compiler.h"
 
+#include "BuildId.h"
 #include "Explanation.h"
 
+#include "pipec/Abi.h"
 #include "pipec/Conversion/Passes.h"
 #include "pipec/Dialect/Kernel/IR/KernelOps.h"
 #include "pipec/Dialect/Pipe/Transforms/Passes.h"
@@ -15,11 +17,9 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/Support/BLAKE3.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <charconv>
-#include <random>
 
 using namespace mlir;
 using namespace pipec;
@@ -39,6 +39,12 @@ struct Compilation::State {
     context.printOpOnDiagnostic(false);
   }
 
+  bool parse(std::unique_ptr<llvm::MemoryBuffer> text) {
+    sources.AddNewSourceBuffer(std::move(text), llvm::SMLoc());
+    module = importProgram(sources, context);
+    return static_cast<bool>(module);
+  }
+
   bool run(function_ref<void(OpPassManager &)> addPasses) {
     PassManager passes(&context);
     addPasses(passes);
@@ -50,8 +56,8 @@ struct Compilation::State {
         [&](auto &passes) { buildKernelPipeline(passes, options.optimize, cpu.vectorBits); });
   }
 
-  std::optional<std::string> generate(ArtifactForm form) {
-    return generate([&] { return emitArtifact(*module, cpu, options.optimize, form); });
+  std::optional<std::string> generate(ArtifactForm form, StringRef symbol = PIPEC_ARTIFACT_SYMBOL) {
+    return generate([&] { return emitArtifact(*module, cpu, options.optimize, form, symbol); });
   }
 
   std::optional<std::string> generate(DeviceForm form) {
@@ -76,7 +82,7 @@ struct Compilation::State {
   }
 
   CompileOptions options;
-  Cpu cpu = options.portable ? Cpu::portable() : Cpu::host();
+  Cpu cpu = Cpu::at(options.cpu);
   llvm::SourceMgr sources;
   MLIRContext context{makeRegistry(), MLIRContext::Threading::DISABLED};
   SourceMgrDiagnosticHandler diagnostics{sources, &context};
@@ -98,11 +104,29 @@ std::unique_ptr<Compilation> Compilation::open(const std::string &path,
     return nullptr;
   }
   auto state = std::make_unique<State>(options);
-  state->sources.AddNewSourceBuffer(std::move(*text), llvm::SMLoc());
-  state->module = importProgram(state->sources, state->context);
-  if (!state->module)
+  if (!state->parse(std::move(*text)))
     return nullptr;
   return std::unique_ptr<Compilation>(new Compilation(std::move(state)));
+}
+
+std::unique_ptr<Compilation> Compilation::openStandardInput(const std::string &name,
+                                                            const CompileOptions &options) {
+  auto text = llvm::MemoryBuffer::getSTDIN();
+  if (!text) {
+    reportError(llvm::createFileError(name, text.getError()));
+    return nullptr;
+  }
+  auto state = std::make_unique<State>(options);
+  if (!state->parse(llvm::MemoryBuffer::getMemBufferCopy((*text)->getBuffer(), name)))
+    return nullptr;
+  return std::unique_ptr<Compilation>(new Compilation(std::move(state)));
+}
+
+std::vector<std::string> Compilation::imports() const {
+  std::vector<std::string> paths;
+  for (unsigned id = state->sources.getMainFileID() + 1; id <= state->sources.getNumBuffers(); ++id)
+    paths.push_back(state->sources.getMemoryBuffer(id)->getBufferIdentifier().str());
+  return paths;
 }
 
 static std::string spellDefault(Attribute value, Type scalar) {
@@ -163,15 +187,6 @@ bool Compilation::optimize() {
   return *state->optimized;
 }
 
-/// Tells one build of the compiler from another, as its version number cannot between releases.
-static std::string identifyCompiler() {
-  llvm::sys::fs::file_status self;
-  if (llvm::sys::fs::status("/proc/self/exe", self))
-    return std::to_string(std::random_device()()); // Unknown, so like no other.
-  return llvm::formatv("{0} {1} {2}", LLVM_VERSION_STRING, self.getSize(),
-                       self.getLastModificationTime().time_since_epoch().count());
-}
-
 std::string Compilation::fingerprint() const {
   llvm::BLAKE3 hash;
   hash.update(llvm::formatv("{0}\n{1} {2}\n{3} {4}\n", identifyCompiler(), state->cpu.tuning,
@@ -214,16 +229,6 @@ std::optional<std::string> Compilation::build() {
   return optimize() ? state->generate(ArtifactForm::SharedObject) : std::nullopt;
 }
 
-bool Compilation::build(const std::string &path) {
-  std::optional<std::string> bytes = build();
-  if (!bytes)
-    return false;
-  llvm::Error error = llvm::writeToOutput(path, [&](raw_ostream &out) {
-    out << *bytes;
-    return llvm::Error::success();
-  });
-  if (!error)
-    return true;
-  reportError(std::move(error));
-  return false;
+std::optional<std::string> Compilation::buildObject(const std::string &symbol) {
+  return optimize() ? state->generate(ArtifactForm::Object, symbol) : std::nullopt;
 }

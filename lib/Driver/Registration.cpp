@@ -54,7 +54,7 @@ struct LevelOptions : PassPipelineOptions<LevelOptions> {
   Option<bool> optimize{*this, "optimize", llvm::cl::desc("False for -O0"), llvm::cl::init(true)};
   Option<int64_t> autoCache{*this, "auto-cache", llvm::cl::desc("As --auto-cache, in bytes")};
   Option<unsigned> vectorBits{*this, "vector-bits", llvm::cl::desc("The host's by default"),
-                              llvm::cl::init(pipec::Cpu::host().vectorBits)};
+                              llvm::cl::init(pipec::Cpu::at(pipec::CpuLevel::Native).vectorBits)};
 };
 
 } // namespace

@@ -4,6 +4,7 @@
 
 #include "Optimizer.h"
 #include "PadVectors.h"
+#include "SoftFloat.h"
 
 #include "pipec/Abi.h"
 #include "pipec/Dialect/Kernel/IR/KernelOps.h"
@@ -48,7 +49,8 @@ static Constant *addConstant(Module &module, Constant *value) {
                             GlobalValue::PrivateLinkage, value);
 }
 
-static void addHeader(Module &module, mlir::ModuleOp source, const Cpu &cpu, StringRef ptx) {
+static void addHeader(Module &module, mlir::ModuleOp source, const Cpu &cpu, StringRef ptx,
+                      StringRef symbol) {
   IRBuilder<> builder(module.getContext());
   auto text = [&](StringRef value) {
     return addConstant(module, ConstantDataArray::getString(module.getContext(), value));
@@ -71,24 +73,10 @@ static void addHeader(Module &module, mlir::ModuleOp source, const Cpu &cpu, Str
       ptx.empty() ? ConstantPointerNull::get(builder.getPtrTy()) : text(ptx);
 
   Constant *header = ConstantStruct::getAnon(words);
-  cast<GlobalVariable>(module.getOrInsertGlobal(PIPEC_ARTIFACT_SYMBOL, header->getType()))
-      ->setInitializer(header);
-}
-
-/// LLVM calls this to round after arithmetic on bf16, and only a recent libgcc has it.
-static void addBfloatRounding(Module &module) {
-  IRBuilder<> b(module.getContext());
-  Function *function = Function::Create(FunctionType::get(b.getBFloatTy(), b.getFloatTy(), false),
-                                        GlobalValue::ExternalLinkage, "__truncsfbf2", module);
-  function->setVisibility(GlobalValue::HiddenVisibility);
-  b.SetInsertPoint(BasicBlock::Create(module.getContext(), "", function));
-  Value *number = function->getArg(0);
-  Value *bits = b.CreateBitCast(number, b.getInt32Ty());
-  Value *toEven = b.CreateAdd(b.CreateAnd(b.CreateLShr(bits, 16), 1), b.getInt32(0x7FFF));
-  Value *rounded = b.CreateSelect(b.CreateFCmpUNO(number, number), b.CreateOr(bits, 1 << 22),
-                                  b.CreateAdd(bits, toEven));
-  b.CreateRet(
-      b.CreateBitCast(b.CreateTrunc(b.CreateLShr(rounded, 16), b.getInt16Ty()), b.getBFloatTy()));
+  // A kernel that has the name is internal, and can take another.
+  if (GlobalValue *namesake = module.getNamedValue(symbol))
+    namesake->setName(symbol + ".local");
+  cast<GlobalVariable>(module.getOrInsertGlobal(symbol, header->getType()))->setInitializer(header);
 }
 
 void pipec::runOptimizer(Module &module, TargetMachine &machine, bool optimize) {
@@ -120,7 +108,7 @@ void pipec::runOptimizer(Module &module, TargetMachine &machine, bool optimize) 
 }
 
 Expected<std::string> pipec::emitArtifact(mlir::ModuleOp source, const Cpu &cpu, bool optimize,
-                                          ArtifactForm form) {
+                                          ArtifactForm form, StringRef symbol) {
   auto machine = makeMachine(cpu, optimize);
   if (!machine)
     return machine.takeError();
@@ -143,9 +131,9 @@ Expected<std::string> pipec::emitArtifact(mlir::ModuleOp source, const Cpu &cpu,
     function.addFnAttr("tune-cpu", cpu.tuning);
     function.addFnAttr("min-legal-vector-width", std::to_string(cpu.vectorBits));
   }
-  addHeader(*module, source, cpu, *ptx);
-  addBfloatRounding(*module);
+  addHeader(*module, source, cpu, *ptx, symbol);
   runOptimizer(*module, **machine, optimize);
+  addSoftFloat(*module, cpu);
   llvm::for_each(*module, padVectorsBetweenBlocks);
 
   SmallString<0> bytes;
@@ -158,5 +146,7 @@ Expected<std::string> pipec::emitArtifact(mlir::ModuleOp source, const Cpu &cpu,
   if ((*machine)->addPassesToEmitFile(codegen, out, nullptr, CodeGenFileType::ObjectFile))
     return createStringError("LLVM cannot write object files for this CPU");
   codegen.run(*module);
+  if (form == ArtifactForm::Object)
+    return bytes.str().str();
   return linkSharedObject(bytes);
 }

@@ -1,4 +1,4 @@
-find_package(LLD REQUIRED CONFIG HINTS ${LLVM_LIBRARY_DIR}/cmake/lld)
+find_package(LLD REQUIRED CONFIG)
 
 pipec_add_compiler_library(pipec_target
   Artifact.cpp
@@ -6,4 +6,5 @@ pipec_add_compiler_library(pipec_target
   Link.cpp
   PadVectors.cpp
   Ptx.cpp
+  SoftFloat.cpp
   LINK pipec_kernel_dialect lldELF lldCommon)

@@ -1,11 +1,15 @@
-"""The cache through which `pipec run` builds."""
+"""The cache through which `pipec run` and `pipec build --to-cache` build."""
 
+import os
+import re
 import signal
 import stat
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
-from harness import TIMEOUT_SECONDS, Pipec
+from harness import BUILD, PIPEC, TIMEOUT_SECONDS, Pipec
 
 
 @pytest.fixture
@@ -129,3 +133,96 @@ def test_ctrl_c_during_a_build_leaves_nothing(pipec, cache):
         process.send_signal(signal.SIGINT)
         assert process.wait(TIMEOUT_SECONDS) == 130
     assert contents(cache) == []
+
+
+def to_cache(pipec, *arguments, **options):
+    result = pipec("build", *arguments, "--to-cache", **options)
+    return Path(result.stdout.removesuffix("\n")), result.stderr
+
+
+def test_to_cache_prints_the_entry_that_run_uses(pipec, cache):
+    pipec.environment["PIPEC_CACHE_DIR"] = cache.name
+    program = pipec.main("range(2)")
+    entry, messages = to_cache(pipec, program)
+    assert (contents(cache), messages) == ([entry], "")
+    inode = entry.stat().st_ino
+    assert pipec.outputs(entry) == pipec.outputs(program) == [0, 1]
+    assert to_cache(pipec, program)[0] == entry
+    assert [each.stat().st_ino for each in contents(cache)] == [inode]
+
+
+def test_to_cache_keeps_every_pipeline_and_nothing_of_a_faulty_program(pipec, cache):
+    assert pipec("build", pipec.main("range("), "--to-cache", status=1).stdout == ""
+    assert contents(cache) == []
+    entry, _ = to_cache(pipec, pipec.write("pipeline a() { range(1) } pipeline b() { range(2) }"))
+    assert pipec.outputs(entry, "--pipeline", "b") == [0, 1]
+
+
+def test_ranks_that_start_together_get_one_whole_entry(pipec, cache):
+    program = pipec.main("range(2).map(x => x + 7)")
+    ranks = [pipec.start("build", program, "--to-cache", text=True) for _ in range(4)]
+    results = {rank.communicate(timeout=TIMEOUT_SECONDS) for rank in ranks}
+    [entry] = contents(cache)
+    assert results == {(f"{entry}\n", "")}
+    assert pipec.outputs(entry) == [7, 8]
+
+
+def test_a_writer_that_is_killed_leaves_no_entry(pipec, cache):
+    program = pipec.main("range(2).map(x => x + 7)")
+    killer = {"LD_PRELOAD": str(BUILD / "lib" / "libtest-kill-writer.so")}
+    environment, pipec.environment = pipec.environment, pipec.environment | killer
+    pipec("build", program, "--to-cache", status=-signal.SIGKILL)
+    pipec.environment = environment
+    [leftover] = contents(cache)
+    assert leftover.is_dir()
+    assert "holds 0 entries" in pipec("cache").stderr
+    assert pipec.outputs(to_cache(pipec, program)[0]) == [7, 8]
+
+
+def share(path):
+    path.chmod(0o777)
+
+
+def give_away(path):
+    if os.geteuid() != 0:
+        pytest.skip("only root can give a folder away")
+    os.chown(path, 12345, -1)
+
+
+@pytest.mark.parametrize("expose", [share, give_away])
+@pytest.mark.parametrize("depth", [0, 1])
+def test_a_cache_open_to_another_user_is_passed_by(pipec, cache, tmp_path, expose, depth):
+    pipec.environment["TMPDIR"] = str(tmp_path)
+    program = pipec.main("range(2)")
+    exposed, _ = to_cache(pipec, program)
+    expose(exposed.parents[depth])
+    assert "another user owns" in pipec("run", program).stderr
+
+    entry, messages = to_cache(pipec, program)
+    assert "another user owns" in messages
+    assert entry.parents[1] == tmp_path / f"pipec-cache-{os.geteuid()}"
+    assert [stat.S_IMODE(path.stat().st_mode) for path in entry.parents[:2]] == [0o700] * 2
+    assert pipec.outputs(entry) == [0, 1]
+
+    expose(entry.parents[depth])
+    refusal = pipec("build", program, "--to-cache", status=1)
+    assert refusal.stdout == ""
+    assert "no cache can keep the artifact" in refusal.stderr
+
+
+def test_the_compiler_is_known_by_its_build_id(pipec, tmp_path):
+    program = pipec.main("range(2)")
+    notes = subprocess.check_output(["readelf", "--notes", PIPEC], text=True)
+    build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", notes)[1])
+
+    def entry_of_a_copy(identity):
+        copy = tmp_path / "copy"
+        copy.write_bytes(PIPEC.read_bytes().replace(build_id, identity))
+        copy.chmod(0o700)
+        os.utime(copy, (0, 0))
+        environment = {**pipec.environment, "LD_LIBRARY_PATH": str(BUILD / "lib")}
+        command = [copy, "build", program, "--to-cache"]
+        return Path(subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)[:-1])
+
+    assert entry_of_a_copy(build_id) == to_cache(pipec, program)[0]
+    assert entry_of_a_copy(build_id[::-1]) != to_cache(pipec, program)[0]

@@ -1,5 +1,6 @@
 // The pipec command: turns its arguments into an Invocation, which lib/Cli carries out.
 
+#include "pipec/Cli/BuildFiles.h"
 #include "pipec/Cli/CacheCommand.h"
 #include "pipec/Cli/Commands.h"
 #include "pipec/Cli/Console.h"
@@ -83,9 +84,14 @@ private:
 void addCompileOptions(Section section, CompileOptions &options) {
   section.choice<bool, bool>("-O", "LEVEL", options.optimize, {{"0", false}, {"2", true}},
                              "-O0 runs the program as written; -O2, the default, optimises");
-  section.choice<bool, bool>("--cpu", "NAME", options.portable,
-                             {{"native", false}, {"x86-64-v3", true}},
-                             "native, the default, or x86-64-v3 for any CPU with AVX2");
+  section.choice<CpuLevel, CpuLevel>(
+      "--cpu", "NAME", options.cpu,
+      {{"native", CpuLevel::Native},
+       {"x86-64", CpuLevel::V1},
+       {"x86-64-v2", CpuLevel::V2},
+       {"x86-64-v3", CpuLevel::V3},
+       {"x86-64-v4", CpuLevel::V4}},
+      "native (the default), x86-64, x86-64-v2, x86-64-v3 (AVX2) or x86-64-v4 (AVX-512)");
   section.size("--auto-cache", options.autoCacheBytes,
                "Let the compiler place a cache of this size, as in 512M");
 }
@@ -102,6 +108,17 @@ void addBuildOptions(Section section, Invocation &invocation) {
        {"device-llvm", CompileStage::DeviceLlvm},
        {"ptx", CompileStage::Ptx}},
       "Print a stage in place of the artifact: pipe, opt, plan, llvm, device-llvm or ptx");
+  section.flag("--to-cache", invocation.toCache,
+               "Compile into the compile cache, and print the artifact's path");
+  section.text("--symbol", "NAME", "Write an object file that defines the artifact as NAME",
+               [&](const std::string &name) {
+                 checkSymbol(name);
+                 invocation.symbol = name;
+               });
+  section.text("--header", "FILE", "Also write a header that declares the symbol",
+               [&](const std::string &path) { invocation.header = path; });
+  section.text("--depfile", "FILE", "Also write the files that were read, as a rule for Make",
+               [&](const std::string &path) { invocation.depfile = path; });
 }
 
 void addParameterOption(Section section, LoaderOptions &options) {
@@ -199,9 +216,16 @@ void parseAndRun(int argc, char **argv) {
   Invocation invocation;
   auto addCommand = [&](const char *name, const char *help, void (*action)(const Invocation &)) {
     CLI::App *command = app.add_subcommand(name, help)->group("Commands")->footer("");
-    command->add_option("FILE", invocation.file, "The program")->option_text(" ")->required();
+    command->add_option("FILE", invocation.file, "The program, or - for the standard input")
+        ->option_text(" ")
+        ->required();
     command
         ->add_option("--pipeline", invocation.pipeline, "Which pipeline, where there are several")
+        ->option_text("NAME")
+        ->take_last();
+    command
+        ->add_option("--source-name", invocation.sourceName,
+                     "The path that - stands for, in messages and for imports")
         ->option_text("NAME")
         ->take_last();
     command->callback([&invocation, action] { action(invocation); });

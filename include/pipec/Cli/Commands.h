@@ -16,12 +16,20 @@ enum ExitStatus { kSuccess = 0, kFaulty = 1, kWrongCall = 2 };
 
 /// What the command line asks for.
 struct Invocation {
+  /// "-" for the standard input.
   std::string file;
+  /// The path that the standard input stands for.
+  std::string sourceName;
   /// Empty for all pipelines, or for the only one.
   std::string pipeline;
   CompileOptions compile;
   std::string output;
   std::optional<CompileStage> emit;
+  bool toCache = false;
+  /// With a name, the output is an object file.
+  std::string symbol;
+  std::string header;
+  std::string depfile;
   RunOptions run;
 };
 

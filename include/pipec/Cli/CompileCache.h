@@ -1,4 +1,4 @@
-// Keeps the artifacts that `pipec run` builds, by the fingerprint of their compilation.
+// Keeps the artifacts that pipec builds, by the fingerprint of their compilation.
 
 #ifndef PIPEC_CLI_COMPILECACHE_H
 #define PIPEC_CLI_COMPILECACHE_H
@@ -40,6 +40,9 @@ public:
   /// fails. The path lasts as long as this object, whatever becomes of the entry. Where the cache
   /// cannot be used, this warns and goes on.
   std::optional<std::filesystem::path> obtain(const std::string &key, const Builder &build);
+  /// The same for another process to load: the absolute path of the entry itself. Where this cache
+  /// cannot take it, it goes to the user's own cache in the temporary folder. Throws if that fails.
+  std::optional<std::filesystem::path> keep(const std::string &key, const Builder &build);
 
   /// The most recently used comes first.
   std::vector<Entry> entries() const;
@@ -53,6 +56,9 @@ public:
 private:
   using File = std::unique_ptr<std::FILE, int (*)(std::FILE *)>;
 
+  std::filesystem::path pathOfEntry(const std::string &key) const;
+  bool findOrStore(const std::string &key, const Builder &build, std::optional<std::string> &built);
+  bool attempt(const std::function<void()> &step) const;
   void openFolder() const;
   bool openIntact(const std::filesystem::path &entry, const std::string &key);
   void store(const std::filesystem::path &entry, const std::string &content);

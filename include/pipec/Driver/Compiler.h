@@ -3,6 +3,8 @@
 #ifndef PIPEC_DRIVER_COMPILER_H
 #define PIPEC_DRIVER_COMPILER_H
 
+#include "pipec/Target/CpuLevel.h"
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -15,8 +17,7 @@ struct CompileOptions {
   bool optimize = true;
   /// The budget of a cache that the compiler may place itself. Zero places none.
   int64_t autoCacheBytes = 0;
-  /// Whether kernels are for any x86-64-v3 CPU, rather than for this one.
-  bool portable = false;
+  CpuLevel cpu = CpuLevel::Native;
 };
 
 /// A form of the program on its way to an artifact.
@@ -29,12 +30,18 @@ struct PipelineSignature {
 };
 
 /// One program being compiled. Errors and warnings go to stderr, and a step that fails returns
-/// nothing or false. At most one of `emit`, `explain` and `build` may be called.
+/// nothing or false. At most one of `emit`, `explain` and the builds may be called.
 class Compilation {
 public:
   /// Parses and type-checks the file and its imports. Null if the program is faulty.
   static std::unique_ptr<Compilation> open(const std::string &path, const CompileOptions &options);
+  /// The same for the standard input, which stands for a file at `name`.
+  static std::unique_ptr<Compilation> openStandardInput(const std::string &name,
+                                                        const CompileOptions &options);
   ~Compilation();
+
+  /// The path of each file that the program imports, directly or not.
+  std::vector<std::string> imports() const;
 
   std::vector<PipelineSignature> pipelines() const;
 
@@ -54,8 +61,8 @@ public:
 
   /// The bytes of the artifact.
   std::optional<std::string> build();
-  /// Writes the artifact, replacing `path` atomically.
-  [[nodiscard]] bool build(const std::string &path);
+  /// The bytes of an object file that defines the artifact as `symbol`, and no other name.
+  std::optional<std::string> buildObject(const std::string &symbol);
 
 private:
   struct State;

@@ -3,6 +3,8 @@
 #ifndef PIPEC_TARGET_ARTIFACT_H
 #define PIPEC_TARGET_ARTIFACT_H
 
+#include "pipec/Target/CpuLevel.h"
+
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/Support/Error.h"
 
@@ -14,16 +16,16 @@ struct Cpu {
   std::string features; ///< What the code may use: some of PIPEC_CPU_FEATURES, with commas.
   unsigned vectorBits = 128;
 
-  static Cpu host();
-  /// The level x86-64-v3, which has AVX2.
-  static Cpu portable();
+  static Cpu at(CpuLevel level);
+  bool has(llvm::StringRef feature) const;
 };
 
-enum class ArtifactForm { LlvmText, SharedObject };
+enum class ArtifactForm { LlvmText, Object, SharedObject };
 
-/// The bytes of the artifact of a module that has been lowered to the LLVM dialect.
+/// The bytes of the artifact of a module that has been lowered to the LLVM dialect. `symbol` is
+/// the one name that it defines.
 llvm::Expected<std::string> emitArtifact(mlir::ModuleOp module, const Cpu &cpu, bool optimize,
-                                         ArtifactForm form);
+                                         ArtifactForm form, llvm::StringRef symbol);
 
 enum class DeviceForm { LlvmText, Ptx };
 
