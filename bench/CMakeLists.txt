@@ -11,4 +11,5 @@ find_package(fmt REQUIRED)
 add_executable(pipec-gpu-checks gpu/Compare.cpp gpu/Figures.cpp gpu/Main.cpp)
 target_include_directories(pipec-gpu-checks PRIVATE ${PROJECT_SOURCE_DIR}/lib/Runtime)
 target_compile_options(pipec-gpu-checks PRIVATE -O1)
-target_link_libraries(pipec-gpu-checks PRIVATE pipec_rt fmt::fmt ${CMAKE_DL_LIBS})
+# It calls the driver through the runtime's own functions, which the shared library hides.
+target_link_libraries(pipec-gpu-checks PRIVATE pipec_rt_static fmt::fmt ${CMAKE_DL_LIBS})

@@ -4,6 +4,9 @@ target_link_libraries(train-fashion-mnist PRIVATE pipec_rt)
 add_executable(read-photos ReadPhotos.cpp)
 target_link_libraries(read-photos PRIVATE pipec_rt)
 
+add_executable(mean-colours c/MeanColours.c)
+target_link_libraries(mean-colours PRIVATE pipec_rt)
+
 add_library(words MODULE externs/Words.c)
 
 add_executable(encode-words externs/Words.cpp)

@@ -1,4 +1,5 @@
 add_subdirectory(Unit)
+add_subdirectory(C)
 add_subdirectory(Cuda)
 
 if(PIPEC_BUILD_COMPILER)

@@ -156,6 +156,19 @@ target_sources(pipec_rt_objects PRIVATE
   Stages/Prefetch.cpp
 )
 
+# The C interface.
+target_sources(pipec_rt_objects PRIVATE
+  C/Batch.cpp
+  C/Dlpack.cpp
+  C/Error.cpp
+  C/Loader.cpp
+  C/Options.cpp
+  C/Params.cpp
+  C/Program.cpp
+)
+set_source_files_properties(C/Program.cpp PROPERTIES
+  COMPILE_DEFINITIONS PIPEC_RELEASE="${PROJECT_VERSION}")
+
 # Delivery to a GPU.
 target_sources(pipec_rt_objects PRIVATE
   Cuda/Device.cpp
@@ -231,3 +244,8 @@ set_target_properties(pipec_rt PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 # TBB's workers outlive any loader, so the library is never unloaded.
 target_link_options(pipec_rt PRIVATE LINKER:--no-undefined,-Bsymbolic-functions,-z,nodelete)
+
+set(exports ${CMAKE_CURRENT_BINARY_DIR}/Exports.map)
+configure_file(Exports.map.in ${exports} @ONLY)
+target_link_options(pipec_rt PRIVATE LINKER:--version-script=${exports})
+set_property(TARGET pipec_rt APPEND PROPERTY LINK_DEPENDS ${exports})

@@ -64,7 +64,7 @@ def test_it_is_small_and_needs_only_the_driver(machine):
     assert "Nothing was checked: there is no CUDA device" in result.stdout
     process = re.search(r"(\d+):\s+transferring control: \S+/pipec-gpu-checks", result.stderr)[1]
     loaded = re.findall(rf"\b{process}:\s+calling init: (\S+)", result.stderr)
-    assert any("libpipec_rt" in path for path in loaded)
+    assert any("libtbb" in path for path in loaded)
     assert [path for path in loaded if not path.startswith(str(pack))] == [
         str(BUILD / "test" / "driver" / "libcuda.so.1")
     ]
