@@ -111,24 +111,34 @@ TEST(nullArgumentsAreNamed) {
 }
 
 TEST(lookingUpInNullGivesNothing) {
-  const int64_t numbers[] = {
-      pipecProgramPipelineCount(NULL), pipecPipelineIsBatched(NULL), pipecPipelineParamCount(NULL),
-      pipecPipelineFieldCount(NULL), pipecPipelineFindField(NULL, ""),
-      pipecPipelineFindField(pipecProgramPipeline(program, 0), NULL), pipecStructureKind(NULL),
-      pipecStructureField(NULL), pipecStructureMemberCount(NULL), pipecLoaderEpoch(NULL),
-      pipecLoaderKnownLength(NULL), pipecLoaderClassCount(NULL), pipecLoaderThreads(NULL),
-      pipecLoaderRank(NULL), pipecLoaderWorld(NULL), pipecLoaderDevice(NULL),
-      pipecBatchSamples(NULL), pipecBatchDevice(NULL)};
+  const int64_t numbers[] = {pipecProgramPipelineCount(NULL),
+                             pipecPipelineIsBatched(NULL),
+                             pipecPipelineParamCount(NULL),
+                             pipecPipelineFieldCount(NULL),
+                             pipecPipelineFindField(NULL, ""),
+                             pipecPipelineFindField(pipecProgramPipeline(program, 0), NULL),
+                             pipecStructureKind(NULL),
+                             pipecStructureField(NULL),
+                             pipecStructureMemberCount(NULL),
+                             pipecLoaderEpoch(NULL),
+                             pipecLoaderKnownLength(NULL),
+                             pipecLoaderClassCount(NULL),
+                             pipecLoaderThreads(NULL),
+                             pipecLoaderRank(NULL),
+                             pipecLoaderWorld(NULL),
+                             pipecLoaderDevice(NULL),
+                             pipecBatchSamples(NULL),
+                             pipecBatchDevice(NULL)};
   for (size_t i = 0; i < sizeof numbers / sizeof numbers[0]; ++i)
     CHECK(numbers[i] == -1);
 
-  const void *pointers[] = {
-      pipecProgramPipeline(NULL, 0), pipecPipelineName(NULL), pipecPipelineParamName(NULL, 0),
-      pipecPipelineParamType(NULL, 0), pipecPipelineParamDefault(NULL, 0),
-      pipecPipelineFieldName(NULL, 0), pipecPipelineFieldType(NULL, 0),
-      pipecPipelineStructure(NULL), pipecStructureMember(NULL, 0),
-      pipecStructureMemberName(NULL, 0), pipecLoaderClassName(NULL, 0), pipecLoaderPipeline(NULL),
-      pipecBatchPipeline(NULL), pipecBatchEvent(NULL)};
+  const void *pointers[] = {pipecProgramPipeline(NULL, 0),      pipecPipelineName(NULL),
+                            pipecPipelineParamName(NULL, 0),    pipecPipelineParamType(NULL, 0),
+                            pipecPipelineParamDefault(NULL, 0), pipecPipelineFieldName(NULL, 0),
+                            pipecPipelineFieldType(NULL, 0),    pipecPipelineStructure(NULL),
+                            pipecStructureMember(NULL, 0),      pipecStructureMemberName(NULL, 0),
+                            pipecLoaderClassName(NULL, 0),      pipecLoaderPipeline(NULL),
+                            pipecBatchPipeline(NULL),           pipecBatchEvent(NULL)};
   for (size_t i = 0; i < sizeof pointers / sizeof pointers[0]; ++i)
     CHECK(!pointers[i]);
 

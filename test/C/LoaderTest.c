@@ -37,7 +37,8 @@ TEST(resumesFromAState) {
   OK(pipecLoaderSaveState(first, &state, &error));
 
   FAILS(pipecLoaderLoadState(second, state.data, -1, &error), PIPEC_ERROR_USAGE, "'size'");
-  FAILS(pipecLoaderLoadState(second, state.data, state.size - 1, &error), PIPEC_ERROR_DATA, "state");
+  FAILS(pipecLoaderLoadState(second, state.data, state.size - 1, &error), PIPEC_ERROR_DATA,
+        "state");
   CHECK(pipecLoaderEpoch(second) == 0);
   OK(pipecLoaderLoadState(second, state.data, state.size, &error));
   CHECK(pipecLoaderEpoch(second) == 5);

@@ -102,7 +102,8 @@ TEST(refusesAParameterOfAnotherType) {
 TEST(copiesAndConvertsAList) {
   int8_t values[] = {1, -2, 3, -4};
   PipecOptions *options = optionsFor("rows");
-  pipecOptionsSetParamList(options, "table", &(PipecTensor){PIPEC_I8, 2, (int64_t[]){2, 2}, values});
+  pipecOptionsSetParamList(options, "table",
+                           &(PipecTensor){PIPEC_I8, 2, (int64_t[]){2, 2}, values});
   memset(values, 0, sizeof values);
   PipecLoader *loader = create(options);
   pipecBatchFree(next(loader));

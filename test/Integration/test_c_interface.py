@@ -59,7 +59,9 @@ def test_the_example_finds_the_colours(pipec):
     colours = {"lime": [(0, 255, 0)] * 2, "rust": [(200, 60, 0), (100, 40, 20), (150, 50, 10)]}
     for name, photos in colours.items():
         for index, colour in enumerate(photos):
-            save(Image.new("RGB", (30, 20), colour), pipec.folder / "photos" / name / f"{index}.png")
+            save(
+                Image.new("RGB", (30, 20), colour), pipec.folder / "photos" / name / f"{index}.png"
+            )
     pipec("build", ROOT / "examples" / "photos.pipe", "-o", "photos.so")
     example = [BUILD / "bin" / "mean-colours", "photos.so"]
 

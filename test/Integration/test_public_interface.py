@@ -25,7 +25,9 @@ def test_all_that_is_public_is_recorded(current):
 
 
 def test_the_library_exports_nothing_private():
-    public = r"pipec[A-Z]\w+@@PIPEC_[\d.]+|([a-z ]+ for )?pipec::(?!runtime|\w+::Impl).*@@PIPEC_CXX_.*"
+    public = (
+        r"pipec[A-Z]\w+@@PIPEC_[\d.]+|([a-z ]+ for )?pipec::(?!runtime|\w+::Impl).*@@PIPEC_CXX_.*"
+    )
     assert [name for _, name in interface.exports(LIBRARY) if not re.fullmatch(public, name)] == []
 
 

@@ -147,7 +147,11 @@ def test_writing_to_a_legacy_tensor_changes_no_later_output(read, pipeline):
 
 def test_the_layout_is_that_of_a_current_header():
     """Beside what the consumers above read, this covers the numbers that only a GPU shows."""
-    sizes = {"View": "DLTensor", "Versioned": "DLManagedTensorVersioned", "Legacy": "DLManagedTensor"}
+    sizes = {
+        "View": "DLTensor",
+        "Versioned": "DLManagedTensorVersioned",
+        "Legacy": "DLManagedTensor",
+    }
     members = {
         "View": "data:data deviceType:device.device_type deviceOrdinal:device.device_id rank:ndim "
         "typeCode:dtype.code bits:dtype.bits lanes:dtype.lanes shape:shape strides:strides "

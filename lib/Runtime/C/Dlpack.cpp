@@ -37,15 +37,15 @@ public:
       strides[axis] = stride;
     managed.owner = this;
     managed.deleter = [](Managed *self) { delete static_cast<Export *>(self->owner); };
-    managed.view = {
-        .data = field.size() > 0 ? const_cast<void *>(field.data()) : nullptr,
-        .deviceType = field.device() ? dlpack::DeviceType::Cuda : dlpack::DeviceType::Host,
-        .deviceOrdinal = field.device().value_or(0),
-        .rank = static_cast<int32_t>(field.rank()),
-        .typeCode = typeCodeOf(field.type()),
-        .bits = static_cast<uint8_t>(8 * scalarSize(field.type())),
-        .shape = shape,
-        .strides = strides};
+    managed.view = {.data = field.size() > 0 ? const_cast<void *>(field.data()) : nullptr,
+                    .deviceType =
+                        field.device() ? dlpack::DeviceType::Cuda : dlpack::DeviceType::Host,
+                    .deviceOrdinal = field.device().value_or(0),
+                    .rank = static_cast<int32_t>(field.rank()),
+                    .typeCode = typeCodeOf(field.type()),
+                    .bits = static_cast<uint8_t>(8 * scalarSize(field.type())),
+                    .shape = shape,
+                    .strides = strides};
   }
   Export(const Export &) = delete;
 
@@ -57,7 +57,7 @@ public:
     batch.reset();
   }
 
-  Managed managed = {};
+  Managed managed;
 
 private:
   struct alignas(PIPEC_ALIGNMENT) Block {

@@ -184,7 +184,8 @@ PipecStatus pipecLoaderStat(const PipecLoader *loader, const char *name, double 
     *check.given(value, "value") = 0;
     std::string_view wanted = check.given(name, "name");
     std::string names;
-    for (const LoaderStats::Entry &entry : check.given(loader, "loader")->loader.stats().entries()) {
+    for (const LoaderStats::Entry &entry :
+         check.given(loader, "loader")->loader.stats().entries()) {
       if (entry.name == wanted) {
         *value = std::visit([](auto number) { return static_cast<double>(number); }, entry.value);
         return;
