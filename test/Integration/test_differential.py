@@ -10,8 +10,9 @@ from differential.__main__ import main
 from differential.bodies import random_body
 from differential.checking import disagreement, find_faults
 from differential.program import Outcome, source
-from differential.running import OPTIMIZED, REFERENCE, Runner
+from differential.running import Runner
 from differential.shrinking import shrink, write_reproducer
+from differential.ways import OPTIMIZED, REFERENCE
 from harness import PIPEC, TIMEOUT_SECONDS
 
 PROGRAMS = 12

@@ -13,8 +13,9 @@ from .bodies import random_body
 from .checking import find_faults
 from .operators import random_chain
 from .program import Pipeline, source
-from .running import DEVICE_WAYS, OPTIMIZED, REFERENCE, WAYS, Runner, Way
+from .running import Runner
 from .shrinking import shrink, write_reproducer
+from .ways import DEVICE_WAYS, OPTIMIZED, REFERENCE, Way, varied_ways
 
 PIPELINES_PER_PROGRAM = 6
 
@@ -48,6 +49,14 @@ def parse(words: Sequence[str] | None) -> argparse.Namespace:
     return parser.parse_args(words)
 
 
+def choose_ways(
+    arguments: argparse.Namespace, seed: int, pipelines: Sequence[Pipeline]
+) -> Sequence[Way]:
+    if arguments.driver:
+        return (REFERENCE, *DEVICE_WAYS[arguments.quick :])
+    return (REFERENCE, OPTIMIZED) if arguments.quick else varied_ways(seed, source(pipelines))
+
+
 def main(words: Sequence[str] | None = None) -> int:
     arguments = parse(words)
     driver = arguments.driver and arguments.driver.resolve()
@@ -55,9 +64,6 @@ def main(words: Sequence[str] | None = None) -> int:
     if arguments.show:
         print(source(make(arguments.seed)), end="")
         return 0
-    ways: Sequence[Way] = (REFERENCE, OPTIMIZED) if arguments.quick else WAYS
-    if driver:
-        ways = (REFERENCE, *DEVICE_WAYS[arguments.quick :])
     started, programs, faults = time.monotonic(), 0, 0
     for seed in itertools.islice(itertools.count(arguments.seed), arguments.count):
         if arguments.seconds is not None and time.monotonic() - started > arguments.seconds:
@@ -66,7 +72,8 @@ def main(words: Sequence[str] | None = None) -> int:
             runner = Runner(
                 [str(arguments.pipec.resolve())], Path(folder), arguments.timeout, driver
             )
-            for fault in find_faults(runner, make(seed), ways):
+            pipelines = make(seed)
+            for fault in find_faults(runner, pipelines, choose_ways(arguments, seed, pipelines)):
                 path = arguments.out / f"seed-{seed}-fault-{faults}.pipe"
                 print(f"{path}: {fault.ways[-1].name}: {fault.kind}", flush=True)
                 write_reproducer(fault, path)  # In case shrinking is interrupted.

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from .program import Outcome, Pipeline, source
-from .running import BrokenToolError, Runner, Way
+from .running import BrokenToolError, Runner
+from .ways import Way
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,16 @@ def _place(message: str) -> list[str]:
 
 
 def disagreement(reference: Outcome, other: Outcome) -> tuple[str, str] | None:
-    """The kind and the details. `other` may go on past a failure, whose work may be unused."""
+    """The kind and the details. `other` may go on past a failure, whose work may be unused,
+    and may stop at what does not fit its budget."""
     for number, (a, b) in enumerate(zip(reference.outputs, other.outputs, strict=False)):
         if a != b:
             at = next((at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), 0)
             around = slice(max(at - 40, 0), at + 40)
             return "outputs differ", f"output {number} has {b[around]}, not {a[around]}"
     ahead = len(other.outputs) - len(reference.outputs)
+    if ahead <= 0 and "more than the memory budget" in other.error:
+        return None
     if other.error and (ahead < 0 or not reference.error):
         return "fails alone", other.error
     if ahead < 0 or (ahead > 0 and not reference.error):

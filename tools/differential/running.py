@@ -1,61 +1,18 @@
-"""The ways to run a program, and the calls of pipec that they take."""
+"""The calls of pipec that a way of running takes."""
 
 import json
 import os
-import shlex
+import shutil
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from .program import Outcome, write_data
 from .retargeting import compile_for_host
+from .ways import CACHE_FOLDER, Options, Way
 
 PROGRAM = "program.pipe"
-Options = tuple[str, ...]
-
-
-def unchanged(text: str) -> str:
-    return text
-
-
-def without_caches(text: str) -> str:
-    """Keeps the columns, which messages name."""
-    return text.replace(".cache()", " " * len(".cache()"))
-
-
-@dataclass(frozen=True)
-class Way:
-    """Every way must give the same outputs. Each of `runs` continues the one before."""
-
-    name: str
-    build: Options
-    runs: tuple[Options, ...]
-    edit: Callable[[str], str] = unchanged
-    on_device: bool = False
-
-    def commands(self, file: str, options: Options) -> list[str]:
-        return [
-            shlex.join(("pipec", "run", file, "--print", *self.build, *options, *run))
-            for run in self.runs
-        ]
-
-
-REFERENCE = Way("-O0 without caches", ("-O0",), (("--threads", "1"),), without_caches)
-OPTIMIZED = Way("-O2", ("-O2",), (("--threads", "1"),))
-WAYS = (
-    REFERENCE,
-    OPTIMIZED,
-    Way("-O0", ("-O0",), (("--threads", "2"),)),
-    Way(
-        "-O2, resumed on more threads",
-        ("-O2",),
-        (("--take", "2", "--save-state", "state"), ("--load-state", "state", "--threads", "4")),
-    ),
-)
-DEVICE_WAYS = tuple(
-    Way(f"{level} on the test driver", (level,), ((),), on_device=True) for level in ("-O0", "-O2")
-)
 
 
 class BrokenToolError(Exception):
@@ -123,6 +80,9 @@ class Runner:
     def run(self, artifact: str, way: Way, options: Options) -> Outcome:
         outputs, warnings = list[str](), list[str]()
         kernels = self._kernels(artifact, way)
+        shutil.rmtree(self.folder / CACHE_FOLDER, ignore_errors=True)
+        if way.warm_up is not None:
+            self._call("run", artifact, *options, *way.warm_up)
         for run in way.runs:
             done = self._call("run", artifact, "--print", "--json", *options, *run, kernels=kernels)
             outputs += done.stdout.splitlines()

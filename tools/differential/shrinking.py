@@ -6,7 +6,8 @@ from pathlib import Path
 from .bodies import Body
 from .checking import Fault, find_faults
 from .program import Pipeline, names_in, source, write_data
-from .running import Runner, unchanged
+from .running import Runner
+from .ways import unchanged
 
 
 def _binds_its_names(pipeline: Pipeline) -> bool:
