@@ -102,7 +102,8 @@ Program::Program(const PipecArtifact &artifact, const std::string &name,
                     "build it again",
                     name, artifact.abiVersion, PIPEC_ABI_VERSION);
   if (auto missing = missingFeatures(artifact.cpuFeatures); !missing.empty())
-    throw dataError("the artifact '{}' needs {}, which this CPU lacks; build it on this machine",
+    throw dataError("the artifact '{}' needs {}, which this CPU lacks; build it on this machine, "
+                    "or for a lower level with --cpu",
                     name, quotedList(missing));
   try {
     plans = parsePlan(artifact);
