@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(pipec VERSION 0.1.0 LANGUAGES C CXX)
+project(pipec VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "A compiler and runtime for the input pipelines of ML training")
 
 option(PIPEC_BUILD_COMPILER "Build the compiler, which needs MLIR 22" ON)
 option(PIPEC_BUILD_TESTS "Build the tests" ON)

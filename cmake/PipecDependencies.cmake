@@ -53,3 +53,9 @@ if(PIPEC_BUILD_TESTS)
 endif()
 
 pipec_report_missing()
+
+# The sources follow Debian's fmt 9. Later releases moved `join` and `format` to this header.
+find_package(fmt QUIET)
+if(fmt_VERSION VERSION_GREATER_EQUAL 11)
+  set_property(TARGET fmt::fmt APPEND PROPERTY INTERFACE_COMPILE_OPTIONS "SHELL:-include fmt/ranges.h")
+endif()

@@ -12,6 +12,10 @@ add_library(words MODULE externs/Words.c)
 add_executable(encode-words externs/Words.cpp)
 target_link_libraries(encode-words PRIVATE pipec_rt)
 
+if(PIPEC_BUILD_COMPILER)
+  add_subdirectory(cmake EXCLUDE_FROM_ALL)
+endif()
+
 # CMake's support for CUDA would add seconds to every configuration, for this one file.
 find_program(PIPEC_NVCC_HOST_COMPILER g++)
 if(PIPEC_NVCC AND PIPEC_CUDART AND PIPEC_NVCC_HOST_COMPILER)

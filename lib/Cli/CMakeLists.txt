@@ -1,9 +1,9 @@
 # All of the command line that needs no compiler.
 add_library(pipec_cli STATIC
-  BuildFiles.cpp
   CacheCommand.cpp
   CompileCache.cpp
   Console.cpp
+  Depfile.cpp
   Digest.cpp
   InspectCommand.cpp
   Interrupt.cpp

@@ -2,9 +2,9 @@
 
 #include "pipec/Cli/Commands.h"
 
-#include "pipec/Cli/BuildFiles.h"
 #include "pipec/Cli/CompileCache.h"
 #include "pipec/Cli/Console.h"
+#include "pipec/Cli/Depfile.h"
 #include "pipec/Cli/Interrupt.h"
 #include "pipec/Runtime/Error.h"
 
@@ -170,8 +170,6 @@ void checkBuildOptions(const Invocation &invocation) {
     wrongCall("build needs -o OUT.so, --to-cache, or --emit=STAGE to print a stage");
   if (isObject && invocation.emit)
     wrongCall("--symbol cannot be combined with --emit");
-  if (!isObject && !invocation.header.empty())
-    wrongCall("--header needs --symbol NAME");
   if (!invocation.depfile.empty() && !namesOutputFile(invocation))
     wrongCall("--depfile needs -o FILE");
   if (!invocation.run.loader.params.empty())
@@ -226,8 +224,6 @@ void build(const Invocation &invocation) {
                                             : compilation->buildObject(invocation.symbol));
   if (!invocation.depfile.empty())
     Output(invocation.depfile, sources).write(formatDepfile(invocation.output, sources));
-  if (!invocation.header.empty())
-    Output(invocation.header, sources).write(formatHeader(invocation.symbol));
   // Last, so that a build tool takes no failed build for a finished one.
   output.write(content);
 }

@@ -51,7 +51,7 @@ def test_make_reads_the_depfile(pipec):
 def test_no_output_overwrites_an_import(pipec):
     pipec.write("const SIZE = 2", "size.pipe")
     call = ["build", pipec.write(IMPORTER), "--symbol", "s", "-o", "out.o"]
-    for option in ("-o", "--depfile", "--header"):
+    for option in ("-o", "--depfile"):
         assert "overwrite" in pipec.error(*call, option, "size.pipe", status=2)
     assert (pipec.folder / "size.pipe").read_text() == "const SIZE = 2"
     assert not (pipec.folder / "out.o").exists()
@@ -72,7 +72,6 @@ def test_an_object_file_defines_one_name(pipec):
         ("--symbol 2nd -o out.o", "identifier of C, but got '2nd'"),
         ("--symbol a-b -o out.o", "identifier of C, but got 'a-b'"),
         ("--symbol a --emit=llvm", "cannot be combined"),
-        ("--header out.h -o out.so", "--header needs --symbol"),
         ("--source-name a.pipe -o out.so", "is for the standard input"),
         ("--cpu avx2 -o out.so", "native, x86-64, x86-64-v2, x86-64-v3, x86-64-v4"),
     ],

@@ -1,6 +1,5 @@
 // The pipec command: turns its arguments into an Invocation, which lib/Cli carries out.
 
-#include "pipec/Cli/BuildFiles.h"
 #include "pipec/Cli/CacheCommand.h"
 #include "pipec/Cli/Commands.h"
 #include "pipec/Cli/Console.h"
@@ -13,6 +12,7 @@
 #include <CLI/Formatter.hpp>
 #include <fmt/format.h>
 
+#include <cctype>
 #include <limits>
 
 using namespace pipec;
@@ -25,6 +25,11 @@ constexpr uint64_t kMaxThreads = 1024;
 constexpr uint64_t kMaxWorld = std::numeric_limits<int>::max();
 
 [[noreturn]] void wrongCall(const std::string &message) { throw Error(ErrorKind::Usage, message); }
+
+bool isIdentifier(const std::string &name) {
+  auto isWordPart = [](unsigned char byte) { return std::isalnum(byte) || byte == '_'; };
+  return !name.empty() && std::ranges::all_of(name, isWordPart) && !std::isdigit(name.front());
+}
 
 /// Adds options to one section of a command's help. A section with no heading is hidden.
 class Section {
@@ -112,11 +117,10 @@ void addBuildOptions(Section section, Invocation &invocation) {
                "Compile into the compile cache, and print the artifact's path");
   section.text("--symbol", "NAME", "Write an object file that defines the artifact as NAME",
                [&](const std::string &name) {
-                 checkSymbol(name);
+                 if (!isIdentifier(name))
+                   wrongCall(fmt::format("--symbol needs an identifier of C, but got '{}'", name));
                  invocation.symbol = name;
                });
-  section.text("--header", "FILE", "Also write a header that declares the symbol",
-               [&](const std::string &path) { invocation.header = path; });
   section.text("--depfile", "FILE", "Also write the files that were read, as a rule for Make",
                [&](const std::string &path) { invocation.depfile = path; });
 }

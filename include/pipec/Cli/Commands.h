@@ -28,7 +28,6 @@ struct Invocation {
   bool toCache = false;
   /// With a name, the output is an object file.
   std::string symbol;
-  std::string header;
   std::string depfile;
   RunOptions run;
 };

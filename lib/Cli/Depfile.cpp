@@ -1,13 +1,11 @@
-// The files that `pipec build` writes for a build system, beside the artifact.
+// Tells a build system which files an artifact was made from.
 
-#include "pipec/Cli/BuildFiles.h"
+#include "pipec/Cli/Depfile.h"
 
 #include "pipec/Runtime/Error.h"
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cctype>
 #include <filesystem>
 
 namespace pipec::cli {
@@ -43,36 +41,6 @@ std::string formatDepfile(const std::string &target, const std::vector<std::stri
     imports += name + ":\n";
   }
   return rule + "\n" + imports;
-}
-
-void checkSymbol(const std::string &symbol) {
-  auto isWordPart = [](unsigned char character) {
-    return std::isalnum(character) || character == '_';
-  };
-  if (symbol.empty() || !std::ranges::all_of(symbol, isWordPart) || std::isdigit(symbol.front()))
-    throw Error(ErrorKind::Usage,
-                fmt::format("--symbol needs an identifier of C, but got '{}'", symbol));
-}
-
-std::string formatHeader(const std::string &symbol) {
-  return fmt::format(R"(/* Written by pipec build. */
-
-#ifndef PIPEC_LINKED_{0}
-#define PIPEC_LINKED_{0}
-
-#ifdef __cplusplus
-extern "C" {{
-#endif
-
-extern const struct PipecArtifact {0};
-
-#ifdef __cplusplus
-}}
-#endif
-
-#endif
-)",
-                     symbol);
 }
 
 } // namespace pipec::cli
