@@ -3,6 +3,7 @@ project(pipec VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "A compiler and runtime for the input pipelines of ML training")
 
 option(PIPEC_BUILD_COMPILER "Build the compiler, which needs MLIR 22" ON)
+option(PIPEC_BUILD_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(PIPEC_BUILD_TESTS "Build the tests" ON)
 option(PIPEC_FETCH_MISSING "Download and build libspng, FarmHash and protozero if missing" OFF)
 option(PIPEC_WERROR "Treat warnings as errors" OFF)
@@ -40,6 +41,9 @@ if(PIPEC_BUILD_COMPILER)
 endif()
 
 include(PipecInstall)
+if(PIPEC_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 add_subdirectory(examples)
 add_subdirectory(bench)
 
