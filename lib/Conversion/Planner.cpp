@@ -74,6 +74,18 @@ json::Value describeElement(Type type, int64_t &nextField) {
   return nextField++;
 }
 
+/// Says how an extern's flat parameters and results nest, where they do.
+void describeStructures(FunctionType signature, json::Object &entry) {
+  auto add = [&](StringRef key, TypeRange parts, Type whole) {
+    if (int64_t nextField = 0; llvm::any_of(parts, llvm::IsaPred<TupleType, RecordType>))
+      entry[key] = describeElement(whole, nextField);
+  };
+  add("parameter_structure", signature.getInputs(),
+      TupleType::get(signature.getContext(), signature.getInputs()));
+  for (Type result : signature.getResults())
+    add("result_structure", result, result);
+}
+
 json::Object describeKernel(const KernelSummary &kernel) {
   constexpr std::array kCostNames{"scalar", "tensor", "heavy", "blocking"};
   return json::Object{{"index", kernel.index},
@@ -165,6 +177,7 @@ private:
     auto add = [&](auto use, StringRef kind) {
       json::Object entry = describeSite(use, externs.size());
       entry["kind"] = kind;
+      describeStructures(use.getSignature(), entry);
       externs.push_back(std::move(entry));
     };
     pipeline.walk([&](Operation *op) {
