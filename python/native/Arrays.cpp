@@ -1,64 +1,89 @@
-// Reaches NumPy through nanobind and the buffer protocol, so that any version of it will do.
+// Reaches NumPy through the buffer protocol, so that any version of it will do.
 
 #include "Arrays.h"
 
 #include <algorithm>
+#include <array>
 
 namespace pipec::python {
 namespace {
 
-template <typename... Traits>
-nb::object toArray(const Tensor &numbers, void *data, nb::handle owner) {
-  ScalarType type = numbers.type() == ScalarType::BF16 ? ScalarType::U16 : numbers.type();
-  const auto *shape = reinterpret_cast<const size_t *>(numbers.shape().data());
-  // With no address, NumPy would allocate, and let go of the owner.
-  static int64_t nothing = 0;
-  return nb::ndarray<nb::numpy, Traits...>(data ? data : &nothing, numbers.rank(), shape, owner,
-                                           nullptr, toDlpackType(type))
-      .cast(nb::rv_policy::reference);
+/// In the order of ScalarType.
+constexpr std::array kDtypeNames = {"bool",    "uint8",   "uint16", "uint32",  "int8",
+                                    "int16",   "int32",   "int64",  "float16", "uint16",
+                                    "float32", "float64", "object"};
+
+/// Lasts as long as the process.
+struct Numpy {
+  nb::handle ndarray;
+  std::array<nb::handle, kDtypeNames.size()> dtypes;
+} numpy;
+
+/// The base of an array that lies in a batch.
+struct Memory {
+  Memory(Batch batch, std::span<const std::byte> bytes, bool isReadOnly)
+      : batch(std::move(batch)), bytes(bytes), isReadOnly(isReadOnly) {}
+  Memory(const Memory &) = delete;
+  ~Memory() {
+    batch.reset();
+    releaseDropped(); // It may have been the last to need a parameter.
+  }
+
+  std::optional<Batch> batch;
+  std::span<const std::byte> bytes;
+  bool isReadOnly;
+};
+
+int lendMemory(PyObject *self, Py_buffer *view, int flags) {
+  const Memory &memory = *nb::inst_ptr<Memory>(self);
+  return PyBuffer_FillInfo(view, self, const_cast<std::byte *>(memory.bytes.data()),
+                           std::ssize(memory.bytes), memory.isReadOnly, flags);
 }
 
-void dropBatch(void *batch) noexcept {
-  delete static_cast<Batch *>(batch);
-  releaseDropped(); // It may have been the last to need a parameter.
+/// Without `memory`, it has its own.
+nb::object makeArray(const Tensor &model, nb::handle memory = {}) {
+  nb::tuple shape = shapeOf(model);
+  nb::handle dtype = numpy.dtypes[static_cast<size_t>(model.type())];
+  return memory ? numpy.ndarray(shape, dtype, memory) : numpy.ndarray(shape, dtype);
 }
 
 nb::bytes toBytes(std::string_view text) { return nb::bytes(text.data(), text.size()); }
 
 } // namespace
 
-nb::dlpack::dtype toDlpackType(ScalarType type) {
-  using enum nb::dlpack::dtype_code;
-  std::string_view name = scalarName(type);
-  auto code = type == ScalarType::Bool   ? Bool
-              : type == ScalarType::BF16 ? Bfloat
-              : name.starts_with('f')    ? Float
-              : name.starts_with('u')    ? UInt
-                                         : Int;
-  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * scalarSize(type)), 1};
+void bindArrays(nb::module_ &module) {
+  nb::module_ library = nb::module_::import_("numpy");
+  numpy.ndarray = nb::object(library.attr("ndarray")).release();
+  for (size_t type = 0; type < kDtypeNames.size(); ++type)
+    numpy.dtypes[type] = library.attr("dtype")(kDtypeNames[type]).release();
+  static const PyType_Slot slots[] = {{Py_bf_getbuffer, reinterpret_cast<void *>(lendMemory)}, {}};
+  nb::class_<Memory> bound(module, "Memory", nb::type_slots(slots));
+}
+
+nb::tuple shapeOf(const Tensor &tensor) {
+  nb::list extents;
+  for (int64_t extent : tensor.shape())
+    extents.append(extent);
+  return nb::tuple(extents);
 }
 
 nb::object viewAsArray(const Batch &batch, const Tensor &field, bool isReadOnly) {
-  nb::capsule owner(new Batch(batch), dropBatch);
-  void *data = const_cast<void *>(field.data());
-  return isReadOnly ? toArray<nb::ro>(field, data, owner) : toArray<>(field, data, owner);
+  nb::object memory = nb::inst_alloc(nb::type<Memory>());
+  new (nb::inst_ptr<Memory>(memory)) Memory(batch, field.bytes(), isReadOnly);
+  nb::inst_mark_ready(memory);
+  return makeArray(field, memory);
 }
 
 nb::object copyToArray(const Tensor &numbers) {
-  std::span<const std::byte> bytes = numbers.bytes();
-  auto *copy = new std::byte[bytes.size()];
-  nb::capsule owner(copy, [](void *memory) noexcept { delete[] static_cast<std::byte *>(memory); });
-  std::ranges::copy(bytes, copy);
-  return toArray<>(numbers, copy, owner);
+  nb::object array = makeArray(numbers);
+  std::ranges::copy(numbers.bytes(), static_cast<std::byte *>(ArrayView(array).data));
+  return array;
 }
 
 nb::object copyStrings(const Tensor &strings) {
   if (strings.rank() == 0)
     return toBytes(strings.string());
-  nb::list shape;
-  for (int64_t extent : strings.shape())
-    shape.append(extent);
-  nb::object array = nb::module_::import_("numpy").attr("empty")(shape, "O");
+  nb::object array = makeArray(strings);
   auto **items = static_cast<PyObject **>(ArrayView(array).data);
   for (int64_t index = 0, count = strings.size(); index < count; ++index)
     Py_XSETREF(items[index], toBytes(strings.string(index)).release().ptr());

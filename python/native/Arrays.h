@@ -6,11 +6,11 @@
 #include "Interpreter.h"
 #include "pipec/Runtime/Batch.h"
 
-#include <nanobind/ndarray.h>
-
 namespace pipec::python {
 
-nb::dlpack::dtype toDlpackType(ScalarType type);
+void bindArrays(nb::module_ &module);
+
+nb::tuple shapeOf(const Tensor &tensor);
 
 /// A NumPy array over a field's numbers on the host, which keeps the batch. bf16 is given as u16.
 nb::object viewAsArray(const Batch &batch, const Tensor &field, bool isReadOnly);

@@ -4,6 +4,7 @@
 
 #include "Arrays.h"
 
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 
@@ -16,7 +17,7 @@ using Pair = std::pair<int, int>;
 
 constexpr uint64_t kReadOnlyFlag = 1, kCopiedFlag = 2;
 constexpr intptr_t kNoSynchronisation = -1, kLegacyStream = 1;
-/// DLPack's own, which JAX insists on in part.
+/// What DLPack asks for.
 constexpr std::align_val_t kAlignment{256};
 
 /// DLManagedTensor.
@@ -38,6 +39,17 @@ struct Versioned {
   uint64_t flags = 0;
   nb::dlpack::dltensor tensor;
 };
+
+nb::dlpack::dtype toDlpackType(ScalarType type) {
+  using enum nb::dlpack::dtype_code;
+  std::string_view name = scalarName(type);
+  auto code = type == ScalarType::Bool   ? Bool
+              : type == ScalarType::BF16 ? Bfloat
+              : name.starts_with('f')    ? Float
+              : name.starts_with('u')    ? UInt
+                                         : Int;
+  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * scalarSize(type)), 1};
+}
 
 Pair deviceOf(const Field &field) {
   std::optional<int> ordinal = field.batch.device();
@@ -115,14 +127,6 @@ nb::object exportField(Field field, std::optional<intptr_t> stream, std::optiona
                      : makeCapsule<Unversioned>(field, copies);
 }
 
-nb::tuple shapeOf(const Field &field) {
-  nb::list extents;
-  Tensor value = field.tensor();
-  for (int64_t extent : value.shape())
-    extents.append(extent);
-  return nb::tuple(extents);
-}
-
 nb::str dtypeOf(const Field &field) { return decode(scalarName(field.tensor().type())); }
 
 } // namespace
@@ -133,7 +137,7 @@ void bindTensor(nb::module_ &module) {
   using namespace nb::literals;
   nb::class_<Field>(module, "Tensor",
                     "A field of an output, on the host or a GPU, for any library's from_dlpack.")
-      .def_prop_ro("shape", shapeOf)
+      .def_prop_ro("shape", [](const Field &field) { return shapeOf(field.tensor()); })
       .def_prop_ro("dtype", dtypeOf, "The scalar type as the language spells it.")
       .def_prop_ro(
           "device", [](const Field &field) { return field.batch.device(); },
@@ -144,7 +148,7 @@ void bindTensor(nb::module_ &module) {
       .def("__dlpack__", exportField, nb::kw_only(), "stream"_a = nb::none(),
            "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
       .def("__repr__", [](const Field &field) {
-        return nb::str("<pipec.Tensor {}{}>").format(dtypeOf(field), nb::list(shapeOf(field)));
+        return nb::str("<pipec.Tensor {}{}>").format(dtypeOf(field), nb::list(shapeOf(field.tensor())));
       });
 }
 

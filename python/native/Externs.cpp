@@ -81,7 +81,7 @@ void addResults(PipecExternCall *call, nb::handle results) {
     addResult(call, static_cast<PipecType>(call->resultTypes[index].type), results[index]);
 }
 
-nb::object invoke(nb::handle adapter, const char *method, const std::vector<nb::object> &values) {
+nb::object callMethod(nb::handle adapter, const char *method, const std::vector<nb::object> &values) {
   std::vector<PyObject *> arguments;
   arguments.reserve(values.size());
   for (const nb::object &value : values)
@@ -113,7 +113,7 @@ PipecStatus withAdapter(const Definition &definition, Body body) {
   try {
     return body(adapter);
   } catch (const nb::python_error &error) {
-    nb::object ticket = invoke(adapter, "keep", {nb::borrow(error.value())});
+    nb::object ticket = callMethod(adapter, "keep", {nb::borrow(error.value())});
     std::string message = toString(ticket.attr("message"));
     throw ExternFailure(message, share(std::move(ticket)));
   }
@@ -121,7 +121,7 @@ PipecStatus withAdapter(const Definition &definition, Body body) {
 
 PipecStatus callFunction(void *user, PipecExternCall *call) {
   return withAdapter(*static_cast<Definition *>(user), [&](nb::handle adapter) {
-    addResults(call, invoke(adapter, "call", argumentsOf(call)));
+    addResults(call, callMethod(adapter, "call", argumentsOf(call)));
     return PIPEC_OK;
   });
 }
@@ -129,7 +129,7 @@ PipecStatus callFunction(void *user, PipecExternCall *call) {
 PipecStatus openSource(void *user, PipecExternCall *call, void **instance) {
   const auto &definition = *static_cast<Definition *>(user);
   return withAdapter(definition, [&](nb::handle adapter) {
-    auto number = nb::cast<int64_t>(invoke(adapter, "open", argumentsOf(call)));
+    auto number = nb::cast<int64_t>(callMethod(adapter, "open", argumentsOf(call)));
     *instance = new Instance{definition, number};
     return PIPEC_OK;
   });
@@ -138,7 +138,7 @@ PipecStatus openSource(void *user, PipecExternCall *call, void **instance) {
 PipecStatus readNext(void *opened, PipecExternCall *call) {
   const auto &instance = *static_cast<Instance *>(opened);
   return withAdapter(instance.definition, [&](nb::handle adapter) {
-    nb::object results = invoke(adapter, "next", {nb::int_(instance.number)});
+    nb::object results = callMethod(adapter, "next", {nb::int_(instance.number)});
     if (results.is_none())
       return PIPEC_END;
     addResults(call, results);
@@ -149,7 +149,7 @@ PipecStatus readNext(void *opened, PipecExternCall *call) {
 PipecStatus readLength(void *opened, PipecExternCall *, int64_t *length) {
   const auto &instance = *static_cast<Instance *>(opened);
   return withAdapter(instance.definition, [&](nb::handle adapter) {
-    *length = nb::cast<int64_t>(invoke(adapter, "length", {nb::int_(instance.number)}));
+    *length = nb::cast<int64_t>(callMethod(adapter, "length", {nb::int_(instance.number)}));
     return PIPEC_OK;
   });
 }
@@ -157,7 +157,7 @@ PipecStatus readLength(void *opened, PipecExternCall *, int64_t *length) {
 PipecStatus readAt(void *opened, PipecExternCall *call, int64_t index) {
   const auto &instance = *static_cast<Instance *>(opened);
   return withAdapter(instance.definition, [&](nb::handle adapter) {
-    addResults(call, invoke(adapter, "get", {nb::int_(instance.number), nb::int_(index)}));
+    addResults(call, callMethod(adapter, "get", {nb::int_(instance.number), nb::int_(index)}));
     return PIPEC_OK;
   });
 }
@@ -165,7 +165,7 @@ PipecStatus readAt(void *opened, PipecExternCall *call, int64_t index) {
 void closeSource(void *opened) {
   std::unique_ptr<Instance> instance(static_cast<Instance *>(opened));
   withAdapter(instance->definition, [&](nb::handle adapter) {
-    invoke(adapter, "close", {nb::int_(instance->number)});
+    callMethod(adapter, "close", {nb::int_(instance->number)});
     return PIPEC_OK;
   });
 }

@@ -93,6 +93,7 @@ Reference share(nb::object object) {
 void releaseDropped() {
   if (!dropped.load(std::memory_order_relaxed))
     return;
+  nb::error_scope keepsPendingError;
   for (Dropped *list = dropped.exchange(nullptr); list;) {
     std::unique_ptr<Dropped> entry(std::exchange(list, list->next));
     orSleepForGood([&] { Py_DECREF(entry->object); });

@@ -1,5 +1,6 @@
 // The extension pipec._native. Its types are in pipec/_native.pyi.
 
+#include "Arrays.h"
 #include "Dlpack.h"
 #include "Externs.h"
 #include "Session.h"
@@ -133,6 +134,7 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(translate);
   module.attr("__version__") = PIPEC_VERSION;
   module.def("leave_interpreter", leaveInterpreter);
+  bindArrays(module);
   bindTensor(module);
   bindArtifact(module);
   bindSession(module);

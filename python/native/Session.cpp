@@ -104,7 +104,6 @@ Session::~Session() {
     Outside outside;
     shared = nullptr;
   }
-  nb::error_scope keepsPendingError;
   releaseDropped();
 }
 

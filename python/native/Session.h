@@ -4,7 +4,7 @@
 #define PIPEC_PYTHON_SESSION_H
 
 #include "Outputs.h"
-#include "Plan.h"
+#include "PlannedArtifact.h"
 #include "pipec/Runtime/Loader.h"
 
 namespace pipec::python {

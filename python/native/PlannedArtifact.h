@@ -1,7 +1,7 @@
 // An artifact together with the text of its plan.
 
-#ifndef PIPEC_PYTHON_PLAN_H
-#define PIPEC_PYTHON_PLAN_H
+#ifndef PIPEC_PYTHON_PLANNED_ARTIFACT_H
+#define PIPEC_PYTHON_PLANNED_ARTIFACT_H
 
 #include "pipec/Runtime/Artifact.h"
 
@@ -17,4 +17,4 @@ struct PlannedArtifact {
 
 } // namespace pipec::python
 
-#endif // PIPEC_PYTHON_PLAN_H
+#endif // PIPEC_PYTHON_PLANNED_ARTIFACT_H

@@ -1,6 +1,6 @@
 // Reads the plan from the library that the runtime has loaded and checked.
 
-#include "Plan.h"
+#include "PlannedArtifact.h"
 
 #include "pipec/Abi.h"
 #include "pipec/Runtime/Error.h"
