@@ -191,11 +191,13 @@ Value *FloatBuilder::narrow(Value *x, Type *target) {
   Value *rounded =
       shiftToEven(plus(bits, -(int64_t{rebias} << given)), integer(bits, given - kept));
   Value *result = smaller(rounded, integer(bits, infinity));
-  // The last place of this number is that of the target's subnormals, so a sum with it rounds.
-  Value *anchor = real(x, std::ldexp(1, leastNormal - kept + given));
-  Value *subnormal = CreateSub(bitsOf(CreateFAdd(size, anchor)), bitsOf(anchor));
-  result =
-      CreateSelect(CreateFCmpOLT(size, real(x, std::ldexp(1, leastNormal))), subnormal, result);
+  if (rebias != 0) {
+    // The last place of this number is that of the target's subnormals, so a sum with it rounds.
+    Value *anchor = real(x, std::ldexp(1, leastNormal - kept + given));
+    Value *subnormal = CreateSub(bitsOf(CreateFAdd(size, anchor)), bitsOf(anchor));
+    Value *isSubnormal = CreateFCmpOLT(size, real(x, std::ldexp(1, leastNormal)));
+    result = CreateSelect(isSubnormal, subnormal, result);
+  }
   Value *payload = CreateAnd(CreateLShr(bits, given - kept), (1 << kept) - 1);
   result = CreateSelect(CreateFCmpUNO(x, x), CreateOr(payload, infinity | 1 << (kept - 1)), result);
   Value *sign = CreateShl(CreateZExt(CreateIsNeg(bitsOf(x)), getInt16Ty()), 15);

@@ -84,6 +84,19 @@ def test_the_lowest_level_agrees_with_numpy(pipec, dtype):
     assert_array_equal(np.concatenate(batches, axis=1).reshape(5, -1), expected)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_cast_to_bf16_picks_the_nearest_or_the_even(pipec, dtype):
+    # Each finite bf16 that is positive, the tie above it, and that tie's two neighbours.
+    codes = np.arange(0x7F80, dtype=np.uint32)
+    below, above, ties = (
+        ((codes << 16) + offset).view(np.float32).astype(dtype) for offset in (0, 0x10000, 0x8000)
+    )
+    x = np.concatenate([below, np.nextafter(ties, 0), ties, np.nextafter(ties, np.inf)])
+    expected = np.concatenate([below, below, np.where(codes % 2, above, below), above])
+    batches = pipec.outputs(program_on(pipec, np.stack([x] * 3), "bf16(-x)"), "--cpu", "x86-64")
+    assert_array_equal(np.concatenate(batches).ravel(), -expected)
+
+
 def test_tiled_products_and_photos_are_the_same_at_every_level(pipec, photos):
     program = pipec.main(
         """image_folder(root).map(photo => {

@@ -18,7 +18,9 @@ def configure(folder, *options, status=0):
 
 def test_all_that_is_missing_is_named_with_its_command(tmp_path):
     bare = [f"-DCMAKE_FIND_ROOT_PATH={tmp_path}"]
-    bare += [f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("INCLUDE", "LIBRARY", "PACKAGE")]
+    bare += [
+        f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("INCLUDE", "LIBRARY", "PACKAGE")
+    ]
     text = configure(tmp_path / "build", *bare, status=1)
     assert text.count("CMake Error") == 1
     assert re.search("not found: oneTBB, .*libspng, .*MLIR 22", text)
