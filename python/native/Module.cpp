@@ -45,7 +45,7 @@ void raise(const Error &error) {
   nb::object cause = findCause(error);
   nb::object type = nb::module_::import_("pipec._errors")
                         .attr(cause.is_none() ? className(error.kind()) : "ExternError");
-  nb::object raised = type(decode(error.what()));
+  nb::object raised = type(decode(error.location().empty() ? error.message() : error.what()));
   raised.attr("location") = decode(error.location());
   if (!cause.is_none())
     raised.attr("__cause__") = cause;
@@ -75,7 +75,7 @@ nb::list toList(const Items &items, Convert convert) {
 }
 
 void bindArtifact(nb::module_ &module) {
-  nb::class_<PlannedArtifact>(module, "Artifact")
+  nb::class_<PlannedArtifact>(module, "Artifact", nb::is_weak_referenceable())
       .def("__init__",
            [](PlannedArtifact *self, const nb::bytes &path) {
              new (self) PlannedArtifact(toString(path));

@@ -1,9 +1,10 @@
 """Compiled input pipelines for training.
 
-loader = pipec.load("train.pipe", params={"root": "photos"}, output="torch")
-for epoch in range(90):
-    for batch in loader:
-        ...
+Example:
+    loader = pipec.load("train.pipe", params={"root": "photos"}, output="torch")
+    for epoch in range(90):
+        for batch in loader:
+            ...
 """
 
 from ._compiler import build

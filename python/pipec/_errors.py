@@ -74,4 +74,4 @@ def warn(message: str) -> None:
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_globals.get("__package__") == __package__:
         level, frame = level + 1, frame.f_back
-    warnings.warn(message, PipelineWarning, stacklevel=level)
+    warnings.warn(message.removeprefix("warning: "), PipelineWarning, stacklevel=level)

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Literal
 
 from . import _native
+from ._artifacts import open_artifact
 from ._compiler import PathLike, build
-from ._errors import UsageError
+from ._errors import UsageError, warn
 from ._externs import adapt
 from ._loader import Loader
 from ._options import Device, Size, is_host, parse_device, parse_size
@@ -23,7 +25,7 @@ def load(
     seed: int = 0,
     output: Output = "numpy",
     externs: Mapping[str, object] | None = None,
-    plugins: Iterable[PathLike] = (),
+    plugins: PathLike | Iterable[PathLike] = (),
     source: str | None = None,
     source_name: PathLike = "<source>",
     opt_level: Literal[0, 2] = 2,
@@ -115,22 +117,27 @@ def load(
     path = build(
         program, source=source, source_name=source_name, opt_level=opt_level, auto_cache=auto_cache
     )
-    artifact = _native.Artifact(os.fsencode(path))
+    artifact = open_artifact(path, is_cached=program is None or path != Path(program))
     plan = find_pipeline(artifact.plan, _choose_pipeline(artifact.pipelines, pipeline))
 
     declared = {entry["name"]: Type.parse(entry["type"]) for entry in plan.get("parameters", [])}
     adapters = adapt(externs or {}, plan.get("externs", []))
+    if isinstance(plugins, str | os.PathLike):
+        plugins = [plugins]
     session = _native.Session(
         artifact,
         plan["name"],
         {name: to_parameter(name, it, declared.get(name)) for name, it in (params or {}).items()},
         options,
         adapters,
-        [os.fsencode(it) for it in ([plugins] if isinstance(plugins, str) else plugins)],
+        [os.fsencode(it) for it in plugins],
     )
     on_device = session.device is not None
     if on_device and is_host(device) and output != "numpy":
         raise UsageError("device is the CPU, but the pipeline has to_device() and there is a GPU")
+    has_transfer = any(stage["op"] == "to_device" for stage in plan["stages"])
+    if device is not None and not is_host(device) and not has_transfer:
+        warn(f"the outputs stay on the host, since '{plan['name']}' has no to_device()")
     fields = zip(session.fields, private_fields(plan["stages"]), strict=True)
     session.deliver_as(
         [
@@ -138,7 +145,7 @@ def load(
             for (name, it), own in fields
         ]
     )
-    loader = Loader(session, adapters, on_skip)
+    loader = Loader(artifact, session, adapters, on_skip)
     loader._report()
     return loader
 

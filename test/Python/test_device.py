@@ -9,8 +9,8 @@ import pipec
 VIOLATION = 70  # The status with which the test driver ends a process.
 
 PROGRAM = """
-pipeline main() {
-  range(40).map(i => {id: i, pixels: fill([100, 300], u8(i)), name: "text"}).batch(2).to_device()
+pipeline main(ids: i64[?], pixels: u8[?, 100, 300], names: string[?]) {
+  from_slices({id: ids, pixels: pixels, name: names}).batch(2).to_device()
 }
 """
 START = """
@@ -19,7 +19,10 @@ START = """
     import pipec
 
     def load(**options):
-        return pipec.load(sys.argv[1], memory="3M", **options)
+        ids = np.arange(40)
+        pixels = np.broadcast_to(ids[:, None, None], (40, 100, 300))
+        params = {"ids": ids, "pixels": pixels, "names": ["text"] * 40}
+        return pipec.load(sys.argv[1], params=params, memory="3M", **options)
 """
 # A trainer that queues a read of each batch on a stream of its own, and waits only at the end.
 TRAINER = """

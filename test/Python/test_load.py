@@ -267,6 +267,24 @@ def test_a_state_has_a_shared_key_only_if_any_rank_can_use_it(artifact):
         second.load_state_dict(first.state_dict())
 
 
+@pytest.mark.filterwarnings("ignore:torch.distributed is")
+def test_a_loader_is_stateful_for_torch(artifact, tmp_path):
+    checkpoint = pytest.importorskip("torch.distributed.checkpoint")
+    loader = pipec.load(artifact, "dealt", rank=1, world=2)
+    seen = values([next(iter(loader)), next(iter(pipec.load(artifact, "dealt", world=2)))])
+    checkpoint.save({"loader": loader}, checkpoint_id=tmp_path)
+    for rank in range(5):
+        resumed = pipec.load(artifact, "dealt", rank=rank, world=5)
+        checkpoint.load({"loader": resumed}, checkpoint_id=tmp_path)
+        seen += values(resumed)
+    assert sorted(np.concatenate(seen)) == list(range(24))
+
+
+def test_a_device_without_a_transfer_is_pointed_out(artifact):
+    with pytest.warns(pipec.PipelineWarning, match=r"'count' has no to_device\(\)"):
+        pipec.load(artifact, "count", device="cuda:0")
+
+
 def test_a_foreign_state_is_refused(artifact):
     loader = pipec.load(artifact, "count")
     for state, message in [

@@ -167,6 +167,15 @@ def test_resources_level_off(run_script, artifact, pipeline, repeated):
     assert run_script(LEVELLING, artifact, pipeline, repeated).stderr == ""
 
 
+def test_loading_a_program_under_its_last_batch_holds_no_descriptor():
+    kept = next(iter(pipec.load(PROGRAM, "native")))
+    before = len(os.listdir("/proc/self/fd"))
+    for _ in range(5):
+        kept = next(iter(pipec.load(PROGRAM, "native")))
+    assert len(os.listdir("/proc/self/fd")) <= before
+    assert kept.shape == (8, 64, 64)
+
+
 @pytest.mark.parametrize("pipeline", ["native", "called"])
 def test_the_child_of_a_fork_gets_an_error_and_exits(run_script, artifact, pipeline):
     script = """
@@ -193,13 +202,16 @@ def test_the_child_of_a_fork_gets_an_error_and_exits(run_script, artifact, pipel
                 elif action == "close":
                     loader.close()
                 elif action == "load":
-                    assert next(iter(pipec.load(*sys.argv[1:], externs=externs))).sum() == total
+                    try:
+                        pipec.load(*sys.argv[1:], externs=externs)
+                    except pipec.UsageError as error:
+                        print("spawn" in str(error))
                 sys.exit()
             assert os.wait()[1] == 0, action
         next(outputs)
     """
     result = run_script(script, artifact, pipeline)
-    assert result.stdout == "a loader cannot be used in the child of a fork\n" * 4
+    assert result.stdout == "a loader cannot be used in the child of a fork\n" * 4 + "True\n"
     assert result.stderr == ""
 
 
