@@ -11,6 +11,7 @@
 #include <atomic>
 #include <cerrno>
 #include <chrono>
+#include <climits>
 #include <cstring>
 #include <mutex>
 #include <string>
@@ -20,10 +21,15 @@ namespace {
 
 constexpr std::string_view kEraseLine = "\r\x1b[K";
 constexpr std::chrono::milliseconds kStalledReader(200);
+constexpr size_t kQueueBytes = 64 << 10;
+constexpr std::chrono::milliseconds kQueuePatience(20);
 
 std::atomic<bool> frozen = false;
 std::timed_mutex outputMutex;
 std::timed_mutex messageMutex;
+// Guarded by outputMutex.
+std::string queued;
+std::chrono::steady_clock::time_point queueDeadline;
 bool statusIsShown = false; // Guarded by messageMutex.
 
 std::unique_lock<std::timed_mutex> lockUnlessFrozen(std::timed_mutex &mutex) {
@@ -53,10 +59,7 @@ void replaceStatus(std::string_view text) {
   statusIsShown = false;
 }
 
-} // namespace
-
-void writeOutput(std::string_view text) {
-  auto lock = lockUnlessFrozen(outputMutex);
+void writeOrThrow(std::string_view text) {
   int error = writeAll(STDOUT_FILENO, text);
   if (error == EPIPE)
     throw OutputClosed();
@@ -64,6 +67,50 @@ void writeOutput(std::string_view text) {
     throw Error(ErrorKind::Data,
                 std::string("cannot write to the standard output: ") + std::strerror(error));
 }
+
+/// With the lock held.
+void writeQueued() {
+  std::string lines;
+  lines.swap(queued); // So that nothing is written twice after a failure.
+  writeOrThrow(lines);
+  lines.clear();
+  lines.swap(queued);
+  queueDeadline = std::chrono::steady_clock::now() + kQueuePatience;
+}
+
+/// A pipe that has room takes PIPE_BUF bytes without blocking.
+void writeWhileItIsRead(std::string_view text) {
+  pollfd writable = {.fd = STDOUT_FILENO, .events = POLLOUT};
+  while (!text.empty() && poll(&writable, 1, kStalledReader.count()) > 0) {
+    std::string_view piece = text.substr(0, PIPE_BUF);
+    if (size_t lineEnd = piece.rfind('\n'); lineEnd != std::string_view::npos)
+      piece = piece.substr(0, lineEnd + 1);
+    if (writeAll(STDOUT_FILENO, piece) != 0)
+      return;
+    text.remove_prefix(piece.size());
+  }
+}
+
+} // namespace
+
+void writeOutput(std::string_view text) {
+  auto lock = lockUnlessFrozen(outputMutex);
+  writeQueued();
+  writeOrThrow(text);
+}
+
+void queueOutput(std::string_view lines) {
+  auto lock = lockUnlessFrozen(outputMutex);
+  if (lines.size() >= kQueueBytes) {
+    writeQueued();
+    return writeOrThrow(lines);
+  }
+  queued += lines;
+  if (queued.size() >= kQueueBytes || std::chrono::steady_clock::now() >= queueDeadline)
+    writeQueued();
+}
+
+void flushOutput() { writeOutput({}); }
 
 void writeMessage(std::string_view line) {
   auto lock = lockUnlessFrozen(messageMutex);
@@ -84,11 +131,12 @@ void showStatus(std::string_view line) {
   statusIsShown = !line.empty();
 }
 
-void freezeConsole() {
+void freezeConsole(std::string_view lastMessage) {
   frozen = true;
-  (void)outputMutex.try_lock_for(kStalledReader);
+  if (outputMutex.try_lock_for(kStalledReader))
+    writeWhileItIsRead(queued);
   if (messageMutex.try_lock_for(kStalledReader))
-    replaceStatus("");
+    replaceStatus(lastMessage.empty() ? "" : std::string(lastMessage) + '\n');
 }
 
 } // namespace pipec::cli

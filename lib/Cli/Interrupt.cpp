@@ -38,6 +38,14 @@ void removeFolder(const fs::path &folder) {
 
 } // namespace
 
+void exitAtOnce(int status, std::string_view message) {
+  freezeConsole(message);
+  std::lock_guard lock(liveFolders().mutex);
+  for (const fs::path &folder : liveFolders().paths)
+    removeFolder(folder);
+  _exit(status);
+}
+
 void exitOnInterrupt() {
   sigset_t signals;
   sigemptyset(&signals);
@@ -46,15 +54,17 @@ void exitOnInterrupt() {
   // Every later thread inherits the mask, so only the one below gets the signals. Unlike a handler
   // it may take locks, and unlike the main thread it is never inside the compiler or a long kernel.
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::thread([signals] {
+  auto listen = [signals] {
     int signal = SIGINT;
     sigwait(&signals, &signal);
-    freezeConsole();
-    std::lock_guard lock(liveFolders().mutex);
-    for (const fs::path &folder : liveFolders().paths)
-      removeFolder(folder);
-    _exit(128 + signal);
-  }).detach();
+    exitAtOnce(128 + signal);
+  };
+  try {
+    std::thread(listen).detach();
+  } catch (const std::exception &) {
+    // With no thread to spare, the signals end the process in their usual way.
+    pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+  }
 }
 
 StagingFolder::StagingFolder(const fs::path &parent) {

@@ -4,6 +4,7 @@
 
 #include "pipec/Cli/Console.h"
 #include "pipec/Cli/Digest.h"
+#include "pipec/Cli/Interrupt.h"
 #include "pipec/Cli/Json.h"
 #include "pipec/Cli/Progress.h"
 #include "pipec/Cli/Report.h"
@@ -28,37 +29,13 @@ double secondsBetween(Clock::time_point from, Clock::time_point to) {
   return std::chrono::duration<double>(to - from).count();
 }
 
-/// Writes outputs as whole lines: in blocks when they come fast, and at once when they come slowly.
-class Printer {
-public:
-  void print(const Batch &batch) {
-    appendJson(pending, batch);
-    pending += '\n';
-    if (pending.size() >= kBlockBytes || Clock::now() >= deadline)
-      flush();
-  }
-
-  void flush() {
-    std::string lines;
-    lines.swap(pending); // So that nothing is written twice after a failure.
-    writeOutput(lines);
-    lines.clear();
-    lines.swap(pending);
-    deadline = Clock::now() + kPatience;
-  }
-
-private:
-  static constexpr size_t kBlockBytes = 64 << 10;
-  static constexpr std::chrono::milliseconds kPatience{20};
-
-  std::string pending;
-  Clock::time_point deadline;
-};
-
 LoaderOptions loaderOptions(const RunOptions &options) {
   LoaderOptions result = options.loader;
   result.epochs = options.epochs;
   result.onWarning = [](const std::string &warning) { writeMessage(warning); };
+  result.onStuck = [](const Error &error) { exitAtOnce(1, error.what()); };
+  // The process is about to end, so what is left running can do no harm.
+  result.closeTimeout = 3;
   if (options.skipList)
     result.onSkip = [list = std::make_shared<SkipList>(*options.skipList)](
                         const std::string &error) { list->add(error); };
@@ -84,6 +61,7 @@ public:
 private:
   std::optional<int64_t> totalOutputs() const;
   Clock::time_point runEpoch();
+  void print(const Batch &batch);
   void saveAfterFault();
 
   const RunOptions &options;
@@ -91,7 +69,7 @@ private:
   double startCpuSeconds = processCpuSeconds();
   Loader loader;
   int64_t remaining;
-  Printer printer;
+  std::string line;
   Digest digest;
   RunReport report;
 };
@@ -123,13 +101,20 @@ Clock::time_point Runner::runEpoch() {
     if (batch->device() && (options.print || options.digest))
       batch = batch->toHost();
     if (options.print)
-      printer.print(*batch);
+      print(*batch);
     if (options.digest)
       digest.add(*batch);
     if (options.stepTime.count() > 0)
       std::this_thread::sleep_for(options.stepTime);
   }
   return lastDelivery ? *lastDelivery : Clock::now();
+}
+
+void Runner::print(const Batch &batch) {
+  line.clear();
+  appendJson(line, batch);
+  line += '\n';
+  queueOutput(line);
 }
 
 /// The fault is the news, so a failure to save is only a warning.
@@ -155,12 +140,14 @@ RunReport Runner::run() {
         report.epochSeconds.push_back(secondsBetween(epochStart, epochEnd));
       epochStart = epochEnd;
     }
-  } catch (const Error &) {
-    printer.flush();
+  } catch (const OutputClosed &) {
+    throw;
+  } catch (const std::exception &) {
+    flushOutput();
     saveAfterFault();
     throw;
   }
-  printer.flush();
+  flushOutput();
   if (options.saveState)
     saveStateFile(*options.saveState, loader);
 

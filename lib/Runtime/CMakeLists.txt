@@ -169,6 +169,13 @@ target_sources(pipec_rt_objects PRIVATE
 set_source_files_properties(C/Program.cpp PROPERTIES
   COMPILE_DEFINITIONS PIPEC_RELEASE="${PROJECT_VERSION}")
 
+# Stalls, and limits on threads.
+target_sources(pipec_rt_objects PRIVATE
+  Core/Activity.cpp
+  Core/Threads.cpp
+  Core/Watchdog.cpp
+)
+
 # Delivery to a GPU.
 target_sources(pipec_rt_objects PRIVATE
   Cuda/Device.cpp

@@ -64,6 +64,12 @@ public:
          [=, &target](const std::string &value) { target = parseSize(name, value); });
   }
 
+  void seconds(const std::string &name, double &target, const std::string &help) {
+    text(name, "TIME", help, [=, &target](const std::string &value) {
+      target = std::chrono::duration<double>(parseDuration(name, value)).count();
+    });
+  }
+
   template <typename Target, typename Choice>
   void choice(const std::string &name, const std::string &placeholder, Target &target,
               const std::vector<std::pair<std::string, Choice>> &choices, const std::string &help) {
@@ -179,11 +185,12 @@ void addRunOptions(CLI::App &command, RunOptions &options, bool shown) {
   limits.size("--max-line", loader.maxLineBytes, "Refuse a longer line or row (default: 256M)");
   limits.count("--max-nesting", loader.maxNesting, 1, kMaxCount,
                fmt::format("Refuse JSON that is nested deeper (default: {})", loader.maxNesting));
-  limits.text("--remote-timeout", "TIME", "Retry a remote read that stalls so long (default: 60s)",
-              [&](const std::string &time) {
-                loader.remoteTimeout =
-                    std::chrono::duration<double>(parseDuration("--remote-timeout", time)).count();
-              });
+  limits.seconds("--remote-timeout", loader.remoteTimeout,
+                 "Retry a remote read that stalls so long (default: 60s)");
+  limits.seconds("--stall-warning", loader.stallWarning,
+                 "Warn when nothing has advanced for so long (default: 60s; 0s for never)");
+  limits.seconds("--stall-timeout", loader.stallTimeout,
+                 "Fail when nothing has advanced for so long (default: 1800s; 0s for never)");
 }
 
 /// Says what was not understood, and what would have been.

@@ -14,6 +14,11 @@ struct OutputClosed : std::exception {};
 /// Writes all of `text` to stdout, unbuffered. Throws OutputClosed, or Error on any other failure.
 void writeOutput(std::string_view text);
 
+/// The same for lines, which go out in blocks when they come fast, and at once when they come
+/// slowly.
+void queueOutput(std::string_view lines);
+void flushOutput();
+
 /// Writes a line to stderr, in place of the status line.
 void writeMessage(std::string_view line);
 
@@ -23,9 +28,9 @@ void warn(std::string_view message);
 /// Replaces the status line of a terminal. An empty one erases it.
 void showStatus(std::string_view line);
 
-/// For a process about to exit: lets writes in progress end, unless their reader has stalled,
-/// erases the status line and blocks all later writes.
-void freezeConsole();
+/// For a process about to exit: ends the writes that are in progress or queued, unless their reader
+/// has stalled, puts `lastMessage` in place of the status line and blocks all later writes.
+void freezeConsole(std::string_view lastMessage = {});
 
 } // namespace pipec::cli
 

@@ -11,6 +11,9 @@ namespace pipec::cli {
 /// Call it before any thread starts.
 void exitOnInterrupt();
 
+/// Ends the command as a signal would, from any thread and whatever the others are stuck in.
+[[noreturn]] void exitAtOnce(int status, std::string_view message = {});
+
 /// A private folder in which a file is made before it is renamed into place. It is removed with
 /// its contents on destruction or interruption.
 class StagingFolder {

@@ -13,9 +13,9 @@ enum class ErrorKind {
   Usage,     ///< A wrong call, such as an unknown or ill-typed parameter. Exit status 2.
   Data,      ///< Faulty data, program or artifact. Exit status 1.
   Cancelled, ///< Loader::cancel was called.
-  Memory,    ///< Something does not fit its budget, or the system's memory. Exit status 1.
+  Memory,    ///< A budget, or the system's memory, threads or descriptors, ran out. Exit status 1.
   Device,    ///< A GPU or its driver has failed, or is required and missing. Exit status 1.
-  Transport, ///< Remote storage failed, refused or changed. Exit status 1.
+  Transport, ///< Storage failed, refused or changed. Exit status 1.
 };
 
 /// `what()` is a whole diagnostic: "file:line:column: error: message", or "error: message" where

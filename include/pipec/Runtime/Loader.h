@@ -5,6 +5,7 @@
 
 #include "pipec/Runtime/Artifact.h"
 #include "pipec/Runtime/Batch.h"
+#include "pipec/Runtime/Error.h"
 #include "pipec/Runtime/Externs.h"
 #include "pipec/Runtime/Value.h"
 
@@ -66,10 +67,17 @@ struct LoaderOptions {
   /// output of an epoch, from number `part` on. Its states are those of the whole run.
   int part = 0;
   int parts = 1;
-  /// Seconds of waiting for one output after which a warning says what is stuck; 0 for never.
+  /// Seconds in which the consumer waits and nothing makes progress, after which a warning says
+  /// what is stuck; 0 for never.
   double stallWarning = 60;
-  /// Seconds after which that is an error; 0 for never.
+  /// Seconds after which that is an error, which stops the loader for good; 0 for never.
   double stallTimeout = 1800;
+  /// Gets that error, on another thread, where it cannot be thrown since the consumer's own thread
+  /// is stuck: in the constructor, or in `next` at -O0. By default it is a warning.
+  std::function<void(const Error &)> onStuck;
+  /// Seconds for which the destructor waits for a callback, a read or a kernel; 0 for no limit. It
+  /// then warns, and leaves the loader's memory to be freed if that ever returns.
+  double closeTimeout = 10;
 };
 
 /// Totals since the Loader was made. They include work that was done ahead.

@@ -6,6 +6,7 @@
 #include "Api/Resumer.h"
 #include "Core/Machine.h"
 #include "Core/Messages.h"
+#include "Core/Watchdog.h"
 #include "Cuda/Lease.h"
 #include "Stages/Builder.h"
 #include "Stages/Part.h"
@@ -36,6 +37,19 @@ bool mayPointIntoLoader(const PipelinePlan &plan) {
   return stage->name != "batch";
 }
 
+/// Opening reads files and calls externs, so it may stall too.
+StagePtr openWatched(Scope &scope, Demand demand = {}) {
+  Context &context = scope.context;
+  Watchdog::Wait wait(*context.watchdog);
+  Activity activity(context, nullptr);
+  try {
+    return openPipeline(scope, demand);
+  } catch (...) {
+    context.scheduler.throwIfCancelled();
+    throw currentError();
+  }
+}
+
 } // namespace
 
 class Loader::Impl {
@@ -43,7 +57,7 @@ public:
   Impl(const std::shared_ptr<const Program> &program, const PipelinePlan &plan,
        LoaderOptions options)
       : format(std::make_shared<OutputFormat>(OutputFormat{program, &plan.info})),
-        context(plan, std::move(options)), scope(context), root(openPipeline(scope)),
+        context(plan, std::move(options)), scope(context), root(openWatched(scope)),
         hasOwnThread(plan.stages.back().name == "prefetch") {
     for (const ColumnSpec &field : root->schema().fields())
       format->types.push_back(field.type);
@@ -55,6 +69,18 @@ public:
   ~Impl() {
     context.scheduler.cancel();
     context.scheduler.drain();
+  }
+
+  /// Stops the work, and says whether it has ended. If not, a thread frees the loader when it does.
+  bool stopOrLeave() noexcept {
+    context.scheduler.cancel();
+    if (context.watchdog->awaitQuiet())
+      return true;
+    context.silence();
+    context.watchdog->stop();
+    context.pool->close();
+    freeLater();
+    return false;
   }
 
   bool isInForkedChild() const { return forkDepth() != createdAtDepth; }
@@ -69,8 +95,11 @@ public:
     hasStarted = true;
     isResuming = false;
     context.scheduler.throwIfCancelled();
-    while (mustPull())
+    while (mustPull()) {
       pull();
+      // Whatever else went wrong then follows from the stop.
+      context.scheduler.throwIfCancelled();
+    }
     if (!failure)
       failure = current ? current->chunk->failure(row) : breakage;
     if (failure)
@@ -103,12 +132,10 @@ public:
         std::chrono::steady_clock::now() + std::chrono::duration_cast<std::chrono::nanoseconds>(
                                                std::clamp(timeout, Seconds(0), kLongestWait));
     while (mustPull()) {
-      Stopwatch watch;
-      bool isReady = root->awaitSome(pass, pulledRows, deadline);
-      add(waitSeconds, watch.elapsed().count());
-      if (!isReady)
+      if (!awaitSome(deadline))
         return false;
-      pull();
+      if (!failure)
+        pull();
     }
     return true;
   }
@@ -161,6 +188,15 @@ public:
   std::atomic<double> waitSeconds = 0;
 
 private:
+  /// With no thread to spare, it is never freed.
+  void freeLater() noexcept {
+    try {
+      std::thread([this] { delete this; }).detach();
+    } catch (const std::exception &) {
+      return;
+    }
+  }
+
   Part ownPart() const { return {context.options.part, context.options.parts}; }
   bool mustPull() const { return !failure && !current && !hasPulledLast; }
 
@@ -177,10 +213,27 @@ private:
     std::stop_callback onCancel(context.scheduler.cancellation(),
                                 [&] { counting.scheduler.cancel(); });
     Scope countingScope(counting);
-    return openPipeline(countingScope, {.addressing = Addressing::Useful})->traits().length;
+    return openWatched(countingScope, {.addressing = Addressing::Useful})->traits().length;
+  }
+
+  /// The demand outlasts a wait that ends early, since the caller will ask again.
+  bool awaitSome(std::chrono::steady_clock::time_point deadline) {
+    Watchdog::Wait wait(*context.watchdog);
+    context.scheduler.setDemand(true);
+    Stopwatch watch;
+    bool isReady = true;
+    try {
+      isReady = root->awaitSome(pass, pulledRows, deadline);
+    } catch (...) {
+      failure = makeFailure(currentError());
+    }
+    add(waitSeconds, watch.elapsed().count());
+    return isReady;
   }
 
   void pull() {
+    Watchdog::Wait wait(*context.watchdog);
+    context.scheduler.setDemand(true);
     auto start = std::chrono::steady_clock::now();
     try {
       ChunkPtr chunk = root->pullSome(pass, pulledRows);
@@ -198,6 +251,8 @@ private:
     } catch (...) {
       failure = makeFailure(currentError());
     }
+    context.scheduler.setDemand(false);
+    context.watchdog->noteDelivery();
     add(waitSeconds,
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
@@ -230,7 +285,7 @@ Loader &Loader::operator=(Loader &&other) noexcept {
 
 Loader::~Loader() {
   // The child of a fork has no threads to join, and their locks may be held for good.
-  if (impl && impl->isInForkedChild())
+  if (impl && (impl->isInForkedChild() || !impl->stopOrLeave()))
     std::ignore = impl.release();
 }
 

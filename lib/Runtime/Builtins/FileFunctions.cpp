@@ -28,8 +28,7 @@ public:
       throw dataError("'{}' has {}, but the limit is {}; --max-record raises it", file.path(),
                       spellBytes(size), spellBytes(context.options.maxRecordBytes));
     auto *bytes = reinterpret_cast<char *>(scratch.allocate(size, PIPEC_ALIGNMENT));
-    if (file.read(0, bytes, size) != size)
-      throw dataError("'{}' became shorter while it was read", file.path());
+    size = file.read(0, bytes, size);
     ++context.counters.filesRead;
     context.counters.bytesRead += size;
     storeString({bytes, static_cast<size_t>(size)}, result);

@@ -5,6 +5,7 @@
 #include "Cache/Record.h"
 #include "Cache/Recording.h"
 #include "Cache/Wire.h"
+#include "Core/Activity.h"
 
 #include <numeric>
 
@@ -20,7 +21,7 @@ using Place = DiskEntry::Place;
 class DiskCache final : public CacheStage {
 public:
   DiskCache(Scope &scope, const StagePlan &plan, Chain covered)
-      : CacheStage(scope.context, std::move(covered)), isNested(scope.isNested()),
+      : CacheStage(scope.context, std::move(covered)), plan(plan), isNested(scope.isNested()),
         entry(context.shared<DiskEntry>(plan, scope, plan)) {
     outputTraits.blocks = true;
     outputTraits.defers |= context.plan.chunked;
@@ -36,6 +37,7 @@ public:
   }
 
   ChunkPtr pull(const Request &request) override {
+    Activity activity(context, &plan);
     if (request.pass != pass)
       startPass(request.pass);
     std::erase_if(writing, [](const ChunkPtr &chunk) { return chunk->isReady(); });
@@ -174,6 +176,7 @@ private:
   /// Clears the place of each row that turns out to be missing.
   void readRows(int64_t begin, int64_t end, const Identity *identities, std::span<Place> places,
                 Chunk &output) const {
+    Activity activity(context, &plan);
     int64_t budget = context.pool->budget();
     int64_t total = 0;
     for (int64_t row = begin; row < end; ++row)
@@ -212,6 +215,8 @@ private:
         return records;
       entry.reportDamage(run.segment, "it is cut short");
     } catch (const Error &error) {
+      if (error.kind() == ErrorKind::Memory)
+        throw;
       entry.reportDamage(run.segment, error.message());
     }
     return nullptr;
@@ -245,6 +250,7 @@ private:
   }
 
   void writeRows(const Chunk &chunk) const {
+    Activity activity(context, &plan);
     std::vector<SegmentTable::Row> rows;
     std::string records;
     records.reserve(chunk.bytes() + chunk.rows * sizeof(uint64_t));
@@ -259,6 +265,7 @@ private:
     entry.write(rows, records);
   }
 
+  const StagePlan &plan;
   const bool isNested;
   DiskEntry &entry;
   std::optional<Recording> recording;

@@ -5,6 +5,7 @@
 #include "Core/Messages.h"
 
 #include <algorithm>
+#include <sys/resource.h>
 #include <unistd.h>
 
 namespace pipec::runtime {
@@ -16,7 +17,17 @@ using namespace std::chrono_literals;
 constexpr int64_t kSegmentBytes = 256 << 20;
 constexpr auto kSegmentTime = 30s;
 constexpr auto kScanInterval = 1s;
-constexpr size_t kMostOpenSegments = 128;
+/// An element's share of the index, whose vectors grow by doubling.
+constexpr int64_t kSlotBytes = 2 * (IdentityIndex::kSlotBytes + sizeof(DiskEntry::Place));
+/// Beyond this the index draws on the budget for caches.
+constexpr int64_t kFreeIndexBytes = 16 << 20;
+
+/// The trainer and the sources need descriptors too.
+size_t mostOpenSegments() {
+  rlimit limit = {};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return std::clamp<rlim_t>(limit.rlim_cur / 8, 1, 128);
+}
 
 std::string directoryOf(const Scope &scope, const StagePlan &plan) {
   Arguments arguments(scope.values, plan);
@@ -35,7 +46,13 @@ DiskEntry::DiskEntry(const Scope &scope, const StagePlan &plan)
   scan(/*tidies=*/true);
 }
 
-DiskEntry::~DiskEntry() { publishDraft(); }
+DiskEntry::~DiskEntry() {
+  try {
+    publishDraft();
+  } catch (...) {
+    draft.reset();
+  }
+}
 
 void DiskEntry::scan(bool tidies) {
   for (const std::string &name : listOwnFiles(folder)) {
@@ -44,14 +61,21 @@ void DiskEntry::scan(bool tidies) {
       removeIfAbandoned(path);
     if (roleOf(name) != FileRole::Rows || seen.contains(name))
       continue;
-    std::optional<SegmentTable> table = readCurrent(name, tidies);
+    std::optional<SegmentTable> table;
+    try {
+      table = readCurrent(name, tidies);
+    } catch (const Error &) {
+      // The next scan goes on from here.
+      context.scheduler.throwIfCancelled();
+      break;
+    }
     seen[name] = table.has_value();
     if (!table)
       continue;
     segments.push_back({path});
     int64_t added = addRows(std::ssize(segments) - 1, kSegmentHeaderBytes, table->rows);
     // Writers that ran side by side leave copies. All processes agree on which one stays.
-    if (added == 0 && tidies && table->sources.empty() && !table->needsPrevious)
+    if (added == 0 && !isFull && tidies && table->sources.empty() && !table->needsPrevious)
       unlink(path.c_str());
   }
   nextScan = Clock::now() + kScanInterval;
@@ -63,6 +87,9 @@ std::optional<SegmentTable> DiskEntry::readCurrent(const std::string &name, bool
   try {
     table = readSegmentTable(path);
   } catch (const Error &error) {
+    // A file that cannot be read just now may be whole, and later ones may depend on it.
+    if (error.kind() != ErrorKind::Data)
+      throw;
     if (access(path.c_str(), R_OK) == 0)
       discardDamaged(path, error.message());
   }
@@ -102,7 +129,22 @@ void DiskEntry::lose(int64_t segment) {
 
 DiskEntry::Place DiskEntry::placeOf(Identity identity) const {
   int64_t slot = index.find(identity);
-  return slot == kNoSlot || segments[places[slot].segment].isLost ? Place() : places[slot];
+  return slot == kNoSlot || places[slot].segment < 0 || segments[places[slot].segment].isLost
+             ? Place()
+             : places[slot];
+}
+
+bool DiskEntry::takeSlot() {
+  if (isFull)
+    return false;
+  if (index.size() < kFreeIndexBytes / kSlotBytes || context.cacheAllowance.take(kSlotBytes))
+    return true;
+  isFull = true;
+  context.warn(plan.location,
+               fmt::format("the index of this cache has room for {} elements, and the others are "
+                           "computed again; each takes {} bytes of --cache-memory",
+                           index.size(), kSlotBytes));
+  return false;
 }
 
 int64_t DiskEntry::addRows(int64_t segment, int64_t offset,
@@ -111,12 +153,12 @@ int64_t DiskEntry::addRows(int64_t segment, int64_t offset,
   int64_t start = offset;
   for (const SegmentTable::Row &row : rows) {
     int64_t slot = index.find(row.identity);
-    if (slot == kNoSlot) {
+    if (slot == kNoSlot && takeSlot()) {
+      places.resize(index.size() + 1);
       slot = index.add(row.identity);
-      places.emplace_back();
     }
-    if (Place &place = places[slot]; place.segment < 0 || segments[place.segment].isLost) {
-      place = {segment, offset, row.bytes};
+    if (slot != kNoSlot && (places[slot].segment < 0 || segments[places[slot].segment].isLost)) {
+      places[slot] = {segment, offset, row.bytes};
       ++added;
     }
     offset += row.bytes;
@@ -151,14 +193,16 @@ std::shared_ptr<const File> DiskEntry::open(int64_t segment) {
   Segment &wanted = segments[segment];
   if (wanted.file || wanted.isLost)
     return wanted.file;
-  if (openSegments.size() == kMostOpenSegments) {
+  if (openSegments.size() >= mostOpenSegments()) {
     segments[openSegments.front()].file = nullptr;
     openSegments.pop_front();
   }
   try {
     wanted.file = std::make_shared<File>(wanted.path);
     openSegments.push_back(segment);
-  } catch (const Error &) {
+  } catch (const Error &error) {
+    if (error.kind() == ErrorKind::Memory)
+      return nullptr;
     // If it was removed as a copy, the next scan finds its rows in the segment that stayed.
     lose(segment);
     seen.clear();
@@ -173,12 +217,12 @@ void DiskEntry::tryWriting(Action action) {
     return;
   try {
     action();
-  } catch (const Error &error) {
+  } catch (const std::exception &) {
     hasFailed = true;
     if (draft)
       lose(draftSegment);
-    context.warn(plan.location,
-                 error.message() + "; the run goes on, and adds nothing more to this cache");
+    context.warn(plan.location, currentError().message() +
+                                    "; the run goes on, and adds nothing more to this cache");
   }
 }
 
@@ -190,7 +234,8 @@ void DiskEntry::expectWrite() {
 void DiskEntry::write(std::span<const SegmentTable::Row> rows, std::string_view records) {
   std::lock_guard lock(mutex);
   // A repeat may bring a row again while it is being computed.
-  if (std::ranges::any_of(rows, [&](auto row) { return placeOf(row.identity).segment < 0; }))
+  if (!isFull &&
+      std::ranges::any_of(rows, [&](auto row) { return placeOf(row.identity).segment < 0; }))
     tryWriting([&] { append(rows, records); });
   bool isLastExpected = --expectedWrites == 0;
   if ((isLastExpected && isPublishWanted) ||
@@ -237,8 +282,12 @@ void DiskEntry::publishDraft() {
 
 std::optional<std::string> DiskEntry::loadOrder(uint64_t variant) {
   std::lock_guard lock(mutex);
-  std::optional<SegmentTable> table = readCurrent(orderName(variant), /*tidies=*/true);
-  return table ? std::optional(std::move(table->order)) : std::nullopt;
+  try {
+    std::optional<SegmentTable> table = readCurrent(orderName(variant), /*tidies=*/true);
+    return table ? std::optional(std::move(table->order)) : std::nullopt;
+  } catch (const Error &) {
+    return std::nullopt;
+  }
 }
 
 void DiskEntry::saveOrder(uint64_t variant, std::string order) {

@@ -43,7 +43,7 @@ public:
   /// Warns, and removes the segment.
   void reportDamage(int64_t segment, const std::string &cause);
 
-  bool isWritable() const { return !hasFailed; }
+  bool isWritable() const { return !hasFailed && !isFull; }
   /// Promises a call of `write`, which a `publish` then waits for.
   void expectWrite();
   /// `records` are those of `rows`, one after another.
@@ -66,9 +66,12 @@ private:
 
   // These need the lock.
   Place placeOf(Identity identity) const;
+  /// False if the index may not grow.
+  bool takeSlot();
   /// Returns how many of the rows were new.
   int64_t addRows(int64_t segment, int64_t offset, std::span<const SegmentTable::Row> rows);
   void scan(bool tidies);
+  /// Throws Error if it cannot tell now.
   std::optional<SegmentTable> readCurrent(const std::string &name, bool tidies);
   void discardDamaged(const std::string &path, const std::string &cause);
   void lose(int64_t segment);
@@ -82,7 +85,7 @@ private:
   const std::shared_ptr<SourceLog> sourceLog;
   const std::string folder;
   const uint64_t writerId = newWriterId();
-  std::atomic<bool> hasFailed = false;
+  std::atomic<bool> hasFailed = false, isFull = false;
   std::atomic<int64_t> recordBytes = 0;
 
   std::mutex mutex; ///< Guards what follows.

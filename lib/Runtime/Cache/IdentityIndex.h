@@ -17,6 +17,7 @@ public:
   /// An identity, and three buckets on average.
   static constexpr int64_t kSlotBytes = sizeof(Identity) + 3 * sizeof(int64_t);
 
+  int64_t size() const { return std::ssize(identities); }
   int64_t find(Identity identity) const { return buckets[findBucket(identity)]; }
 
   /// The identity must be new.
@@ -26,9 +27,8 @@ public:
       for (size_t slot = 0; slot < identities.size(); ++slot)
         buckets[findBucket(identities[slot])] = slot;
     }
-    buckets[findBucket(identity)] = std::ssize(identities);
     identities.push_back(identity);
-    return std::ssize(identities) - 1;
+    return buckets[findBucket(identity)] = size() - 1;
   }
 
 private:

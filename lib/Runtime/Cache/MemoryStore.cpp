@@ -48,8 +48,8 @@ MemoryStore::Found MemoryStore::lookUp(std::span<const Identity> identities) {
     if (slot != kNoSlot) {
       found.states[row] = states[slot];
     } else if (take(slotBytes())) {
+      states.resize(index.size() + 1, State::Filling);
       slot = index.add(identities[row]);
-      states.push_back(State::Filling);
       found.states[row] = State::Reserved;
     }
   }

@@ -4,6 +4,7 @@
 
 #include "Builtins/Vocabulary.h"
 #include "Cache/Wire.h"
+#include "Core/Activity.h"
 #include "Core/Secrets.h"
 #include "Sources/File.h"
 #include "Sources/ImageListing.h"
@@ -58,6 +59,7 @@ uint64_t stampFile(Context &context, const std::string &path, const std::string 
   WireWriter facts;
   bool isRemote = isRemotePath(path);
   facts.text(isRemote || path.starts_with('/') ? lastingName(path) : workingFolder + "/" + path);
+  Activity::OnFile looking(path);
   struct stat status = {};
   if (isRemote) {
     File file(context, path);
@@ -69,6 +71,12 @@ uint64_t stampFile(Context &context, const std::string &path, const std::string 
     facts.word(status.st_mtim.tv_nsec);
   }
   return XXH3_64bits_withSeed(facts.bytes.data(), facts.bytes.size(), stamp);
+}
+
+/// Such a fault says nothing of the files, so no entry may be chosen or removed for it.
+void rethrowIfPassing(const Error &error) {
+  if (error.kind() == ErrorKind::Memory || error.kind() == ErrorKind::Cancelled)
+    throw error;
 }
 
 /// Zero if the source would not open.
@@ -99,7 +107,8 @@ uint64_t stampFiles(Context &context, std::string_view query) {
     for (const ImageListing::Image &image : listImages(context, texts[0], classes).images)
       stamp = stampFile(context, image.path, here, stamp + image.label);
     return stamp;
-  } catch (const Error &) {
+  } catch (const Error &error) {
+    rethrowIfPassing(error);
     return 0;
   }
 }
@@ -153,7 +162,8 @@ void writeValue(WireWriter &writer, const Tensor &value) {
 uint64_t stampVocabulary(Context &context, std::string_view path, const std::string &location) {
   try {
     return Vocabulary::load(context, std::string(path), location).hash();
-  } catch (const Error &) {
+  } catch (const Error &error) {
+    rethrowIfPassing(error);
     return 0;
   }
 }

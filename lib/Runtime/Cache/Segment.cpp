@@ -4,10 +4,12 @@
 #include "Cache/Segment.h"
 
 #include "Cache/Wire.h"
+#include "Core/Activity.h"
 #include "Sources/File.h"
 
 #include <algorithm>
 #include <charconv>
+#include <dirent.h>
 #include <fcntl.h>
 #include <filesystem>
 #include <random>
@@ -34,7 +36,8 @@ bool matches(std::string_view name, std::string_view pattern) {
 }
 
 Error writeError(const std::string &path) {
-  return dataError("cannot write '{}': {}", path, systemMessage(errno));
+  int reason = errno;
+  return systemError(reason, fmt::format("cannot write '{}'", path));
 }
 
 std::string readBytes(const File &file, int64_t offset, int64_t count) {
@@ -123,15 +126,16 @@ uint64_t newWriterId() {
 }
 
 std::vector<std::string> listOwnFiles(const std::string &folder) {
-  namespace fs = std::filesystem;
+  // Unlike this, std::filesystem ends the process if an allocation fails.
+  auto closeStream = [](DIR *stream) { closedir(stream); };
+  std::unique_ptr<DIR, decltype(closeStream)> stream(opendir(folder.c_str()));
   std::vector<std::string> names;
-  std::error_code error, ignored;
-  for (fs::directory_iterator file(folder, error); !error && file != fs::directory_iterator();
-       file.increment(error)) {
-    std::string name = file->path().filename();
-    if (roleOf(name) != FileRole::Foreign && !file->is_symlink(ignored) &&
-        file->is_regular_file(ignored))
-      names.push_back(std::move(name));
+  while (const dirent *file = stream ? readdir(stream.get()) : nullptr) {
+    struct stat status = {};
+    if (roleOf(file->d_name) != FileRole::Foreign &&
+        fstatat(dirfd(stream.get()), file->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        S_ISREG(status.st_mode))
+      names.emplace_back(file->d_name);
   }
   std::ranges::sort(names);
   return names;
@@ -159,6 +163,8 @@ std::optional<SegmentTable> readSegmentTable(const std::string &path) {
     return std::nullopt;
 
   int64_t bodyBytes = file.size() - kSegmentHeaderBytes - kFooterBytes;
+  if (bodyBytes < 0)
+    throw dataError("it is cut short");
   std::string footer = readBytes(file, file.size() - kFooterBytes, kFooterBytes);
   reader = {footer};
   auto tableBytes = static_cast<int64_t>(reader.word());
@@ -213,6 +219,7 @@ void SegmentWriter::abandon() {
 }
 
 void SegmentWriter::append(std::string_view bytes) {
+  Activity::OnFile writing(partialPath);
   while (!bytes.empty()) {
     ssize_t count = write(descriptor, bytes.data(), bytes.size());
     if (count < 0 && errno == EINTR)

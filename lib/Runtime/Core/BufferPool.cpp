@@ -19,6 +19,13 @@ constexpr int64_t kSmallestMapping = 128 << 10;
 /// From here up, each size class is whole pages.
 constexpr int64_t kSmallestOwnMapping = 16 << 10;
 constexpr int64_t kHugePage = 2 << 20;
+constexpr int64_t kMostChunkBytes = 2 << 20;
+/// A small budget still holds this many chunks.
+constexpr int64_t kChunksPerBudget = 32;
+/// An open dataset holds a few chunks and blocks, and all of them should leave half the budget.
+constexpr int64_t kChunksPerDataset = 8;
+/// Pinned blocks are dear to map again, so this much may lie idle beyond the budget.
+constexpr int64_t kIdlePinnedBytes = 32 << 20;
 
 int64_t roundUp(int64_t value, int64_t step) { return (value + step - 1) / step * step; }
 
@@ -29,7 +36,8 @@ std::byte *systemAllocate(int64_t capacity, bool ownsPages) {
   void *mapping = mmap(nullptr, capacity + slack, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapping == MAP_FAILED)
-    throw dataError("cannot allocate {}: {}", spellBytes(capacity), systemMessage(errno));
+    throw Error(ErrorKind::Memory, fmt::format("the system is out of memory: it refuses {} more",
+                                               spellBytes(capacity)));
   auto *block = static_cast<std::byte *>(mapping);
   if (slack == 0)
     return block;
@@ -66,16 +74,17 @@ Buffer::~Buffer() {
 
 void Buffer::leaveBudget() {
   if (std::exchange(isCharged, false))
-    pool->charge(-bytes);
+    pool->chargeBlock(-bytes, -capacity);
 }
 
 // No address space is larger, and sums of sizes cannot then overflow.
 BufferPool::BufferPool(int64_t budget)
-    : budgetBytes(std::min(budget, int64_t{1} << 56)), createdAtDepth(forkDepth()) {}
+    : budgetBytes(std::min(budget, int64_t{1} << 56)), createdAtDepth(forkDepth()),
+      usualChunkBytes(std::min(kMostChunkBytes, budget / kChunksPerBudget)) {}
 
 BufferPool::BufferPool(std::shared_ptr<BufferPool> parent, std::shared_ptr<BlockWatcher> watcher)
     : budgetBytes(parent->budget()), createdAtDepth(forkDepth()), parent(std::move(parent)),
-      watcher(std::move(watcher)) {}
+      watcher(std::move(watcher)), usualChunkBytes(this->parent->chunkBytes()) {}
 
 BufferPool::~BufferPool() { trimIdle(0); }
 
@@ -92,22 +101,40 @@ Buffer BufferPool::allocate(int64_t bytes) {
       capacity = it->first;
       block = it->second.back();
       it->second.pop_back();
-      idleBytes -= capacity;
+      countIdle(-capacity);
       break;
     }
     if (!block)
-      trimIdle(budgetBytes - used.load() - bytes);
+      trimIdle(roomForIdle() - capacity);
   }
   if (!block) {
     block = systemAllocate(capacity, watcher != nullptr);
     ++allocations;
-    if (watcher)
-      watcher->mapped(block, capacity);
+    try {
+      if (watcher)
+        watcher->mapped(block, capacity);
+    } catch (...) {
+      systemFree(block, capacity, /*ownsPages=*/true);
+      throw;
+    }
     poison(block, capacity);
   }
   unpoison(block, bytes);
-  charge(bytes);
+  chargeBlock(bytes, capacity);
   return {shared_from_this(), block, bytes, capacity};
+}
+
+void BufferPool::chargeBlock(int64_t bytes, int64_t capacity) {
+  charge(bytes);
+  if (std::abs(capacity) >= kSmallestMapping)
+    (parent ? parent->padding : padding) += capacity - bytes;
+}
+
+void BufferPool::expectOpenDatasets(int64_t count) {
+  int64_t fitting = budgetBytes / kChunksPerDataset / std::max<int64_t>(count, 1);
+  for (int64_t now = chunkBytes();
+       fitting < now && !usualChunkBytes.compare_exchange_weak(now, fitting);) {
+  }
 }
 
 void BufferPool::charge(int64_t bytes) {
@@ -138,9 +165,12 @@ void BufferPool::release(std::byte *block, int64_t capacity) {
   if (forkDepth() == createdAtDepth) {
     std::lock_guard lock(mutex);
     if (idleBytes + capacity <= idleLimit()) {
-      idle[capacity].push_back(block);
-      idleBytes += capacity;
-      return;
+      try {
+        idle[capacity].push_back(block);
+        return countIdle(capacity);
+      } catch (const std::bad_alloc &) {
+        trimIdle(0);
+      }
     }
   }
   free(block, capacity);
@@ -156,16 +186,27 @@ void BufferPool::free(std::byte *block, int64_t capacity) {
 /// A consumer that drops many batches at once gets most of that memory back.
 int64_t BufferPool::idleLimit() const {
   constexpr int64_t kAlwaysKept = 32 << 20;
-  // A watched block is dear to map again, so it gives way only to one of another size.
-  int64_t room = watcher ? INT64_MAX : budgetBytes - used.load();
-  return isClosed ? 0 : std::min(room, 2 * peakUsed.load() + kAlwaysKept);
+  return isClosed ? 0 : std::min(roomForIdle(), 2 * peakUsed.load() + kAlwaysKept);
+}
+
+/// Pinned blocks come first: the others get what those leave.
+int64_t BufferPool::roomForIdle() const {
+  if (parent)
+    return parent->room() + kIdlePinnedBytes;
+  return room() - std::max<int64_t>(0, idlePinnedBytes - kIdlePinnedBytes);
+}
+
+void BufferPool::countIdle(int64_t bytes) {
+  idleBytes += bytes;
+  if (parent)
+    parent->idlePinnedBytes += bytes;
 }
 
 void BufferPool::trimIdle(int64_t limit) {
   for (auto it = idle.rbegin(); it != idle.rend() && idleBytes > limit; ++it) {
     for (; !it->second.empty() && idleBytes > limit; it->second.pop_back()) {
       free(it->second.back(), it->first);
-      idleBytes -= it->first;
+      countIdle(-it->first);
     }
   }
 }

@@ -69,10 +69,15 @@ public:
   /// Counts memory that lies elsewhere. A negative amount gives it back.
   void charge(int64_t bytes);
 
-  bool hasRoom(int64_t bytes) const { return bytes <= budgetBytes - used.load(); }
+  bool hasRoom(int64_t bytes) const { return bytes <= room(); }
   int64_t budget() const { return budgetBytes; }
   int64_t peak() const { return peakUsed.load(); }
   int64_t systemAllocations() const { return allocations.load(); }
+
+  /// The size for a chunk or a block of a file, so that many fit the budget.
+  int64_t chunkBytes() const { return usualChunkBytes.load(std::memory_order_relaxed); }
+  /// Makes those smaller if need be, since so many datasets will each hold some at once.
+  void expectOpenDatasets(int64_t count);
 
   /// Says that `what`, as in "a batch", needs more than the budget.
   Error overBudget(const std::string &what, int64_t bytes, const std::string &location = {}) const;
@@ -82,16 +87,25 @@ public:
 
 private:
   friend class Buffer;
+  int64_t room() const { return budgetBytes - used.load() - padding.load(); }
+  void chargeBlock(int64_t bytes, int64_t capacity);
   void release(std::byte *block, int64_t capacity);
   void free(std::byte *block, int64_t capacity);
   void trimIdle(int64_t limit);
   int64_t idleLimit() const;
+  int64_t roomForIdle() const;
+  void countIdle(int64_t bytes);
 
   const int64_t budgetBytes;
   const int createdAtDepth;
   const std::shared_ptr<BufferPool> parent;
   const std::shared_ptr<BlockWatcher> watcher;
   std::atomic<int64_t> used = 0;
+  /// What the large blocks in use have beyond their buffers. It may be resident, so it takes room.
+  std::atomic<int64_t> padding = 0;
+  /// Of the pools that count against this one.
+  std::atomic<int64_t> idlePinnedBytes = 0;
+  std::atomic<int64_t> usualChunkBytes;
   std::atomic<int64_t> peakUsed = 0;
   std::atomic<int64_t> allocations = 0;
 

@@ -5,6 +5,7 @@
 #include "Core/Machine.h"
 #include "Core/Messages.h"
 #include "Core/Secrets.h"
+#include "Core/Watchdog.h"
 
 #include <algorithm>
 
@@ -13,13 +14,18 @@ namespace {
 
 constexpr int kMostThreads = 1024;
 constexpr int64_t kMostChunkRows = 32768;
-constexpr int64_t kMostChunkBytes = 2 << 20;
-/// A small budget still holds this many chunks.
-constexpr int64_t kChunksPerBudget = 32;
+/// A chunk fits the budget even if its rows jump to this size.
+constexpr int64_t kLargeRowBytes = 1 << 20;
+constexpr int64_t kFewestGuessedRows = 8;
 
 void requireAtLeast(const char *name, int64_t value, int64_t minimum) {
   if (value < minimum)
     throw usageError("{} must be at least {}, but is {}", name, minimum, value);
+}
+
+void requireTime(const char *name, double seconds) {
+  if (!(seconds >= 0))
+    throw usageError("{} must be at least 0 seconds, but is {}", name, seconds);
 }
 
 LoaderOptions withDefaults(LoaderOptions options) {
@@ -48,6 +54,9 @@ LoaderOptions withDefaults(LoaderOptions options) {
   requireAtLeast("the limit on nesting", options.maxNesting, 1);
   if (!(options.remoteTimeout > 0))
     throw usageError("the remote timeout must be positive, but is {}", options.remoteTimeout);
+  requireTime("the time for a stall's warning", options.stallWarning);
+  requireTime("the stall timeout", options.stallTimeout);
+  requireTime("the timeout for closing", options.closeTimeout);
   requireAtLeast("the number of epochs", options.epochs.value_or(0), 0);
   requireAtLeast("the world size", *options.world, 1);
   if (*options.rank < 0 || *options.rank >= *options.world)
@@ -72,21 +81,37 @@ Context::Context(const PipelinePlan &plan, LoaderOptions given)
     : plan(plan), options(withDefaults(std::move(given))),
       externs(bindExterns(plan, options.externs)),
       pool(std::make_shared<BufferPool>(*options.memory)), cacheAllowance(*options.cacheMemory),
-      scheduler(*options.threads, *pool),
-      chunkBytes(std::min(kMostChunkBytes, *options.memory / kChunksPerBudget)) {}
+      watchdog(std::make_unique<Watchdog>(*this)), scheduler(*options.threads, *pool) {
+  watchdog->start();
+}
 
-Context::~Context() { pool->close(); }
+Context::~Context() {
+  watchdog->stop();
+  pool->close();
+}
 
 int64_t Context::rowsPerChunk(int64_t rowBytes) const {
   if (!plan.chunked)
     return 1;
-  return std::clamp<int64_t>(chunkBytes / std::max<int64_t>(rowBytes, 1), 1, kMostChunkRows);
+  return std::clamp<int64_t>(pool->chunkBytes() / std::max<int64_t>(rowBytes, 1), 1,
+                             kMostChunkRows);
+}
+
+int64_t Context::rowsOfUnknownSize() const {
+  return std::max(kFewestGuessedRows, pool->budget() / kLargeRowBytes);
 }
 
 void Context::warn(const std::string &location, const std::string &message) {
-  std::lock_guard lock(warningMutex);
-  options.onWarning(fmt::format("{}{}warning: {}", location, location.empty() ? "" : ": ",
-                                withoutSecrets(message)));
+  std::lock_guard lock(reportMutex);
+  if (!isSilent)
+    options.onWarning(fmt::format("{}{}warning: {}", location, location.empty() ? "" : ": ",
+                                  withoutSecrets(message)));
+}
+
+void Context::reportSkip(const Error &error) {
+  std::lock_guard lock(reportMutex);
+  if (options.onSkip && !isSilent)
+    options.onSkip(error.what());
 }
 
 } // namespace pipec::runtime

@@ -13,6 +13,8 @@
 
 namespace pipec::runtime {
 
+class Watchdog;
+
 struct Counters {
   std::atomic<int64_t> decodes = 0, decodedPixels = 0;
   std::atomic<int64_t> filesRead = 0, bytesRead = 0;
@@ -64,10 +66,16 @@ public:
 
   /// How many rows of this size make a chunk.
   int64_t rowsPerChunk(int64_t rowBytes) const;
+  /// The most rows for a chunk whose size is a guess, since they may all turn out large.
+  int64_t rowsOfUnknownSize() const;
   /// An arena whose blocks suit the budget.
-  Arena makeArena(int64_t firstBlock = 0) const { return {*pool, firstBlock, chunkBytes}; }
+  Arena makeArena(int64_t firstBlock = 0) const { return {*pool, firstBlock, pool->chunkBytes()}; }
 
+  // These call the options' functions, one call at a time.
   void warn(const std::string &location, const std::string &message);
+  void reportSkip(const Error &error);
+  /// For a loader that its owner has left: neither is called again.
+  void silence() { isSilent = true; }
 
   /// The one State that all instances of a plan's stage share, made from `arguments` by the first
   /// to ask. Any thread may ask, but guarding the State is its own job. It outlives all stages.
@@ -95,11 +103,12 @@ public:
   std::vector<std::string> classes;
   /// The ordinal of the GPU that it delivers to.
   std::optional<int> device;
+  const std::unique_ptr<Watchdog> watchdog;
   Scheduler scheduler;
 
 private:
-  const int64_t chunkBytes;
-  std::mutex warningMutex;
+  std::mutex reportMutex;
+  std::atomic<bool> isSilent = false;
   std::recursive_mutex sharedMutex;
   std::map<std::pair<const StagePlan *, std::type_index>, std::shared_ptr<void>> sharedStates;
 };

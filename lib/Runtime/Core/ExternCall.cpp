@@ -2,7 +2,9 @@
 
 #include "Core/ExternCall.h"
 
+#include "Core/Activity.h"
 #include "Core/Messages.h"
+#include "Core/Threads.h"
 
 #include <cstring>
 #include <utility>
@@ -35,7 +37,12 @@ struct ExternCall::Services {
       if (!self.failure)
         body(self);
     } catch (...) {
-      self.failure = makeFailure(currentError());
+      try {
+        self.failure = makeFailure(currentError());
+      } catch (const std::bad_alloc &) {
+        self.context.scheduler.stopWithCurrentError();
+        return PIPEC_FAILED;
+      }
     }
     return self.failure ? PIPEC_FAILED : PIPEC_OK;
   }
@@ -106,6 +113,7 @@ PipecStatus ExternCall::invoke(size_t wanted, bool mayEnd, Callback callback) {
   failure = nullptr;
   PipecStatus status = PIPEC_FAILED;
   try {
+    Activity::InExtern calling(site.plan);
     status = callback();
   } catch (...) {
     Error error = currentError();
@@ -199,12 +207,13 @@ void copyValue(const Type &type, const Tensor &value, std::byte *cell, Arena &ar
   }
 }
 
-void runApart(const Context &context, const std::function<void()> &work) {
+void runApart(Context &context, const std::function<void()> &work) {
   if (!context.plan.chunked)
     return work();
   std::exception_ptr thrown;
-  std::thread([&] {
+  startThread(context.scheduler, [&, stage = Activity::currentStage()] {
     try {
+      Activity activity(context, stage);
       work();
     } catch (...) {
       thrown = std::current_exception();

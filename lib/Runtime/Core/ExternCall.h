@@ -56,7 +56,7 @@ void copyValue(const Type &type, const Tensor &value, std::byte *cell, Arena &ar
 
 /// Runs `work` and waits for it. In a chunked plan another thread runs it, since the caller may be
 /// the consumer.
-void runApart(const Context &context, const std::function<void()> &work);
+void runApart(Context &context, const std::function<void()> &work);
 
 } // namespace pipec::runtime
 

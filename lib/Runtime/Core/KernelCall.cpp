@@ -2,6 +2,7 @@
 
 #include "Core/KernelCall.h"
 
+#include "Core/Activity.h"
 #include "Core/CropBox.h"
 #include "Core/Messages.h"
 #include "pipec/Runtime/Codecs/Image.h"
@@ -21,6 +22,7 @@ constexpr int64_t kStripRows = 2;
 constexpr int64_t kBlockingStripRows = 8;
 constexpr int64_t kMostExpectedBytes = 1024;
 constexpr int64_t kCacheLine = 64;
+constexpr int64_t kAlwaysAllowedScratch = 16 << 20;
 
 /// A kernel numbers inputs and results alike, so a column whose rows go to `offset` and on is
 /// passed as if it began that many cells earlier.
@@ -47,15 +49,30 @@ std::string substitute(std::string_view message, const int64_t *values) {
 struct KernelCall::Services {
   static KernelCall &self(PipecCall *call) { return *static_cast<KernelCall *>(call); }
 
+  static void noteFailure(KernelCall &call) noexcept {
+    try {
+      call.failureReason = currentError();
+    } catch (const std::bad_alloc &) {
+      call.context.scheduler.stopWithCurrentError();
+    }
+  }
+
   /// No exception may unwind through a kernel.
   template <typename Body>
   static auto guarded(PipecCall *call, Body body) noexcept -> decltype(body(self(call))) {
     try {
       return body(self(call));
     } catch (...) {
-      self(call).failureReason = currentError();
+      noteFailure(self(call));
       return {};
     }
+  }
+
+  /// Scratch memory lasts until its row ends, so a long loop could take any amount.
+  static void checkScratch(const KernelCall &call) {
+    int64_t taken = call.scratch.allocated();
+    if (taken > kAlwaysAllowedScratch && taken > call.context.pool->budget())
+      throw call.context.pool->overBudget("the work on one element", taken);
   }
 
   static DecodeOptions decodeOptions(const KernelCall &call, int64_t flags, int64_t channels) {
@@ -75,8 +92,10 @@ struct KernelCall::Services {
   }
 
   static void *allocate(PipecCall *call, int64_t bytes) {
-    return guarded(call,
-                   [&](KernelCall &call) { return call.scratch.allocate(bytes, PIPEC_ALIGNMENT); });
+    return guarded(call, [&](KernelCall &call) {
+      checkScratch(call);
+      return call.scratch.allocate(bytes, PIPEC_ALIGNMENT);
+    });
   }
 
   static void *allocateOutput(PipecCall *call, int64_t column, int64_t row,
@@ -91,6 +110,7 @@ struct KernelCall::Services {
 
   static int64_t endRow(PipecCall *call, int64_t row) {
     return guarded(call, [&](KernelCall &call) {
+      Activity::noteProgress();
       call.keepStrings(row);
       call.freeScratch();
       return true;
@@ -159,6 +179,7 @@ struct KernelCall::Services {
   static int64_t callExtern(PipecCall *call, int64_t index, const int64_t *arguments,
                             int64_t *results) {
     return guarded(call, [&](KernelCall &call) {
+      checkScratch(call);
       ExternSite &site = call.context.externs.at(index);
       call.externCalls.resize(call.context.externs.size());
       std::unique_ptr<ExternCall> &callee = call.externCalls[index];
@@ -175,6 +196,7 @@ struct KernelCall::Services {
   static int64_t callBuiltin(PipecCall *call, int64_t index, const int64_t *arguments,
                              int64_t *results) {
     return guarded(call, [&](KernelCall &call) {
+      checkScratch(call);
       if (!call.builtins)
         call.builtins = &builtinSitesOf(call.context);
       call.builtins->at(index)->call(reinterpret_cast<const std::byte *>(arguments),
@@ -255,6 +277,7 @@ int64_t KernelCall::runRows(const Schema &schema, const Chunk &input, int64_t fi
                              : copyRows(schema, offset + row, offset + stop)) -
             offset;
       freeScratch();
+      Activity::noteProgress();
       if (row < stop) {
         results.fail(offset + row, takeFailure(describeOrigin(schema, input, row), location));
         ++row;

@@ -2,8 +2,10 @@
 
 #include "Core/KernelLauncher.h"
 
+#include "Core/Activity.h"
 #include "Core/KernelCall.h"
 #include "Core/Messages.h"
+#include "pipec/Runtime/Kernels/ScratchBuffer.h"
 
 #include <algorithm>
 #include <cstring>
@@ -26,6 +28,14 @@ void trackPeak(std::atomic<int64_t> &estimate, int64_t bytes) {
 
 bool hasUnknownSize(const Type &type) {
   return !type.isStatic() || type.scalar == ScalarType::String;
+}
+
+/// A thread keeps what decoding a large image took only while the budget has room for that.
+void trimCodecMemory(const Context &context) {
+  auto bytes = static_cast<int64_t>(ScratchBuffer::largeBytes());
+  const BufferPool &pool = *context.pool;
+  if (bytes > 0 && !pool.hasRoom(bytes * *context.options.threads + pool.budget() / 2))
+    ScratchBuffer::releaseLarge();
 }
 
 } // namespace
@@ -55,8 +65,11 @@ int64_t KernelLauncher::grain() const {
   // Each tensor has a cell beside its elements.
   constexpr int64_t kCellBytes = 32;
   int64_t rows = context.rowsPerChunk(fixedRowBytes + estimates.lastingRowBytes + kCellBytes);
+  bool isUnforeseen = std::ranges::any_of(kernel.results, hasUnknownSize);
+  if (isUnforeseen)
+    rows = std::min(rows, context.rowsOfUnknownSize());
   return estimates.time.grain(strand ? std::min(rows, Strand::kMostRows) : rows,
-                              std::ranges::any_of(kernel.results, hasUnknownSize) ? 1 : 16);
+                              isUnforeseen ? 1 : 16);
 }
 
 Traits KernelLauncher::adjust(Traits traits) const {
@@ -92,6 +105,7 @@ void KernelLauncher::launch(const ChunkPtr &input, std::shared_ptr<Results> resu
 
 int64_t KernelLauncher::run(const Chunk &input, int64_t begin, int64_t end, Results &results,
                             int64_t offset, const Pass &pass) {
+  Activity activity(context, &stage, Activity::Kind::Kernel);
   Stopwatch watch;
   KernelCall call(scope, kernel, results, estimates.scratchBytes);
   end = call.runRows(schema, input, begin, end, offset, pass, stage.location,
@@ -101,6 +115,7 @@ int64_t KernelLauncher::run(const Chunk &input, int64_t begin, int64_t end, Resu
   trackPeak(estimates.lastingRowBytes, call.lastingBytes() / rows);
   estimates.time.record(rows, watch.elapsed());
   ++context.counters.tasks;
+  trimCodecMemory(context);
   return end;
 }
 
@@ -112,6 +127,7 @@ void runSetup(Scope &scope, const SetupPlan &setup, const std::string &location)
   ChunkPtr output = Chunk::like(*input);
   ChunkResults results(pool, kernel.results, *output);
   auto compute = [&] {
+    Activity activity(scope.context, nullptr, Activity::Kind::Kernel);
     KernelCall(scope, kernel, results, 0).run(schema, *input, 0, Pass(), location);
   };
   if (kernel.cost == Cost::Blocking)

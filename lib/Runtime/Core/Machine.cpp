@@ -9,12 +9,16 @@
 #include <atomic>
 #include <charconv>
 #include <fstream>
+#include <map>
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
 
 namespace pipec::runtime {
 namespace {
+
+/// A group that is nearly full may still swap, and no pipeline runs on a budget of nothing.
+constexpr int64_t kLeastShareOfLimit = 16;
 
 /// Empty where the file is missing or says "max" or -1.
 std::optional<int64_t> readLimit(const std::string &path, int position = 0) {
@@ -37,8 +41,22 @@ void applyGroup(GroupLimits &limits, const std::string &folder) {
   };
   applyQuota(readLimit(folder + "/cpu.max"), readLimit(folder + "/cpu.max", 1));
   applyQuota(readLimit(folder + "/cpu.cfs_quota_us"), readLimit(folder + "/cpu.cfs_period_us"));
-  tighten(limits.memory, readLimit(folder + "/memory.max"));
-  tighten(limits.memory, readLimit(folder + "/memory.limit_in_bytes"));
+
+  std::map<std::string, int64_t> counts;
+  std::ifstream file(folder + "/memory.stat");
+  for (std::string name; file >> name;)
+    file >> counts[name];
+  // Past memory.high the group is throttled. Version 1 also tells the limit of unseen ancestors.
+  std::optional<int64_t> limit;
+  for (const char *name : {"/memory.max", "/memory.high", "/memory.limit_in_bytes"})
+    tighten(limit, readLimit(folder + name));
+  if (int64_t inherited = counts["hierarchical_memory_limit"]; inherited > 0)
+    tighten(limit, inherited);
+  // Cached files give way, and these do not.
+  int64_t used = counts.contains("anon") ? counts["anon"] + counts["shmem"]
+                                         : counts["total_rss"] + counts["total_shmem"];
+  if (limit)
+    tighten(limits.memory, std::max(*limit - used, *limit / kLeastShareOfLimit));
 }
 
 int localRanks() { return environmentInteger("LOCAL_WORLD_SIZE", 1).value_or(1); }

@@ -15,6 +15,7 @@ std::optional<int> environmentInteger(const char *name, int minimum);
 /// The least limits on a process's control groups and their ancestors, in either version.
 struct GroupLimits {
   std::optional<int64_t> cores;
+  /// Less what the group is using.
   std::optional<int64_t> memory;
 };
 GroupLimits readGroupLimits(const std::string &membership = "/proc/self/cgroup",

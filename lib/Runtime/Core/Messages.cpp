@@ -61,6 +61,28 @@ std::string spellBytes(int64_t bytes) {
   return fmt::format("{:.1f} {}iB", amount, *unit);
 }
 
+Error systemError(int code, const std::string &what) {
+  std::string message = fmt::format("{}: {}", what, systemMessage(code));
+  switch (code) {
+  case EMFILE:
+    return {ErrorKind::Memory, message + "; raise the limit on descriptors (ulimit -n)"};
+  case ENFILE:
+  case ENOMEM:
+  case ENOBUFS:
+    return {ErrorKind::Memory, message};
+  case ENOENT:
+  case ENOTDIR:
+  case EISDIR:
+  case EACCES:
+  case EPERM:
+  case ELOOP:
+  case ENAMETOOLONG:
+    return {ErrorKind::Data, message};
+  default:
+    return {ErrorKind::Transport, message};
+  }
+}
+
 std::string systemMessage(int code) { return std::generic_category().message(code); }
 
 } // namespace runtime

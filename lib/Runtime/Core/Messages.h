@@ -40,6 +40,10 @@ std::string quotedList(const std::vector<std::string> &names);
 /// As in "512 bytes" or "1.5 MiB".
 std::string spellBytes(int64_t bytes);
 
+/// "`what`: " and the text for an `errno`. Where the file is not at fault, as when descriptors run
+/// out or a disk fails, its kind is not Data.
+Error systemError(int code, const std::string &what);
+
 /// The text for an `errno`.
 std::string systemMessage(int code);
 

@@ -3,11 +3,9 @@
 #include "Core/Scheduler.h"
 
 #include "Core/JobGroup.h"
-#include "Core/Machine.h"
 #include "Core/Messages.h"
+#include "Core/Threads.h"
 
-#include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/info.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
@@ -23,6 +21,8 @@ constexpr int64_t kJobsPerThread = 48;
 constexpr int64_t kJobsPerWidth = 2;
 /// The rest of a job that overran is cut into this many, and those again if need be.
 constexpr int64_t kShares = 8;
+/// Jobs that are in flight may take the pool so far over its budget before they are held back.
+constexpr int64_t kToleratedExcess = 8 << 20;
 
 /// Three rows overlap from the start, in reads and callbacks alike.
 WidthTuner::Limits readLimits(int threads) {
@@ -40,24 +40,6 @@ Job *pop(JobQueue &queue) {
   return job;
 }
 
-/// TBB keeps one core for a thread that joins in, but a consumer only waits. The limit belongs to
-/// the process and the lowest one holds, so it is only ever raised.
-void allowWorkers(int count) {
-  static const int firstDepth = forkDepth();
-  if (forkDepth() != firstDepth)
-    throw usageError("cannot make a loader after a fork from a process that has made one; "
-                     "start the process with exec or spawn");
-  static std::mutex mutex;
-  static tbb::global_control *control = nullptr;
-  static int allowed = tbb::info::default_concurrency() - 1;
-  std::lock_guard lock(mutex);
-  if (count <= allowed)
-    return;
-  allowed = count;
-  delete std::exchange(
-      control, new tbb::global_control(tbb::global_control::max_allowed_parallelism, count + 1));
-}
-
 } // namespace
 
 struct Job {
@@ -67,6 +49,7 @@ struct Job {
   std::function<void()> work;
   int64_t order = 0;
   int unreadyInputs = 0;
+  bool countsAsRunning = false;
 
   // Only for a job that may block.
   Strand *strand = nullptr;
@@ -79,9 +62,15 @@ struct Job {
   int concurrency = 0;
 };
 
-class Scheduler::Workers : public tbb::task_arena {
+class Scheduler::Workers {
 public:
-  explicit Workers(int threads) : task_arena(threads, /*reserved_for_masters=*/0) {}
+  explicit Workers(int threads) : reservation(threads), arena(threads, /*reserved_for_masters=*/0) {
+    // After a lazy start that fails, every later call would spin.
+    arena.initialize();
+  }
+
+  const WorkerReservation reservation;
+  tbb::task_arena arena;
 };
 
 bool YoungerJob::operator()(const Job *a, const Job *b) const {
@@ -91,10 +80,8 @@ bool YoungerJob::operator()(const Job *a, const Job *b) const {
 Scheduler::Scheduler(int threads, BufferPool &pool)
     : threads(threads), pool(pool),
       cancelled(makeFailure({ErrorKind::Cancelled, "the loader was cancelled"})),
-      reads(readLimits(threads)) {
-  allowWorkers(threads);
-  workers = std::make_unique<Workers>(threads);
-}
+      outOfMemory(makeFailure({ErrorKind::Memory, "the system is out of memory"})),
+      workers(std::make_unique<Workers>(threads)), reads(readLimits(threads)) {}
 
 Scheduler::~Scheduler() {
   cancel();
@@ -138,6 +125,16 @@ WidthTuner::Limits Scheduler::callbackLimits() const {
   return {threads, std::max(8, threads), std::max(64, threads), Seconds(50e-6)};
 }
 
+/// A job that has been counted must reach its end, so nothing on its way may need memory.
+void Scheduler::reserveQueues(const Job &job, int64_t more) {
+  size_t jobs = submitted - finished + more;
+  computeQueue.reserve(jobs);
+  if (job.strand) {
+    job.strand->queue.reserve(jobs);
+    dueQueue.reserve(jobs);
+  }
+}
+
 void Scheduler::count(Job &job) {
   ++submitted;
   reservedBytes += job.bytes;
@@ -164,6 +161,13 @@ void Scheduler::add(std::unique_ptr<Job> owned, std::span<const ChunkPtr> inputs
       !(hasOwnSlot() && pool.hasRoom(reservedBytes + owned->bytes)))
     admit(lock, owned->bytes);
   throwIfCancelled();
+  reserveQueues(*owned, 1);
+  for (const ChunkPtr &input : inputs) {
+    // The same chunk may be several of the inputs.
+    size_t most = input->dependents.size() + inputs.size();
+    if (!input->isReady() && most > input->dependents.capacity())
+      input->dependents.reserve(most + input->dependents.size());
+  }
   // The job deletes itself when it has run.
   Job *job = owned.release();
   job->order = submitted;
@@ -233,16 +237,39 @@ bool Scheduler::waitUntilReady(Chunk &chunk, std::chrono::steady_clock::time_poi
                                [&] { return chunk.isReady() || stop.stop_requested(); });
 }
 
-void Scheduler::cancel() {
-  stop.request_stop();
+void Scheduler::stopWith(const Failure &reason) {
   Lock lock(mutex);
+  if (!stopReason)
+    stopReason = reason;
+  lock.unlock();
+  stop.request_stop();
+  lock.lock();
   chunkReady.notify_all();
   roomMade.notify_all();
+  if (isHolding)
+    wakeThreads(lock);
+}
+
+void Scheduler::stopWithCurrentError() noexcept {
+  try {
+    stopWith(makeFailure(currentError()));
+  } catch (const std::bad_alloc &) {
+    stopWith(outOfMemory);
+  }
+}
+
+void Scheduler::setDemand(bool isWanted) {
+  hasDemand = isWanted;
+  if (!isHolding)
+    return;
+  Lock lock(mutex);
+  isHolding = false;
+  wakeThreads(lock);
 }
 
 void Scheduler::throwIfCancelled() const {
   if (stop.stop_requested())
-    throw Error(*cancelled);
+    throw Error(*stopReason);
 }
 
 void Scheduler::drain() {
@@ -250,13 +277,18 @@ void Scheduler::drain() {
   allDone.wait(lock, [&] { return submitted == finished && activeWorkers == 0; });
 }
 
-void Scheduler::attempt(const std::function<void()> &work, Chunk &output) const {
-  if (stop.stop_requested())
-    return output.failAll(cancelled);
+void Scheduler::attempt(const std::function<void()> &work, Chunk &output) {
   try {
-    work();
-  } catch (...) {
-    output.failAll(makeFailure(currentError()));
+    if (stop.stop_requested())
+      return output.failAll(cancelled);
+    try {
+      work();
+    } catch (...) {
+      output.failAll(makeFailure(currentError()));
+    }
+  } catch (const std::bad_alloc &) {
+    // The rows cannot even be failed, so nobody may take them for sound.
+    stopWith(outOfMemory);
   }
 }
 
@@ -269,8 +301,9 @@ void Scheduler::run(Lock &lock, Job *job) {
     job->watch.emplace();
   if (job->rowWork) {
     int64_t first = std::exchange(job->begin, job->end);
+    // So few captures need no allocation.
     attempt(
-        [&] {
+        [job, first] {
           int64_t row = first;
           do
             row = (*job->rowWork)(row, job->end);
@@ -280,7 +313,7 @@ void Scheduler::run(Lock &lock, Job *job) {
         *job->output);
     measured.rows = std::max<int64_t>(1, job->begin - first);
     if (job->begin < job->end)
-      shareOut(*job);
+      attempt([this, job] { shareOut(*job); }, *job->output);
   } else {
     attempt(job->work, *job->output);
   }
@@ -304,6 +337,7 @@ void Scheduler::run(Lock &lock, Job *job) {
       chunkReady.notify_all();
   }
   reservedBytes -= job->bytes;
+  runningJobs -= job->countsAsRunning;
   owned.reset();
   for (Job *dependent : dependents) {
     if (--dependent->unreadyInputs > 0)
@@ -343,6 +377,7 @@ void Scheduler::shareOut(const Job &job) {
   Lock lock(mutex);
   int64_t share = ceilDivide(job.end - job.begin, kShares);
   for (int64_t begin = job.begin; begin < job.end; begin += share) {
+    reserveQueues(job, 1);
     auto *part = new Job(job);
     part->begin = begin;
     part->end = std::min(begin + share, job.end);
@@ -371,26 +406,64 @@ void Scheduler::dispatch(Strand &strand) {
   }
 }
 
+bool Scheduler::mayStart(const JobQueue &queue) {
+  if (queue.empty())
+    return false;
+  if (pool.hasRoom(-kToleratedExcess))
+    return true;
+  // Set first, so that whoever ends the hold sees it.
+  isHolding = true;
+  const JobQueue &other = &queue == &dueQueue ? computeQueue : dueQueue;
+  return stop.stop_requested() || (hasDemand && runningJobs == 0 &&
+                                   (other.empty() || !YoungerJob()(queue.top(), other.top())));
+}
+
+/// Null if none may start.
+Job *Scheduler::take(JobQueue &queue) {
+  if (!mayStart(queue))
+    return nullptr;
+  Job *job = pop(queue);
+  job->countsAsRunning = !job->rowWork;
+  runningJobs += job->countsAsRunning;
+  return job;
+}
+
+/// How many of so many idle threads there are, or can be started. The others' jobs wait for a busy
+/// thread or, if the system grants none at all, go to the workers.
+int Scheduler::findThreads(int wanted) {
+  while (std::ssize(blockingThreads) < activeThreads + wanted &&
+         tryToAddThread(blockingThreads, *this, [this] { serve(); })) {
+  }
+  for (; blockingThreads.empty() && !dueQueue.empty(); ++queuedJobs)
+    computeQueue.push(pop(dueQueue));
+  return std::min<int64_t>(wanted, std::ssize(blockingThreads) - activeThreads);
+}
+
 /// Calls a thread for each job that may start. Releases the lock.
 void Scheduler::wakeThreads(Lock &lock) {
-  int newThreads = std::max<int64_t>(0, std::ssize(dueQueue) - calledThreads);
+  int64_t uncalled = std::ssize(dueQueue) - calledThreads;
+  int newThreads = uncalled > 0 && mayStart(dueQueue) ? findThreads(uncalled) : 0;
   activeThreads += newThreads;
   calledThreads += newThreads;
-  while (std::ssize(blockingThreads) < activeThreads)
-    blockingThreads.emplace_back([this] { serve(); });
-  int newWorkers = std::min<int64_t>(threads - activeWorkers, computeQueue.size());
+  int newWorkers =
+      mayStart(computeQueue) ? std::min<int64_t>(threads - activeWorkers, computeQueue.size()) : 0;
   activeWorkers += newWorkers;
   lock.unlock();
   for (int i = 0; i < newThreads; ++i)
     threadWanted.notify_one();
-  for (int i = 0; i < newWorkers; ++i)
-    workers->enqueue([this] { compute(); });
+  for (int i = 0; i < newWorkers; ++i) {
+    try {
+      workers->arena.enqueue([this] { compute(); });
+    } catch (const std::bad_alloc &) {
+      compute();
+    }
+  }
 }
 
 void Scheduler::compute() {
   Lock lock(mutex);
-  while (!computeQueue.empty()) {
-    run(lock, pop(computeQueue));
+  while (Job *job = take(computeQueue)) {
+    run(lock, job);
     --queuedJobs;
     // This worker takes the next job itself.
     if (std::ssize(dueQueue) > calledThreads ||
@@ -410,10 +483,10 @@ void Scheduler::serve() {
     if (isClosing)
       return;
     --calledThreads;
-    for (Job *job = pop(dueQueue); job;) {
+    for (Job *job = take(dueQueue); job;) {
       run(lock, job);
       // This thread takes the next job itself.
-      job = pop(dueQueue);
+      job = take(dueQueue);
       wakeThreads(lock);
       lock.lock();
     }

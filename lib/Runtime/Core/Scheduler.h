@@ -49,9 +49,17 @@ public:
   bool waitUntilReady(Chunk &chunk, std::chrono::steady_clock::time_point deadline);
 
   /// Jobs that have not started fail. Those above that wait without a deadline then throw.
-  void cancel();
+  void cancel() { stopWith(cancelled); }
+  /// The same, but they throw `reason`. The first reason holds.
+  void stopWith(const Failure &reason);
+  /// For a fault that has no row to fail. It works with no memory left.
+  void stopWithCurrentError() noexcept;
   void throwIfCancelled() const;
   std::stop_token cancellation() const { return stop.get_token(); }
+
+  /// Says whether the consumer wants an output. Rows may turn out far larger than was foreseen, and
+  /// while the pool is well over its budget, jobs start only on demand and one at a time.
+  void setDemand(bool isWanted);
 
   /// Waits for the jobs in flight.
   void drain();
@@ -61,15 +69,19 @@ private:
   using Lock = std::unique_lock<std::mutex>;
 
   void add(std::unique_ptr<Job> owned, std::span<const ChunkPtr> inputs);
+  void reserveQueues(const Job &job, int64_t more);
   void count(Job &job);
   void admit(Lock &lock, int64_t bytes);
   int64_t flightLimit() const;
-  void attempt(const std::function<void()> &work, Chunk &output) const;
+  void attempt(const std::function<void()> &work, Chunk &output);
   void run(Lock &lock, Job *job);
   void leaveStrand(Job &job, const WidthTuner::Job &measured);
   void shareOut(const Job &job);
   void enqueue(Job *job);
   void dispatch(Strand &strand);
+  bool mayStart(const JobQueue &queue);
+  Job *take(JobQueue &queue);
+  int findThreads(int wanted);
   void wakeThreads(Lock &lock);
   void compute();
   void serve();
@@ -77,7 +89,10 @@ private:
   const int threads;
   BufferPool &pool;
   std::stop_source stop;
-  const Failure cancelled;
+  const Failure cancelled, outOfMemory;
+  /// Is set once, before the stop is requested.
+  Failure stopReason;
+  std::atomic<bool> hasDemand = true, isHolding = false;
   std::unique_ptr<Workers> workers;
 
   std::mutex mutex; ///< Guards what follows.
@@ -93,6 +108,7 @@ private:
   int64_t reservedBytes = 0;
   int waitingForSlots = 0, waitingForBytes = 0;
   int activeWorkers = 0;
+  int runningJobs = 0; ///< But for those that only wait: callbacks and remote reads.
   std::vector<std::thread> blockingThreads;
   int activeThreads = 0; ///< Counts those that have been called but have not yet woken.
   int calledThreads = 0;

@@ -24,7 +24,14 @@ struct YoungerJob {
   bool operator()(const Job *a, const Job *b) const;
 };
 /// Gives the oldest job first.
-using JobQueue = std::priority_queue<Job *, std::vector<Job *>, YoungerJob>;
+class JobQueue : public std::priority_queue<Job *, std::vector<Job *>, YoungerJob> {
+public:
+  /// So that it holds `jobs` without allocating.
+  void reserve(size_t jobs) {
+    if (jobs > c.capacity())
+      c.reserve(2 * jobs);
+  }
+};
 
 /// Does rows from `begin` towards `end`, at least one, and returns where it stopped.
 using RowWork = std::function<int64_t(int64_t begin, int64_t end)>;

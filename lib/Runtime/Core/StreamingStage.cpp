@@ -2,6 +2,8 @@
 
 #include "Core/StreamingStage.h"
 
+#include "Core/Activity.h"
+
 namespace pipec::runtime {
 
 template <typename Step>
@@ -9,6 +11,7 @@ ChunkPtr StreamingStage::advance(Step step) {
   context.scheduler.throwIfCancelled();
   if (ending)
     return Chunk::like(*ending);
+  Activity activity(context, &plan);
   isPlaced = false;
   ChunkPtr chunk = step();
   isPlaced = true;
@@ -47,6 +50,7 @@ void StreamingStage::seek(const Pass &pass, int64_t start) {
     isPlaced = false;
     ending = nullptr;
     nextPosition = hint.position;
+    Activity activity(context, &plan);
     restart(hint.numbers);
   }
   while (nextPosition < start && !ending)

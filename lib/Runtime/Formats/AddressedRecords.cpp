@@ -1,5 +1,6 @@
 // Gives any record of indexed files, as references that are read when they are needed.
 
+#include "Core/Activity.h"
 #include "Core/Messages.h"
 #include "Formats/Indexing.h"
 #include "Sources/OpenFiles.h"
@@ -69,6 +70,7 @@ public:
 
   void read(const int64_t *references, int64_t begin, int64_t end,
             const ReadTarget &target) const override {
+    Activity activity(context, &files->plan);
     if (references[begin] % slots == slots - 1)
       return readNames(references, begin, end, target);
     std::vector<Extent> extents = findExtents({references + begin, references + end});

@@ -18,8 +18,6 @@ public:
 
   int64_t read(char *target, int64_t count) override {
     int64_t got = file->read(offset, target, std::min(count, remaining()));
-    if (got == 0 && count > 0 && remaining() > 0)
-      throw dataError("'{}' became shorter while it was read", file->path());
     offset += got;
     bytesRead += got;
     return got;

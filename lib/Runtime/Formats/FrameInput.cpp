@@ -16,8 +16,7 @@ using namespace std::string_view_literals;
 
 /// What was read is still in the CPU's cache when it is framed and checked.
 constexpr int64_t kMostReadAhead = 256 << 10;
-constexpr int64_t kMostBlockBytes = 1 << 20;
-constexpr int64_t kBlocksPerBudget = 64;
+constexpr int64_t kBlocksPerChunk = 2;
 /// A shorter gap costs less to read than to leave out.
 constexpr int64_t kShortestSeek = 16 << 10;
 
@@ -101,7 +100,7 @@ void FrameInput::makeRoom(int64_t count) {
   if (count > most)
     throw pool->overBudget(fmt::format("a record of '{}'", name), count);
   // Doubling keeps the search for the end of a long line linear.
-  int64_t usual = std::min(kMostBlockBytes, pool->budget() / kBlocksPerBudget) - kPadding;
+  int64_t usual = pool->chunkBytes() / kBlocksPerChunk - kPadding;
   int64_t size = std::max({usual, saturatingSum(count, kLeastReadAhead), 2 * buffered});
   size = std::min({size, most, saturatingSum(buffered, source->remaining())});
 

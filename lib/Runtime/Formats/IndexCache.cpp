@@ -7,6 +7,7 @@
 #include "Core/Secrets.h"
 #include "pipec/Runtime/CacheRoot.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -47,6 +48,27 @@ void markUsed(const fs::path &entry) {
   fs::last_write_time(entry, fs::file_time_type::clock::now(), readOnly);
 }
 
+/// Removes the entries that were used least lately. What a killed writer left ages out like any.
+void shrink(const fs::path &folder, int64_t capacity) {
+  // Unlike this, std::filesystem ends the process if an allocation fails.
+  auto closeStream = [](DIR *stream) { closedir(stream); };
+  std::unique_ptr<DIR, decltype(closeStream)> stream(opendir(folder.c_str()));
+  std::vector<std::tuple<time_t, long, int64_t, std::string>> entries;
+  while (const dirent *item = stream ? readdir(stream.get()) : nullptr) {
+    struct stat status = {};
+    if (fstatat(dirfd(stream.get()), item->d_name, &status, 0) == 0 && S_ISREG(status.st_mode))
+      entries.emplace_back(status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_size,
+                           item->d_name);
+  }
+  std::ranges::sort(entries, std::greater());
+  int64_t total = 0;
+  for (const auto &[second, nanosecond, size, name] : entries) {
+    total += size;
+    if (total > capacity)
+      unlinkat(dirfd(stream.get()), name.c_str(), 0);
+  }
+}
+
 } // namespace
 
 IndexCache::Key::Key(const Format &format, const std::string &path, const File &file) {
@@ -75,21 +97,11 @@ IndexCache::IndexCache()
 }
 
 IndexCache::~IndexCache() {
-  if (!hasGrown)
+  try {
+    if (hasGrown)
+      shrink(folder, capacity);
+  } catch (const std::bad_alloc &) {
     return;
-  // What a killed writer left behind ages out like any entry.
-  std::vector<std::tuple<fs::file_time_type, int64_t, fs::path>> entries;
-  std::error_code error, ignored;
-  for (fs::directory_iterator item(folder, error), end; !error && item != end;
-       item.increment(error))
-    if (auto size = static_cast<int64_t>(item->file_size(ignored)); size >= 0)
-      entries.emplace_back(item->last_write_time(ignored), size, item->path());
-  std::ranges::sort(entries, std::greater());
-  int64_t total = 0;
-  for (const auto &[used, size, path] : entries) {
-    total += size;
-    if (total > capacity)
-      fs::remove(path, ignored);
   }
 }
 

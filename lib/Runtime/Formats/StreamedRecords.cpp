@@ -10,8 +10,8 @@
 namespace pipec::runtime {
 namespace {
 
-/// For records that are far larger than the earlier ones.
-constexpr int64_t kMostChunkBytes = 4 << 20;
+/// In usual chunks, for records that are far larger than the earlier ones.
+constexpr int64_t kLargestChunk = 2;
 
 class StreamedRecords final : public StreamingSource {
 public:
@@ -53,7 +53,7 @@ private:
 
   ChunkPtr produce(int64_t count) override { return frame(count, INT64_MAX); }
   ChunkPtr produceSome() override {
-    return frame(grain(), std::min(kMostChunkBytes, context.pool->budget() / 16));
+    return frame(grain(), kLargestChunk * context.pool->chunkBytes());
   }
 
   /// Stops early once the rows hold `mostBytes`.

@@ -2,6 +2,7 @@
 
 #include "Remote/HttpClient.h"
 
+#include "Core/Threads.h"
 #include "Remote/Attempt.h"
 #include "Remote/Credentials.h"
 #include "Remote/EventLoop.h"
@@ -76,7 +77,7 @@ class HttpClient::Worker {
 public:
   Worker(double timeout, const std::stop_token &stop)
       : timeout(std::clamp(Seconds(timeout), kShortestTimeout, kLongestTimeout)),
-        thread([this] { run(); }), onStop(stop, [this] { close(); }) {}
+        thread(startThread([this] { run(); })), onStop(stop, [this] { close(); }) {}
 
   ~Worker() {
     close();
@@ -107,26 +108,52 @@ private:
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
     while (!isClosing) {
-      if (wantsSweep.exchange(false) || Clock::now() >= nextSweep)
-        sweep();
-      admit();
-      Clock::time_point deadline = active.empty() ? Clock::time_point::max() : nextSweep;
-      if (!resting.empty())
-        deadline = std::min(deadline, resting.begin()->first);
-      for (auto [handle, code] : loop.turn(deadline)) {
-        Errand errand = std::move(active.extract(handle).mapped());
-        guard(errand, [&] { conclude(errand, code); });
+      try {
+        turn();
+      } catch (const std::bad_alloc &) {
+        failAll();
       }
     }
     active.clear();
     loop.close();
   }
 
+  void turn() {
+    if (wantsSweep.exchange(false) || Clock::now() >= nextSweep)
+      sweep();
+    admit();
+    Clock::time_point deadline = active.empty() ? Clock::time_point::max() : nextSweep;
+    if (!resting.empty())
+      deadline = std::min(deadline, resting.begin()->first);
+    for (auto [handle, code] : loop.turn(deadline)) {
+      Errand errand = std::move(active.extract(handle).mapped());
+      guard(errand, [&] { conclude(errand, code); });
+    }
+  }
+
+  /// The end of any request may have been missed. It needs no memory.
+  void failAll() {
+    auto fail = [&](Errand &errand) {
+      errand.attempt = nullptr;
+      if (errand.exchange && !errand.exchange->isSettled())
+        errand.exchange->settle(outOfMemory);
+    };
+    std::ranges::for_each(waiting, fail);
+    for (auto &[handle, errand] : active)
+      fail(errand);
+    waiting.clear();
+    active.clear();
+  }
+
   /// `step` either passes the errand on or settles its exchange, if only by throwing.
-  static void guard(Errand &errand, const std::function<void()> &step) {
+  template <typename Step>
+  void guard(Errand &errand, Step step) {
     std::shared_ptr<Exchange> exchange = errand.exchange;
     try {
       step();
+    } catch (const std::bad_alloc &) {
+      errand.attempt = nullptr;
+      exchange->settle(outOfMemory);
     } catch (...) {
       errand.attempt = nullptr;
       exchange->settle(currentError());
@@ -136,12 +163,15 @@ private:
   void admit() {
     {
       std::lock_guard lock(inboxMutex);
-      for (std::shared_ptr<Exchange> &exchange : inbox)
-        waiting.push_back({std::move(exchange)});
+      for (std::shared_ptr<Exchange> &exchange : inbox) {
+        Errand errand{std::move(exchange)};
+        guard(errand, [&] { waiting.push_back(std::move(errand)); });
+      }
       inbox.clear();
     }
-    while (!resting.empty() && resting.begin()->first <= Clock::now())
-      waiting.push_front(std::move(resting.extract(resting.begin()).mapped()));
+    for (; !resting.empty() && resting.begin()->first <= Clock::now();
+         resting.erase(resting.begin()))
+      waiting.push_front(std::move(resting.begin()->second));
     // One that is paused waits for its reader, who may be waiting for one of these.
     int64_t room = connections - std::ssize(active);
     if (room < std::ssize(waiting))
@@ -257,6 +287,7 @@ private:
   }
 
   const Seconds timeout;
+  const Error outOfMemory{ErrorKind::Memory, "the system is out of memory"};
   const int connections = connectionLimit();
   const std::string certificates = findCertificates();
   EventLoop loop{connections};

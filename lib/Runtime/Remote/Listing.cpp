@@ -2,6 +2,7 @@
 
 #include "Remote/Listing.h"
 
+#include "Core/Activity.h"
 #include "Remote/Session.h"
 
 #include <algorithm>
@@ -108,6 +109,7 @@ std::vector<RemoteFolder> listFolders(Session &session, const std::vector<Folder
     for (; next < queries.size() && pages.size() < kMostPagesAtOnce; ++next)
       ask(next, "");
     auto [index, exchange] = pages.front();
+    Activity::OnFile listing(queries[index].url);
     exchange->wait(session.stop);
     ListingPage page = exchange->parse();
     if (!page.continuation.empty())

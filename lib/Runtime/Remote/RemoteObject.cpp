@@ -2,6 +2,7 @@
 
 #include "Remote/RemoteObject.h"
 
+#include "Core/Activity.h"
 #include "Core/Keys.h"
 #include "Core/Secrets.h"
 #include "Remote/RemoteStream.h"
@@ -36,6 +37,8 @@ std::shared_ptr<Transfer> RemoteObject::startHead() {
 }
 
 void RemoteObject::awaitHead() {
+  const std::string shown = name();
+  Activity::OnFile opening(shown);
   if (hasHead())
     return;
   std::shared_ptr<Transfer> first = findAnnounced(0);

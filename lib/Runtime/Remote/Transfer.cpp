@@ -2,6 +2,8 @@
 
 #include "Remote/Transfer.h"
 
+#include "Core/Activity.h"
+
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -175,6 +177,7 @@ int64_t Transfer::read(int64_t offset, char *target, int64_t count) {
   waitUntil(lock, object.session.stop, [&] { return reached >= awaited; });
   awaited = kEndOfObject;
   lock.unlock();
+  Activity::noteProgress();
   count = std::clamp<int64_t>(reached - offset, 0, count);
   if (target && count > 0)
     forEachStretch(*buffer, offset - begin, count,

@@ -2,7 +2,9 @@
 
 #include "Sources/ExternReader.h"
 
+#include "Core/Activity.h"
 #include "Core/Messages.h"
+#include "Core/Threads.h"
 
 #include <cstring>
 #include <utility>
@@ -29,7 +31,8 @@ ExternReader::ExternReader(const BoundSource &source, GrainTuner &tuner)
   for (size_t field = 0; field < rowArenas.size(); ++field)
     call.setTarget(field, row->cell(source.results, field, 0), rowArenas[field]);
   if (context.plan.chunked)
-    thread = std::thread([this] {
+    thread = startThread(context.scheduler, [this] {
+      Activity activity(context, &this->source.stage);
       while (!ending && !abandoned.stop_requested())
         step();
       close();

@@ -2,12 +2,36 @@
 
 #include "Sources/ExternSource.h"
 
+#include "Core/Activity.h"
 #include "Core/Messages.h"
 
+#include <future>
+
 namespace pipec::runtime {
+namespace {
+
+/// In seconds. A longer one could overflow the clock.
+constexpr double kLongestPatience = 1e9;
+
+template <typename Closing>
+void warnOnFailure(const BoundSource &source, Closing closing) noexcept {
+  const ExternPlan &plan = source.site.plan;
+  try {
+    try {
+      closing();
+    } catch (...) {
+      source.context.warn(plan.location, fmt::format("'{}' failed to close: {}", plan.name,
+                                                     currentError().message()));
+    }
+  } catch (...) {
+    source.context.scheduler.stopWithCurrentError();
+  }
+}
+
+} // namespace
 
 BoundSource::BoundSource(Scope &scope, const StagePlan &plan)
-    : context(scope.context), site(context.externs.at(plan.externIndex)) {
+    : context(scope.context), stage(plan), site(context.externs.at(plan.externIndex)) {
   Arguments given(scope.values, plan);
   for (size_t index = 0; index < site.plan.parameters.size(); ++index)
     arguments.push_back(toCallbackTensor(given.tensor(std::to_string(index))));
@@ -40,13 +64,36 @@ int64_t BoundSource::adopt(std::vector<Arena> &arenas, Chunk &chunk) const {
 }
 
 void BoundSource::close(void *instance) const noexcept {
-  try {
+  Activity activity(context, &stage);
+  Activity::InExtern calling(site.plan);
+  warnOnFailure(*this, [&] {
     if (site.definition->close)
       site.definition->close(instance);
-  } catch (...) {
-    context.warn(site.plan.location,
-                 fmt::format("'{}' failed to close: {}", site.plan.name, currentError().message()));
+  });
+}
+
+void BoundSource::closeApart(void *instance) const noexcept {
+  if (!context.plan.chunked || !site.definition->close)
+    return close(instance);
+  std::future<void> closed;
+  try {
+    // The thread may outlast the loader, so it owns all that it uses.
+    std::packaged_task<void()> task(
+        [definition = site.definition, instance] { definition->close(instance); });
+    closed = task.get_future();
+    std::thread(std::move(task)).detach();
+  } catch (const std::exception &) {
+    return close(instance);
   }
+  Activity activity(context, &stage);
+  Activity::InExtern calling(site.plan);
+  warnOnFailure(*this, [&] {
+    Seconds patience(std::min(context.options.closeTimeout, kLongestPatience));
+    while (patience.count() > 0 && closed.wait_for(patience) != std::future_status::ready)
+      if (context.scheduler.cancellation().stop_requested())
+        throw dataError("it has not returned after {:g} s, and is left running", patience.count());
+    closed.get();
+  });
 }
 
 Source::Describer BoundSource::describer() const {

@@ -20,9 +20,12 @@ public:
   int64_t adopt(std::vector<Arena> &arenas, Chunk &chunk) const;
   /// A failure to close is a warning, since the data is whole.
   void close(void *instance) const noexcept;
+  /// The same as `runApart` would, but a loader that is cancelled does not wait for ever.
+  void closeApart(void *instance) const noexcept;
   Source::Describer describer() const;
 
   Context &context;
+  const StagePlan &stage;
   const ExternSite &site;
   std::vector<PipecTensor> arguments;
   /// A column for each result, and no others.

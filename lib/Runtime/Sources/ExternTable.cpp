@@ -1,5 +1,6 @@
 // An `extern source` with a length and `get`, which can therefore be addressed.
 
+#include "Core/Activity.h"
 #include "Core/Messages.h"
 #include "Sources/ExternSource.h"
 
@@ -14,6 +15,7 @@ constexpr size_t kMostRememberedRounds = 1024;
 class Instance {
 public:
   explicit Instance(const BoundSource &source) : source(source) {
+    Activity activity(source.context, &source.stage);
     runApart(source.context, [&] {
       ExternCall call(source.context, source.site);
       call.setArguments(source.arguments);
@@ -27,9 +29,7 @@ public:
     });
   }
   Instance(const Instance &) = delete;
-  ~Instance() {
-    runApart(source.context, [&] { source.close(handle); });
-  }
+  ~Instance() { source.closeApart(handle); }
 
   const BoundSource &source;
   void *handle = nullptr;
@@ -88,8 +88,9 @@ public:
   }
 
   int64_t grain() const override {
-    return tuner.grain(
-        std::min(Strand::kMostRows, context.rowsPerChunk(schema().rowBytes() + rowBytes)), 1);
+    int64_t rows =
+        std::min(Strand::kMostRows, context.rowsPerChunk(schema().rowBytes() + rowBytes));
+    return tuner.grain(rowBytes > 0 ? std::min(rows, context.rowsOfUnknownSize()) : rows, 1);
   }
 
   std::string describe(int64_t handle) const override { return describer()(handle); }
@@ -114,6 +115,7 @@ private:
   }
 
   int64_t fetch(const Instance &from, Chunk &results, Chunk &output, int64_t begin, int64_t end) {
+    Activity activity(context, &plan);
     Stopwatch watch;
     ExternCall call(context, source.site);
     call.setArguments(source.arguments);

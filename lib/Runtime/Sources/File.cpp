@@ -2,6 +2,7 @@
 
 #include "Sources/File.h"
 
+#include "Core/Activity.h"
 #include "Core/Messages.h"
 #include "Remote/Session.h"
 
@@ -15,13 +16,15 @@ File::File(Context *context, std::string path) : name(std::move(path)) {
   if (isRemotePath(name)) {
     object = Session::of(context).object(name);
     name = object->name();
+    Activity::OnFile opening(name);
     object->open();
     return;
   }
+  Activity::OnFile opening(name);
   // Without O_NONBLOCK, opening a FIFO would wait for a writer.
   handle = open(name.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (handle < 0)
-    throw dataError("cannot open '{}': {}", name, systemMessage(errno));
+  if (int reason = errno; handle < 0)
+    throw systemError(reason, fmt::format("cannot open '{}'", name));
   struct stat status = {};
   if (fstat(handle, &status) != 0 || !S_ISREG(status.st_mode)) {
     close(handle);
@@ -47,18 +50,23 @@ std::string File::version() const {
 }
 
 int64_t File::read(int64_t offset, void *target, int64_t count) const {
+  Activity::OnFile reading(name);
   if (object)
     return object->read(offset, static_cast<char *>(target), count);
   int64_t done = 0;
   while (done < count) {
     ssize_t got = pread(handle, static_cast<char *>(target) + done, count - done, offset + done);
+    // What is left of it is not the data, so this is never skipped as damage.
+    if (got == 0 && offset + done < bytes)
+      throw Error(
+          ErrorKind::Transport,
+          fmt::format("'{}' became shorter while it was read: it had {} bytes", name, bytes));
     if (got == 0)
       break;
     if (got > 0)
       done += got;
-    else if (errno != EINTR)
-      throw dataError("cannot read '{}' at offset {}: {}", name, offset + done,
-                      systemMessage(errno));
+    else if (int reason = errno; reason != EINTR)
+      throw systemError(reason, fmt::format("cannot read '{}' at offset {}", name, offset + done));
   }
   return done;
 }

@@ -44,8 +44,8 @@ public:
   /// is derived from the file.
   std::string version() const;
 
-  /// Returns less than `count` only at the end of the file. Any thread may call it. The first
-  /// kilobyte of a remote file is at hand.
+  /// Returns less than `count` only at the end of the file, and throws if that has shrunk. Any
+  /// thread may call it. The first kilobyte of a remote file is at hand.
   int64_t read(int64_t offset, void *target, int64_t count) const;
 
   /// By the first bytes. Never Zlib, which has no magic.

@@ -2,7 +2,9 @@
 
 #include "Sources/FileSet.h"
 
+#include "Core/Activity.h"
 #include "Core/Messages.h"
+#include "Core/Threads.h"
 #include "Sources/Paths.h"
 #include "Sources/ReadAhead.h"
 
@@ -71,9 +73,10 @@ DataSet FileSet::Listing::describeData(Context &context) const {
 void forEachFile(Context &context, size_t count, const std::function<void(size_t)> &work) {
   std::atomic<size_t> next = 0;
   std::vector<std::exception_ptr> thrown(count);
-  auto serve = [&] {
+  std::function<void()> serve = [&, stage = Activity::currentStage()] {
     for (size_t index = next++; index < count; index = next++) {
       try {
+        Activity activity(context, stage);
         work(index);
       } catch (...) {
         thrown[index] = std::current_exception();
@@ -82,11 +85,12 @@ void forEachFile(Context &context, size_t count, const std::function<void(size_t
     }
   };
   size_t width = std::min<size_t>(count, std::max(*context.options.threads, kFewestThreads));
-  std::vector<std::jthread> helpers;
-  while (helpers.size() + 1 < width)
-    helpers.emplace_back(serve);
+  std::vector<std::thread> helpers;
+  while (helpers.size() + 1 < width && tryToAddThread(helpers, context.scheduler, serve)) {
+  }
   serve();
-  helpers.clear();
+  for (std::thread &helper : helpers)
+    helper.join();
   for (const std::exception_ptr &exception : thrown)
     if (exception)
       std::rethrow_exception(exception);

@@ -1,5 +1,6 @@
 // The sources `files` and `list_files`.
 
+#include "Core/Activity.h"
 #include "Core/Messages.h"
 #include "Core/Secrets.h"
 #include "Sources/Listed.h"
@@ -91,6 +92,7 @@ public:
 
   void read(const int64_t *handles, int64_t begin, int64_t end,
             const ReadTarget &target) const override {
+    Activity activity(context, &plan);
     for (int64_t row = begin; row < end; ++row)
       readWholeFile(context, pathOf(handles[row]), plan.location, target, row);
   }

@@ -1,5 +1,6 @@
 // The source `fixed_records`: addressed where the files are plain and whole, else streamed.
 
+#include "Core/Activity.h"
 #include "Core/Messages.h"
 #include "Formats/ByteSource.h"
 #include "Sources/OpenFiles.h"
@@ -57,6 +58,7 @@ public:
 
   void read(const int64_t *handles, int64_t begin, int64_t end,
             const ReadTarget &target) const override {
+    Activity activity(context, &plan);
     auto *data = reinterpret_cast<char *>(target.arena.allocate((end - begin) * files.size, 1));
     for (int64_t row = begin; row < end; ++row)
       target.cells[row] = {data + (row - begin) * files.size, files.size};
@@ -75,8 +77,9 @@ public:
       } catch (const Error &error) {
         // A file that is gone or has changed is never skipped.
         ErrorKind kind = error.kind() == ErrorKind::Data ? ErrorKind::Transport : error.kind();
-        target.chunk.fail(row + whole, makeFailure({kind, error.message(), plan.location}));
-        run = whole + 1;
+        Failure failure = makeFailure({kind, error.message(), plan.location});
+        for (int64_t lost = whole; lost < run; ++lost)
+          target.chunk.fail(row + lost, failure);
       }
     }
   }

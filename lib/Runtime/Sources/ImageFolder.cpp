@@ -1,5 +1,6 @@
 // The source `image_folder`.
 
+#include "Core/Activity.h"
 #include "Core/Messages.h"
 #include "Sources/ImageListing.h"
 #include "Sources/Listed.h"
@@ -70,6 +71,7 @@ public:
 
   void read(const int64_t *handles, int64_t begin, int64_t end,
             const ReadTarget &target) const override {
+    Activity activity(context, &plan);
     for (int64_t row = begin; row < end; ++row)
       readWholeFile(context, listing->images[handles[row]].path, plan.location, target, row);
   }

@@ -2,6 +2,7 @@
 
 #include "Sources/ImageListing.h"
 
+#include "Core/Activity.h"
 #include "Core/Messages.h"
 #include "Remote/Listing.h"
 #include "Remote/Session.h"
@@ -43,13 +44,19 @@ struct Folder {
 };
 
 Folder readFolder(const std::string &path) {
+  Activity::OnFile listing(path);
+  auto cannot = [&](const char *action) {
+    int reason = errno;
+    return systemError(reason, fmt::format("cannot {} the folder '{}'", action, path));
+  };
   auto closeStream = [](DIR *stream) { closedir(stream); };
   std::unique_ptr<DIR, decltype(closeStream)> stream(opendir(path.c_str()));
   struct stat status = {};
   if (!stream || fstat(dirfd(stream.get()), &status) != 0)
-    throw dataError("cannot open the folder '{}': {}", path, systemMessage(errno));
+    throw cannot("open");
   Folder folder{{status.st_dev, status.st_ino}};
   for (errno = 0; const dirent *entry = readdir(stream.get()); errno = 0) {
+    Activity::noteProgress();
     if (isHidden(entry->d_name))
       continue;
     // A broken link counts as a file, so that it fails by name when it is read.
@@ -63,7 +70,7 @@ Folder readFolder(const std::string &path) {
       folder.images.emplace_back(entry->d_name);
   }
   if (errno != 0)
-    throw dataError("cannot list the folder '{}': {}", path, systemMessage(errno));
+    throw cannot("list");
   std::ranges::sort(folder.subfolders);
   std::ranges::sort(folder.images);
   return folder;

@@ -2,6 +2,7 @@
 
 #include "Sources/InputStream.h"
 
+#include "Core/Activity.h"
 #include "Core/Context.h"
 #include "Remote/RemoteStream.h"
 #include "Sources/Decompressor.h"
@@ -78,6 +79,7 @@ int64_t InputStream::read(char *target, int64_t count) {
 }
 
 int64_t InputStream::readFile(void *target, int64_t count) {
+  Activity::OnFile reading(source.path());
   int64_t got = remote ? remote->read(static_cast<char *>(target), count)
                        : source.read(fileOffset, target, count);
   fileOffset += got;

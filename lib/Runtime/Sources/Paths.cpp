@@ -2,6 +2,7 @@
 
 #include "Sources/Paths.h"
 
+#include "Core/Activity.h"
 #include "Core/Messages.h"
 #include "Remote/Listing.h"
 #include "Remote/Transfer.h"
@@ -44,12 +45,28 @@ std::optional<NumberRange> findRange(const std::string &pattern) {
   return std::nullopt;
 }
 
+/// What stopped the last glob of this thread.
+thread_local int globFault = 0;
+
+/// As in a shell, a folder that is missing or forbidden has no matches. To pass over one that
+/// merely could not be listed now would drop its files in silence.
+int stopsGlob(const char *, int reason) {
+  globFault = reason;
+  return reason != ENOENT && reason != ENOTDIR && reason != EACCES && reason != ELOOP;
+}
+
 std::vector<std::string> expandGlob(const std::string &pattern) {
+  Activity::OnFile listing(pattern);
   glob_t matches = {};
+  std::unique_ptr<glob_t, void (*)(glob_t *)> owner(&matches, globfree);
+  int status = glob(pattern.c_str(), GLOB_NOSORT, stopsGlob, &matches);
+  if (status == GLOB_NOSPACE)
+    throw std::bad_alloc();
+  if (status == GLOB_ABORTED)
+    throw systemError(globFault, fmt::format("cannot list the matches of '{}'", pattern));
   std::vector<std::string> paths;
-  if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &matches) == 0)
+  if (status == 0)
     paths.assign(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
-  globfree(&matches);
   if (paths.empty())
     throw dataError("no file matches '{}'", pattern);
   std::ranges::sort(paths);
@@ -87,6 +104,7 @@ private:
   void add(const std::string &pattern) {
     std::vector<std::string> &paths = groups.back();
     std::optional<Url> url = Url::parse(pattern);
+    Activity::noteProgress();
     if (url ? Session::of(context).knows(pattern) : fileExists(pattern))
       return paths.push_back(pattern);
     int reason = errno;
@@ -101,7 +119,7 @@ private:
     if (url)
       return addUrl(pattern, *url);
     if (!hasGlob(pattern))
-      throw dataError("cannot open '{}': {}", pattern, systemMessage(reason));
+      throw systemError(reason, fmt::format("cannot open '{}'", pattern));
     std::ranges::move(expandGlob(pattern), std::back_inserter(paths));
   }
 

@@ -72,7 +72,7 @@ protected:
     int64_t row = currentRow++;
     // What a cache or a source keeps costs nothing more here.
     int64_t bytes =
-        ownsPayloads && !current->failure(row) ? payloadBytes(schema(), *current, row) : 0;
+        holdsPayloads && !current->failure(row) ? payloadBytes(schema(), *current, row) : 0;
     ++takenRows;
     takenBytes += bytes;
     heldBytes += slotBytes + bytes;
@@ -83,7 +83,7 @@ protected:
     rowBytes.resize(std::max<size_t>(rowBytes.size(), slot + 1));
     rowBytes[slot] = bytes;
     if (bytes > 0 && mustDetach)
-      table.store(slot, *detach(row, bytes), 0);
+      table.store(slot, *detachRow(context, schema(), current, row, bytes), 0);
     else
       table.store(slot, *current, row);
     return true;
@@ -128,25 +128,10 @@ private:
     current = std::move(chunk);
     currentRow = 0;
     inputRows += current->rows;
-    ownsPayloads = std::ranges::any_of(current->columns, [](const Column &column) {
-      return column.payloads && !column.payloads->empty();
-    });
+    holdsPayloads = ownsPayloads(*current);
     // One row keeps the buffers of its whole chunk alive, which a tight budget cannot afford.
     mustDetach = current->rows > 1 && !context.pool->hasRoom(context.pool->budget() / 2);
     return true;
-  }
-
-  /// A copy of a row that shares nothing with its neighbours.
-  ChunkPtr detach(int64_t row, int64_t bytes) {
-    ChunkPtr copy = Chunk::allocate(*context.pool, schema(), 1);
-    transferRows(context, schema(), {{current, row, 0, 1}}, copy);
-    Buffer buffer = context.pool->allocate(bytes);
-    copyRowDeeply(schema(), *current, row, *copy, 0, buffer.data());
-    auto payloads = std::make_shared<Payloads>();
-    payloads->adopt(std::move(buffer));
-    for (Column &column : copy->columns)
-      column.payloads = payloads;
-    return copy;
   }
 
   const StagePtr input;
@@ -154,7 +139,7 @@ private:
   int64_t inputRows = 0;
   ChunkPtr current;
   int64_t currentRow = 0;
-  bool ownsPayloads = false;
+  bool holdsPayloads = false;
   bool mustDetach = false;
   std::vector<int64_t> rowBytes; ///< The payload of each slot.
   int64_t heldBytes = 0;

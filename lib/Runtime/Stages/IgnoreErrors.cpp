@@ -36,12 +36,9 @@ private:
   }
 
   void noteSkip(const Error &error) override {
+    if (context.options.onSkip)
+      context.reportSkip(located(error, plan.location));
     auto &warnings = context.shared<Warnings>(plan);
-    if (context.options.onSkip) {
-      // One lock for all the stages of the loader.
-      std::lock_guard lock(context.shared<Warnings>(context.plan.stages.back()).mutex);
-      context.options.onSkip(located(error, plan.location).what());
-    }
     std::lock_guard lock(warnings.mutex);
     if (warnings.given.size() == kMostWarnings || !warnings.given.insert(error.what()).second)
       return;

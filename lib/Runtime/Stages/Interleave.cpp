@@ -10,6 +10,8 @@ namespace {
 constexpr int64_t kFewestAhead = 4, kMostAhead = 16;
 /// A longer cycle is replayed, to keep a saved state small.
 constexpr size_t kMostHintedSlots = 128;
+/// A cycle that is longer may be far longer than its input.
+constexpr int64_t kMostExpectedSlots = 4096;
 
 /// The numbers of a hint. A pair for each slot follows: the position of its parent, or kEmpty, and
 /// its own.
@@ -25,6 +27,8 @@ public:
     Arguments arguments(scope.values, plan);
     cycleLength = arguments.integer("cycle_length", 1);
     blockLength = arguments.integer("block_length", 1);
+    context.pool->expectOpenDatasets(
+        std::min(cycleLength, parents.stage().traits().length.value_or(kMostExpectedSlots)));
   }
 
 private:
@@ -40,7 +44,7 @@ private:
     slots.clear();
     upcoming.clear();
     slot = 0;
-    givenInBlock = openCount = 0;
+    givenInBlock = 0;
     reset(hint.empty() ? 0 : firstParent(hint));
     if (hint.empty())
       return;
@@ -56,7 +60,7 @@ private:
       if (!parents.load())
         return;
       slots[i] = open(hint[kFirstPair + 2 * i + 1]);
-      ++openCount;
+      hold(*slots[i]);
     }
     parents.skipTo(hint[kNextParent]);
   }
@@ -86,7 +90,7 @@ private:
       if (!instance) {
         if (fillSlot())
           continue;
-        if (openCount == 0 || parents.chunk()->breakage)
+        if (heldCount == 0 || parents.chunk()->breakage)
           return finish(*parents.chunk());
         slot = slot + 1 < slots.size() ? slot + 1 : 0;
         continue;
@@ -98,9 +102,8 @@ private:
         if (ending.breakage)
           return finish(ending);
         skips += ending.skipsAtEnd;
-        readers.retire(instance);
         slots[slot] = nullptr;
-        --openCount;
+        release(instance);
       }
       if (rows == 0 || givenInBlock == blockLength) {
         givenInBlock = 0;
@@ -119,7 +122,7 @@ private:
     } else {
       return false;
     }
-    ++openCount;
+    hold(*slots[slot]);
     skips += slots[slot]->element.skips;
     if (readers.readsAhead())
       openAhead();
@@ -129,9 +132,9 @@ private:
   /// Beyond the cycle it does not wait for a slow input.
   void openAhead() {
     int64_t ahead = std::clamp(cycleLength, kFewestAhead, kMostAhead);
-    for (int64_t count = openCount + std::ssize(upcoming); count - ahead < cycleLength; ++count) {
+    for (int64_t count = heldCount + std::ssize(upcoming); count - ahead < cycleLength; ++count) {
       bool mayWait = count < cycleLength || !parents.stage().traits().blocks;
-      if (!(mayWait ? parents.load() : parents.isLoaded()))
+      if (isTight() || !(mayWait ? parents.load() : parents.isLoaded()))
         return;
       upcoming.push_back(open());
     }
@@ -142,7 +145,7 @@ private:
   std::vector<NestedInstance *> slots;
   std::deque<NestedInstance *> upcoming;
   size_t slot = 0;
-  int64_t givenInBlock = 0, openCount = 0;
+  int64_t givenInBlock = 0;
 };
 
 } // namespace

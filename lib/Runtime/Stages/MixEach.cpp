@@ -18,8 +18,11 @@ private:
     reset(0);
     inputs.clear();
     chosen = nullptr;
+    context.pool->expectOpenDatasets(parents.stage().traits().length.value_or(1));
     while (parents.load()) {
       inputs.push_back(open(inputs.size() < hint.size() ? hint[inputs.size()] : 0));
+      hold(*inputs.back());
+      context.pool->expectOpenDatasets(heldCount);
       skips += hint.empty() ? inputs.back()->element.skips : 0;
     }
     if (const Failure &breakage = parents.chunk()->breakage)

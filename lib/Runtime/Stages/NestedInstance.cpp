@@ -2,6 +2,7 @@
 
 #include "Stages/NestedInstance.h"
 
+#include "Core/Activity.h"
 #include "Core/Messages.h"
 #include "Stages/InputCursor.h"
 
@@ -37,7 +38,7 @@ NestedShape::NestedShape(const StagePlan &plan) {
 NestedInstance::NestedInstance(const Scope &outer, const StagePlan &plan, const NestedShape &shape,
                                Demand demand, const Parent &parent, const Pass &pass, int64_t start)
     : element(parent.chunk->marks(parent.schema, parent.row)), parentPosition(parent.position),
-      progress{.position = start}, plan(plan), shape(shape),
+      parentBytes(parent.bytes), progress{.position = start}, plan(plan), shape(shape),
       demand{.marks = demand.marks, .nextEpoch = false, .ignoresErrors = demand.ignoresErrors},
       pass(pass), scope(outer, element), failure(parent.chunk->failure(parent.row)),
       // A mix would end without a word at an input that has only a failed row.
@@ -63,6 +64,7 @@ void NestedInstance::open() {
 }
 
 ChunkPtr NestedInstance::pull() {
+  Activity activity(scope.context, &plan);
   JobGroup::Membership membership(jobs);
   if (!stage && !failure)
     open();

@@ -32,6 +32,8 @@ public:
     const ChunkPtr &chunk;
     int64_t row = 0;
     int64_t position = 0;
+    /// What its fields keep in the pool.
+    int64_t bytes = 0;
   };
 
   /// `demand` is on the stage that holds it.
@@ -52,7 +54,7 @@ public:
   int64_t grain() const { return stageGrain.load(std::memory_order_relaxed); }
 
   const RowMarks element;
-  const int64_t parentPosition;
+  const int64_t parentPosition, parentBytes;
 
   /// How far the stage that holds it has got.
   struct Progress {

@@ -3,6 +3,7 @@
 #include "Stages/NestedReaders.h"
 
 #include "Core/Messages.h"
+#include "Core/Threads.h"
 
 namespace pipec::runtime {
 namespace {
@@ -101,11 +102,11 @@ void NestedReaders::callReaders() {
   for (int i = 0; i < std::min(waiting, idleReaders); ++i)
     wanted.notify_one();
   for (; idleReaders < waiting; ++idleReaders) {
-    if (++shape.threads > kMostReaders) {
+    if (++shape.threads > kMostReaders ||
+        !tryToAddThread(readers, context.scheduler, [this] { read(); })) {
       --shape.threads;
       return;
     }
-    readers.emplace_back([this] { read(); });
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include "Stages/NestedStage.h"
 
+#include "Core/Messages.h"
+
 #include <cstring>
 #include <utility>
 
@@ -51,15 +53,42 @@ int64_t NestedStage::grain() const {
 void NestedStage::reset(int64_t parent) {
   readers.retireAll();
   parents.seek(pass(), parent);
-  skips = 0;
+  skips = heldCount = heldBytes = 0;
 }
 
 NestedInstance *NestedStage::open(int64_t start) {
-  NestedInstance::Parent parent{parents.schema(), parents.chunk(), parents.row(),
-                                parents.position()};
+  ChunkPtr chunk = parents.chunk();
+  int64_t row = parents.row(), position = parents.position();
+  // What a cache or a source keeps costs nothing more here.
+  int64_t bytes = plan.nestedSetup && ownsPayloads(*chunk) && !chunk->failure(row)
+                      ? payloadBytes(parents.schema(), *chunk, row)
+                      : 0;
+  // One row keeps the buffers of its whole chunk alive.
+  if (bytes > 0 && chunk->rows > 1 && isTight())
+    chunk = detachRow(context, parents.schema(), chunk, std::exchange(row, 0), bytes);
   parents.advance();
-  return readers.add(
-      std::make_unique<NestedInstance>(scope, plan, shape, demand, parent, pass(), start));
+  return readers.add(std::make_unique<NestedInstance>(
+      scope, plan, shape, demand,
+      NestedInstance::Parent{parents.schema(), chunk, row, position, bytes}, pass(), start));
+}
+
+void NestedStage::hold(const NestedInstance &instance) {
+  ++heldCount;
+  heldBytes += instance.parentBytes;
+  if (heldBytes <= context.pool->budget())
+    return;
+  throw Error(ErrorKind::Memory,
+              fmt::format("the {} elements whose datasets are open at once do not fit the memory "
+                          "budget of {}; open fewer{}, make them smaller, or raise --memory",
+                          heldCount, spellBytes(context.pool->budget()),
+                          plan.name == "interleave" ? " with cycle_length" : ""),
+              plan.location);
+}
+
+void NestedStage::release(NestedInstance *instance) {
+  --heldCount;
+  heldBytes -= instance->parentBytes;
+  readers.retire(instance);
 }
 
 ChunkPtr NestedStage::assemble(int64_t count, bool mayBeShort) {
@@ -67,7 +96,13 @@ ChunkPtr NestedStage::assemble(int64_t count, bool mayBeShort) {
   filled = 0;
   stopsEarly = mayBeShort;
   deferred.clear();
-  fill();
+  try {
+    fill();
+  } catch (const Error &error) {
+    // The rows before it are delivered, however they fall into chunks.
+    context.scheduler.throwIfCancelled();
+    finish(*Chunk::end(makeFailure(error)));
+  }
   output->rows = filled;
   if (!deferred.empty()) {
     std::vector<ChunkPtr> inputs(deferred.size());
@@ -130,6 +165,11 @@ int64_t NestedStage::give(NestedInstance &instance, int64_t most) {
   at.position += rows;
   filled += rows;
   rowsGiven += rows;
+  // Its next turn may be far off.
+  if (heldCount > 1 && at.row == at.chunk->rows && isTight()) {
+    at.chunk = Chunk::like(*at.chunk);
+    at.chunk->rows = at.row = 0;
+  }
   return rows;
 }
 

@@ -27,6 +27,13 @@ protected:
   void reset(int64_t parent);
   /// For the parent in hand, which it passes. The first `start` rows are left out.
   NestedInstance *open(int64_t start = 0);
+  /// Counts an instance among those that the order needs at once. Throws Error if their elements
+  /// do not fit the budget.
+  void hold(const NestedInstance &instance);
+  /// Retires one that was held.
+  void release(NestedInstance *instance);
+  /// Whether half of the budget is in use.
+  bool isTight() const { return !context.pool->hasRoom(context.pool->budget() / 2); }
 
   int64_t room() const { return output->rows - filled; }
   /// Whether to hand on the rows so far, rather than wait for more of `next`, or for a parent if
@@ -43,6 +50,7 @@ protected:
   NestedReaders readers;
   /// Since the last row that was given.
   int64_t skips = 0;
+  int64_t heldCount = 0;
 
 private:
   ChunkPtr produce(int64_t count) final { return assemble(count, false); }
@@ -53,6 +61,7 @@ private:
 
   const Demand demand;
   int64_t mostRows = 1;
+  int64_t heldBytes = 0;
   // Estimates for the grain.
   int64_t instanceGrain = 1, rowsGiven = 0, instancesUsed = 0;
 

@@ -2,6 +2,7 @@
 
 #include "Builtins/BuiltinSite.h"
 #include "Cache/Provenance.h"
+#include "Core/Activity.h"
 #include "Core/KernelLauncher.h"
 #include "Core/Messages.h"
 #include "Cuda/ToDevice.h"
@@ -61,6 +62,7 @@ Addressing passedAddressing(const StagePlan &plan) {
 
 StagePtr Builder::open(const StagePlan &plan, Demand demand) {
   static const Operators operators = allOperators();
+  Activity activity(context, &plan);
   try {
     auto found = operators.find(plan.name);
     if (found == operators.end())

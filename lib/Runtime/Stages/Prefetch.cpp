@@ -3,7 +3,9 @@
 // Pulling only launches jobs, so the queue holds chunks that are not ready yet. It is the window
 // within which all the work upstream runs in parallel.
 
+#include "Core/Activity.h"
 #include "Core/Messages.h"
+#include "Core/Threads.h"
 #include "Stages/Rows.h"
 #include "Stages/Stages.h"
 
@@ -178,7 +180,7 @@ private:
     if (std::exchange(asked, position.pass) != position.pass)
       wanted.notify_one();
     if (!producer.joinable())
-      producer = std::thread([this] { produce(); });
+      producer = startThread(context.scheduler, [this] { produce(); });
   }
 
   /// The tuner asks how the consumer found the queue, before it waited.
@@ -281,6 +283,7 @@ private:
 
   ChunkPtr pullInput(Position position) {
     try {
+      Activity activity(context, nullptr);
       std::lock_guard pulling(inputMutex);
       ChunkPtr chunk = input->pullSome(position.pass, position.row);
       inputGrain = input->grain();

@@ -124,6 +124,25 @@ ChunkPtr conformChunk(Context &context, const Schema &from, const Schema &to,
   return output;
 }
 
+ChunkPtr detachRow(Context &context, const Schema &schema, const ChunkPtr &chunk, int64_t row,
+                   int64_t bytes) {
+  ChunkPtr copy = Chunk::allocate(*context.pool, schema, 1);
+  transferRows(context, schema, {{chunk, row, 0, 1}}, copy);
+  Buffer buffer = context.pool->allocate(bytes);
+  copyRowDeeply(schema, *chunk, row, *copy, 0, buffer.data());
+  auto payloads = std::make_shared<Payloads>();
+  payloads->adopt(std::move(buffer));
+  for (Column &column : copy->columns)
+    column.payloads = payloads;
+  return copy;
+}
+
+bool ownsPayloads(const Chunk &chunk) {
+  return std::ranges::any_of(chunk.columns, [](const Column &column) {
+    return column.payloads && !column.payloads->empty();
+  });
+}
+
 RowTable::RowTable(const Schema &schema) : rowBytes(schema.rowBytes()) {
   for (const ColumnSpec &column : schema.columns) {
     if (column.type.hasPayload())

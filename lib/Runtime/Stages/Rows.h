@@ -37,6 +37,13 @@ ChunkPtr joinChunks(Context &context, const Schema &schema, const std::vector<Ch
 ChunkPtr conformChunk(Context &context, const Schema &from, const Schema &to,
                       const ChunkPtr &chunk);
 
+/// A copy of a ready row, which points to `bytes` bytes, that shares nothing with its neighbours.
+ChunkPtr detachRow(Context &context, const Schema &schema, const ChunkPtr &chunk, int64_t row,
+                   int64_t bytes);
+
+/// Whether the cells of a ready chunk point to memory that it keeps alive.
+bool ownsPayloads(const Chunk &chunk);
+
 /// Ready rows, each with its cells side by side, since they are taken in a random order.
 class RowTable {
 public:

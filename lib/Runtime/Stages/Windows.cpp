@@ -56,7 +56,7 @@ public:
   }
 
   void collect(const Pass &pass, int64_t output, Hints &hints) const override {
-    input->collect(pass, saturatingProduct(output, shift), hints);
+    input->collect(pass, firstRowFor(output), hints);
   }
 
   int64_t grain() const override {
@@ -84,9 +84,16 @@ private:
     return joinChunks(context, schema(), outputs);
   }
 
+  /// An output counts the skips in the gap before its window.
+  int64_t firstRowFor(int64_t output) const {
+    int64_t gap = output > 0 && schema().marks.skips ? std::max<int64_t>(shift - size, 0) : 0;
+    return saturatingProduct(output, shift) - gap;
+  }
+
   void seek(const Pass &newPass, int64_t output) {
     pass = newPass;
-    position = saturatingProduct(output, shift);
+    position = firstRowFor(output);
+    firstOutput = output;
     overlap = {};
     ending = nullptr;
     skips.clear();
@@ -128,9 +135,12 @@ private:
 
   void take(const ChunkPtr &piece, std::vector<Transfer> &transfers, int64_t &rows) {
     // Each row's skips go to the first output that ends at it or later.
-    for (int64_t row = 0; row < piece->rows && schema().marks.skips; ++row)
-      if (int64_t count = piece->marks(input->schema(), row).skips)
-        skips[groupsIn(position + row, shift, false)] += count;
+    for (int64_t row = 0; row < piece->rows && schema().marks.skips; ++row) {
+      int64_t count = piece->marks(input->schema(), row).skips;
+      if (int64_t output = count > 0 ? groupsIn(position + row, shift, false) : -1;
+          output >= firstOutput)
+        skips[output] += count;
+    }
     int64_t before = rows;
     for (int64_t row = 0; row < piece->rows;) {
       int64_t left = piece->rows - row;
@@ -197,6 +207,8 @@ private:
 
   Pass pass;
   int64_t nextOutput = -1;
+  /// Where it last sought. The outputs before that have counted their own skips.
+  int64_t firstOutput = 0;
   /// In the input.
   int64_t position = 0;
   /// The rows before `position` that the next window begins with.
