@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .program import Outcome, Pipeline, source
 from .running import BrokenToolError, Runner
-from .ways import Way
+from .ways import Way, with_caches_on_disk
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,14 @@ def disagreement(reference: Outcome, other: Outcome) -> tuple[str, str] | None:
     return None
 
 
+def _with_origin(outcome: Outcome, reference: Outcome) -> Outcome:
+    """A cache on disk that stands in for its source does not know where a row came from."""
+    cause = outcome.error.partition("error: ")[2]
+    if cause and reference.error.endswith(f": {cause}"):
+        return replace(outcome, error=reference.error)
+    return outcome
+
+
 def find_faults(
     runner: Runner, pipelines: Sequence[Pipeline], ways: Sequence[Way]
 ) -> Iterator[Fault]:
@@ -75,6 +83,8 @@ def _check(
         except BrokenToolError as broken:
             return Fault([pipeline], [way], broken.kind, str(broken))
         reference = next(iter(outcomes), None)
+        if reference and way.edit is with_caches_on_disk:
+            outcome = _with_origin(outcome, outcomes[reference])
         if reference and (found := disagreement(outcomes[reference], outcome)):
             return Fault([pipeline], [reference, way], *found)
         if outcome not in outcomes.values() and (objection := pipeline.objection(outcome)):
