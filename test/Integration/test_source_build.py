@@ -67,8 +67,12 @@ def test_the_archives_unpack_into_one_working_tree(pipec, tmp_path):
 
 
 @needs_debian
-def test_of_the_debian_packages_only_the_compiler_needs_llvm(tmp_path):
+def test_the_debian_packages_fill_usr_and_only_the_compiler_needs_llvm(tmp_path):
     pack("DEB", tmp_path)
+    for path in tmp_path.glob("*.deb"):
+        call("dpkg-deb", "--extract", path, tmp_path / "root")
+    assert call(tmp_path / "root/usr/bin/pipec", "--version").startswith("pipec ")
+    assert (tmp_path / "root/usr/include/pipec/pipec.h").exists()
     needs = {
         call("dpkg-deb", "--field", path, "Package"): call("dpkg-deb", "--field", path, "Depends")
         for path in tmp_path.glob("*.deb")
