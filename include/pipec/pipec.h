@@ -40,9 +40,9 @@ typedef enum PipecErrorKind {
   PIPEC_ERROR_USAGE = 1,     /* A wrong call, such as a null argument or an ill-typed parameter. */
   PIPEC_ERROR_DATA = 2,      /* Faulty data, program or artifact, or an extern that failed. */
   PIPEC_ERROR_CANCELLED = 3, /* pipecLoaderCancel was called. */
-  PIPEC_ERROR_MEMORY = 4,    /* Something does not fit its budget, or the system's memory. */
-  PIPEC_ERROR_DEVICE = 5,    /* A GPU or its driver has failed, or is required and missing. */
-  PIPEC_ERROR_TRANSPORT = 6  /* Remote storage failed, refused or changed. */
+  PIPEC_ERROR_MEMORY = 4,   /* A budget, or the system's memory, threads or descriptors, ran out. */
+  PIPEC_ERROR_DEVICE = 5,   /* A GPU or its driver has failed, or is required and missing. */
+  PIPEC_ERROR_TRANSPORT = 6 /* Storage failed, refused or changed. */
 } PipecErrorKind;
 
 PipecErrorKind pipecErrorKind(const PipecError *error);
@@ -129,9 +129,11 @@ PipecStatus pipecOptionsSetMaxRecordBytes(PipecOptions *options, int64_t bytes);
 PipecStatus pipecOptionsSetMaxLineBytes(PipecOptions *options, int64_t bytes);
 PipecStatus pipecOptionsSetMaxNesting(PipecOptions *options, int64_t depth);
 PipecStatus pipecOptionsSetRemoteTimeout(PipecOptions *options, double seconds);
-/* How long one output may take before a warning, and before an error. 0 is for ever. */
+/* How long nothing may make progress before a warning, and before an error. 0 is for ever. */
 PipecStatus pipecOptionsSetStallWarning(PipecOptions *options, double seconds);
 PipecStatus pipecOptionsSetStallTimeout(PipecOptions *options, double seconds);
+/* How long pipecLoaderFree waits for work that does not return. 0 is for ever. */
+PipecStatus pipecOptionsSetCloseTimeout(PipecOptions *options, double seconds);
 
 /* The ordinal of the CUDA device for `to_device()`. */
 PipecStatus pipecOptionsSetDevice(PipecOptions *options, int32_t ordinal);
@@ -148,6 +150,9 @@ PipecStatus pipecOptionsOnWarning(PipecOptions *options, PipecDiagnosticHandler 
                                   void *user);
 /* Gets the error of each element that `ignore_errors` drops. */
 PipecStatus pipecOptionsOnSkip(PipecOptions *options, PipecDiagnosticHandler handler, void *user);
+/* Gets the error of a stall that no call can return, since the caller's own thread is stuck: in
+ * pipecLoaderCreate, or in pipecLoaderNext at -O0. By default it is a warning. */
+PipecStatus pipecOptionsOnStuck(PipecOptions *options, PipecDiagnosticHandler handler, void *user);
 
 /* The parameters of the pipeline. An integer may stand for a float, and nothing else converts. */
 PipecStatus pipecOptionsSetParamBool(PipecOptions *options, const char *name, int32_t value);
@@ -180,7 +185,8 @@ PipecStatus pipecOptionsLoadPlugin(PipecOptions *options, const char *path);
 /* Binds the parameters and opens the sources. Work starts when the first output is asked for. */
 PipecStatus pipecLoaderCreate(const PipecProgram *program, const PipecOptions *options,
                               PipecLoader **loader, PipecError **error);
-/* Stops its work, and waits for callbacks that are running. No other call may be in progress. */
+/* Stops its work, and waits for it until the close timeout. An extern may be running after that,
+ * so free its data in its `release`. No other call may be in progress. */
 void pipecLoaderFree(PipecLoader *loader);
 
 /* Waits for the next output. At the end of an epoch it gives PIPEC_END and a null batch, and the

@@ -1,6 +1,7 @@
 // The functions on a PipecLoader.
 
 #include "C/Boundary.h"
+#include "C/HandlerGate.h"
 #include "C/Handles.h"
 #include "Core/Program.h"
 
@@ -8,8 +9,13 @@
 #include <atomic>
 
 struct PipecLoader {
+  PipecLoader(const pipec::Artifact &artifact, const pipec::LoaderOptions &options,
+              bool yieldsWritable)
+      : loader(artifact, gate.guard(options)), yieldsWritable(yieldsWritable) {}
+
+  pipec::runtime::c::HandlerGate gate;
   pipec::Loader loader;
-  bool yieldsWritable;
+  const bool yieldsWritable;
   /// What pipecLoaderSaveState last gave.
   std::string state;
   std::atomic<bool> isInUse = false;
@@ -70,8 +76,8 @@ PipecStatus pipecLoaderCreate(const PipecProgram *program, const PipecOptions *o
     check.given(program, "program");
     if (check.given(options, "options")->failure)
       std::rethrow_exception(options->failure);
-    result = new PipecLoader{Loader(Artifact(program->program), options->values),
-                             writesItsOutputs(program->program->plan(options->values.pipeline))};
+    result = new PipecLoader(Artifact(program->program), options->values,
+                             writesItsOutputs(program->program->plan(options->values.pipeline)));
   });
 }
 

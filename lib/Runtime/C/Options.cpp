@@ -136,6 +136,10 @@ PipecStatus pipecOptionsSetStallTimeout(PipecOptions *options, double seconds) {
   return set(options, &LoaderOptions::stallTimeout, seconds);
 }
 
+PipecStatus pipecOptionsSetCloseTimeout(PipecOptions *options, double seconds) {
+  return set(options, &LoaderOptions::closeTimeout, seconds);
+}
+
 PipecStatus pipecOptionsSetDevice(PipecOptions *options, int32_t ordinal) {
   return set(options, &LoaderOptions::device, ordinal);
 }
@@ -157,6 +161,14 @@ PipecStatus pipecOptionsOnWarning(PipecOptions *options, PipecDiagnosticHandler 
 PipecStatus pipecOptionsOnSkip(PipecOptions *options, PipecDiagnosticHandler handler, void *user) {
   return edit(__func__, options,
               [&](Checks, LoaderOptions &values) { values.onSkip = wrap(handler, user); });
+}
+
+PipecStatus pipecOptionsOnStuck(PipecOptions *options, PipecDiagnosticHandler handler, void *user) {
+  return edit(__func__, options, [&](Checks, LoaderOptions &values) {
+    values.onStuck = nullptr;
+    if (handler)
+      values.onStuck = [=](const Error &error) { handler(user, error.what()); };
+  });
 }
 
 PipecStatus pipecOptionsSetParamBool(PipecOptions *options, const char *name, int32_t value) {
