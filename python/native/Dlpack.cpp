@@ -148,7 +148,8 @@ void bindTensor(nb::module_ &module) {
       .def("__dlpack__", exportField, nb::kw_only(), "stream"_a = nb::none(),
            "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
       .def("__repr__", [](const Field &field) {
-        return nb::str("<pipec.Tensor {}{}>").format(dtypeOf(field), nb::list(shapeOf(field.tensor())));
+        return nb::str("<pipec.Tensor {}{}>")
+            .format(dtypeOf(field), nb::list(shapeOf(field.tensor())));
       });
 }
 

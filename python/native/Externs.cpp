@@ -46,7 +46,9 @@ nb::object toObject(const PipecTensor &argument) {
   }
 }
 
-PipecBytes viewBytes(PyObject *bytes) { return {PyBytes_AS_STRING(bytes), PyBytes_GET_SIZE(bytes)}; }
+PipecBytes viewBytes(PyObject *bytes) {
+  return {PyBytes_AS_STRING(bytes), PyBytes_GET_SIZE(bytes)};
+}
 
 /// The adapter has converted `value` to the scalar type. The runtime checks the shape.
 void addResult(PipecExternCall *call, PipecType type, nb::handle value) {
@@ -81,7 +83,8 @@ void addResults(PipecExternCall *call, nb::handle results) {
     addResult(call, static_cast<PipecType>(call->resultTypes[index].type), results[index]);
 }
 
-nb::object callMethod(nb::handle adapter, const char *method, const std::vector<nb::object> &values) {
+nb::object callMethod(nb::handle adapter, const char *method,
+                      const std::vector<nb::object> &values) {
   std::vector<PyObject *> arguments;
   arguments.reserve(values.size());
   for (const nb::object &value : values)

@@ -152,7 +152,7 @@ void leaveInterpreter(double seconds) {
 int forkCount() { return forks; }
 
 nb::str decode(std::string_view text, const char *errors) {
-  PyObject *decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), errors);
+  PyObject *decoded = PyUnicode_DecodeUTF8(text.data(), text.size(), errors);
   if (!decoded)
     throw nb::python_error();
   return nb::steal<nb::str>(decoded);

@@ -76,10 +76,8 @@ nb::list toList(const Items &items, Convert convert) {
 
 void bindArtifact(nb::module_ &module) {
   nb::class_<PlannedArtifact>(module, "Artifact", nb::is_weak_referenceable())
-      .def("__init__",
-           [](PlannedArtifact *self, const nb::bytes &path) {
-             new (self) PlannedArtifact(toString(path));
-           })
+      .def("__init__", [](PlannedArtifact *self,
+                          const nb::bytes &path) { new (self) PlannedArtifact(toString(path)); })
       .def_prop_ro("plan", [](const PlannedArtifact &self) { return nb::bytes(self.plan.c_str()); })
       .def_prop_ro("pipelines", [](const PlannedArtifact &self) {
         return toList(self.artifact.pipelines(),

@@ -53,7 +53,8 @@ Value toValue(nb::handle value) {
   if (nb::isinstance<nb::tuple>(value)) {
     nb::object scalar = value[0], array = value[1];
     ArrayView view(array);
-    return Value::Borrowed{findScalar(nb::str(scalar).c_str()), view.shape, view.data, share(array)};
+    return Value::Borrowed{findScalar(nb::str(scalar).c_str()), view.shape, view.data,
+                           share(array)};
   }
   Value::List items;
   for (nb::handle item : value)

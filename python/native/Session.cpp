@@ -56,7 +56,7 @@ struct Session::Mailbox {
 
 Session::Session(const PlannedArtifact &artifact, const nb::str &pipeline, const nb::dict &params,
                  const nb::dict &given, const nb::list &adapters, const nb::list &plugins)
-    : callsPython(adapters.size() > 0), mailbox(std::make_shared<Mailbox>()),
+    : callsPython(!adapters.empty()), mailbox(std::make_shared<Mailbox>()),
       shared(std::make_shared<Shared>()) {
   LoaderOptions options = readOptions(params, given);
   options.pipeline = pipeline.c_str();
@@ -69,10 +69,10 @@ Session::Session(const PlannedArtifact &artifact, const nb::str &pipeline, const
     options.externs.loadPlugin(toString(path));
 
   try {
-    await(startApart([opened = shared, program = artifact.artifact,
-                      options = std::move(options)]() mutable {
-      opened->loader.emplace(program, std::move(options));
-    }));
+    await(startApart(
+        [opened = shared, program = artifact.artifact, options = std::move(options)]() mutable {
+          opened->loader.emplace(program, std::move(options));
+        }));
   } catch (...) {
     // After an interrupt, whichever thread lets go last destroys the loader.
     startApart([abandoned = std::move(shared)] {});
@@ -89,9 +89,9 @@ Session::Session(const PlannedArtifact &artifact, const nb::str &pipeline, const
 
 Session::~Session() {
   if (isInherited()) {
-    // Its locks may be held for good.
-    new std::shared_ptr(std::move(shared));
-    new std::shared_ptr(mailbox);
+    // Their locks may be held for good, so they are never destroyed.
+    new (std::nothrow) std::shared_ptr(shared);
+    new (std::nothrow) std::shared_ptr(mailbox);
     return;
   }
   // An extern may need a lock that this thread holds, or this may be the extern's own thread. And

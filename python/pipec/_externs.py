@@ -223,7 +223,7 @@ def _flattener(
                 raise MismatchError(f"{place} lacks {missing[0]!r}; it has {list(value)}")
             items: Iterable[object] = [value[key] for key in members]
         elif is_record and all(key in getattr(value, "_fields", ()) for key in members):
-            items = [getattr(value, key) for key in members]
+            items = [getattr(value, str(key)) for key in members]
         elif isinstance(value, tuple | list) and len(value) == len(members):
             items = value
         else:

@@ -1,5 +1,7 @@
 """Converts Python's values to the types that a program declares, and never changes an integer."""
 
+import array
+import contextlib
 import operator
 import os
 from collections.abc import Callable
@@ -39,7 +41,8 @@ def dtype_of(scalar: str) -> np.dtype[Any]:
         import ml_dtypes
     except ImportError:
         raise UsageError("NumPy has no bf16 without ml_dtypes: pip install ml_dtypes") from None
-    return np.dtype(ml_dtypes.bfloat16)
+    dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+    return dtype
 
 
 def describe(value: object) -> str:
@@ -75,14 +78,14 @@ def to_numbers(value: object, scalar: str) -> Array:
         given = np.asarray(value)
     except ValueError as error:
         raise MismatchError(f"{describe(value)} is not an array: {error}") from None
-    if given.dtype != dtype and given.size:
+    if given.size and not np.can_cast(given.dtype, dtype):
         _check_cast(value, given, scalar, dtype)
-    numbers: Array = np.require(given, dtype, ["C", "A"])
+    numbers = given.astype(dtype, order="C", copy=not given.flags.aligned)
     return numbers.view(np.uint16) if scalar == "bf16" else numbers
 
 
 def _check_cast(value: object, given: Array, scalar: str, dtype: np.dtype[Any]) -> None:
-    kind = "f" if given.dtype.name == "bfloat16" else given.dtype.kind
+    kind = "f" if given.dtype.type.__name__ == "bfloat16" else given.dtype.kind
     if kind == "O" and all(isinstance(item, int) for item in given.flat):
         kind = "i"  # Too large for any of NumPy's integers.
     if kind not in ("b" if scalar == "bool" else "biu" if scalar[0] in "iu" else "biuf"):
@@ -116,8 +119,18 @@ def converter(declared: Type) -> Callable[[Any], object]:
         return lambda value: (
             value if type(value) is float and abs(value) <= most else to_numbers(value, scalar)
         )
-    dtype_of(scalar)  # A missing package is reported when the loader is made.
-    return lambda value: to_numbers(value, scalar)
+    code = dtype_of(scalar).char
+    if declared.rank != 1 or scalar[0] not in "iu":
+        return lambda value: to_numbers(value, scalar)
+
+    def convert_integers(value: object) -> object:
+        # For a tokenizer's list this is as strict as NumPy with the checks, and far faster.
+        if type(value) is list:
+            with contextlib.suppress(TypeError, OverflowError):
+                return array.array(code, value)
+        return to_numbers(value, scalar)
+
+    return convert_integers
 
 
 def to_parameter(name: str, value: object, declared: Type | None) -> object:

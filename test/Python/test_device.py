@@ -2,9 +2,8 @@
 
 import textwrap
 
-import pytest
-
 import pipec
+import pytest
 
 VIOLATION = 70  # The status with which the test driver ends a process.
 

@@ -9,9 +9,8 @@ import warnings
 import weakref
 
 import numpy as np
-import pytest
-
 import pipec
+import pytest
 
 PROGRAM = """
 extern source numbers(n: i64) -> i64
@@ -153,6 +152,7 @@ def test_an_impure_function_is_called_in_order(load):
         ([[1], [1, 2]], "is not an array"),
         (None, "None does not convert to u8"),
         ("ab", "a value of the type str does not convert"),
+        ([], r"gave u8\[0\], but is declared"),
         ([1, 2, 3], r"gave u8\[3\], but is declared to give u8\[2\]"),
     ],
 )
@@ -251,21 +251,22 @@ def test_a_cycle_through_an_extern_is_collected(load):
     assert any((gc.collect(), collected.wait(0.05))[1] for _ in range(20 * WAIT_SECONDS))
 
 
-def test_dropping_a_loader_does_not_wait_for_its_externs(load):
-    lock, called = threading.Lock(), threading.Event()
+def test_dropping_a_loader_does_not_wait_for_its_externs():
+    called, dropped, ended, woken = *(threading.Event() for _ in range(3)), []
 
-    def needs_the_lock(x):
-        if x > 0:
-            called.set()
-            with lock:
-                pass
-        return x
+    def numbers(n):
+        yield 0
+        called.set()
+        woken.append(dropped.wait(WAIT_SECONDS))
+        ended.set()
 
-    with lock:
-        outputs = iter(load("streamed", numbers=range, twice=needs_the_lock))
-        while not called.is_set():
-            outputs._advance(outputs._number)
-        del outputs
+    outputs = iter(pipec.load(PROGRAM, "streamed", externs={"numbers": numbers, "twice": twice}))
+    next(outputs)
+    called.wait()
+    del outputs
+    dropped.set()
+    ended.wait()
+    assert woken[0]
 
 
 def test_an_extern_may_ask_its_loader_but_not_move_it(load):

@@ -10,9 +10,8 @@ import warnings
 import weakref
 
 import numpy as np
-import pytest
-
 import pipec
+import pytest
 from pipec._compiler import COMMAND
 
 PROGRAM = """

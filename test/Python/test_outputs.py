@@ -5,9 +5,8 @@ import gc
 import warnings
 
 import numpy as np
-import pytest
-
 import pipec
+import pytest
 
 SCALARS = ["u8", "u16", "u32", "i8", "i16", "i32", "i64", "f16", "f32", "f64"]
 EVERY_TYPE = ", ".join(f'"{name}": {name}(i)' for name in SCALARS)

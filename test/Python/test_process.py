@@ -6,9 +6,8 @@ import signal
 import textwrap
 import threading
 
-import pytest
-
 import pipec
+import pytest
 
 PROGRAM = """
 extern source numbers() -> i64
