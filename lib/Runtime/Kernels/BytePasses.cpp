@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <cstring>
 
-// A strip is no wider than an AVX2 vector.
-#define HWY_DISABLED_TARGETS (HWY_AVX3 | HWY_AVX3_DL)
+// A strip is no wider than an AVX2 vector. The wider targets are the lower bits.
+#define HWY_DISABLED_TARGETS (HWY_AVX2 - 1)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "BytePasses.cpp"
 #include <hwy/foreach_target.h>

@@ -44,7 +44,7 @@ Parsed parseReal(ScalarType type, std::string_view text, std::byte *cell, char p
   Real value = 0;
   const char *first = text.data(), *last = first + text.size();
   auto [end, error] = fast_float::from_chars_advanced(
-      first, last, value, fast_float::parse_options(fast_float::general, point));
+      first, last, value, fast_float::parse_options(fast_float::chars_format::general, point));
   if (error == std::errc::invalid_argument || end != last)
     return Parsed::Malformed;
   bool overflows = std::isinf(value) && text.find_first_of("iI") == std::string_view::npos;

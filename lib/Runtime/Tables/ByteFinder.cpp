@@ -2,7 +2,8 @@
 
 #include "Tables/ByteFinder.h"
 
-#define HWY_DISABLED_TARGETS (HWY_AVX3 | HWY_AVX3_DL | HWY_SSE4)
+// The targets that are wider than AVX2 are the lower bits.
+#define HWY_DISABLED_TARGETS ((HWY_AVX2 - 1) | HWY_SSE4)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "Tables/ByteFinder.cpp"
 #include <hwy/foreach_target.h>
