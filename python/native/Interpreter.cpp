@@ -126,14 +126,16 @@ std::future<void> startApart(std::function<void()> work) {
   return future;
 }
 
-void await(std::future<void> future) {
+void await(std::future<void> future, const std::function<void()> &meanwhile) {
   auto isReady = [&] {
     Outside outside;
     return future.wait_for(kSlice) == std::future_status::ready;
   };
-  while (!isReady())
+  while (!isReady()) {
     if (PyErr_CheckSignals() != 0)
       throw nb::python_error();
+    meanwhile();
+  }
   releaseDropped();
   future.get();
 }

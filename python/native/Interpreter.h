@@ -58,8 +58,8 @@ nb::object call(nb::handle callable, std::span<PyObject *const> arguments);
 /// Runs `work` on a thread of its own, for which the interpreter's exit waits. What it captures is
 /// destroyed there too, before the future is ready.
 std::future<void> startApart(std::function<void()> work);
-/// Waits without the GIL, and throws what the work or a signal's handler raised.
-void await(std::future<void> future);
+/// Waits without the GIL, and throws what the work, a signal's handler or `meanwhile` raised.
+void await(std::future<void> future, const std::function<void()> &meanwhile = [] {});
 
 /// Waits for all that `startApart` began, and then keeps the runtime's threads out of Python.
 void leaveInterpreter(double seconds);

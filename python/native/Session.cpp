@@ -49,9 +49,19 @@ struct Session::Mailbox {
     return first;
   }
 
+  /// There is no loader yet that could hand on warnings, or throw for a stall.
+  void reportWhileOpening() {
+    while (std::optional<Message> warning = take())
+      nb::module_::import_("pipec._errors").attr("warn")(decode(warning->text));
+    std::lock_guard lock(mutex);
+    if (stall)
+      throw Error(*stall);
+  }
+
   std::atomic<bool> hasAny = false;
   std::mutex mutex;
   std::deque<Message> messages;
+  std::optional<Error> stall;
 };
 
 Session::Session(const PlannedArtifact &artifact, const nb::str &pipeline, const nb::dict &params,
@@ -67,12 +77,17 @@ Session::Session(const PlannedArtifact &artifact, const nb::str &pipeline, const
     define(options.externs, adapter, shared.get());
   for (nb::handle path : plugins)
     options.externs.loadPlugin(toString(path));
+  options.onStuck = [box = mailbox](const Error &error) {
+    std::lock_guard lock(box->mutex);
+    box->stall = error;
+  };
 
   try {
-    await(startApart(
-        [opened = shared, program = artifact.artifact, options = std::move(options)]() mutable {
-          opened->loader.emplace(program, std::move(options));
-        }));
+    auto open = [opened = shared, program = artifact.artifact,
+                 options = std::move(options)]() mutable {
+      opened->loader.emplace(program, std::move(options));
+    };
+    await(startApart(std::move(open)), [this] { mailbox->reportWhileOpening(); });
   } catch (...) {
     // After an interrupt, whichever thread lets go last destroys the loader.
     startApart([abandoned = std::move(shared)] {});
@@ -97,7 +112,11 @@ Session::~Session() {
   // An extern may need a lock that this thread holds, or this may be the extern's own thread. And
   // a wait could not be interrupted here.
   if (isClosed || callsPython || shared.use_count() > 1) {
-    close(false);
+    try {
+      close(false);
+    } catch (const std::exception &) {
+      new (std::nothrow) std::shared_ptr(shared); // There is no thread that could end it.
+    }
     return;
   }
   {
@@ -108,10 +127,8 @@ Session::~Session() {
 }
 
 void Session::close(bool waits) {
+  isClosed = isClosed || isInherited();
   if (isClosed)
-    return;
-  isClosed = true;
-  if (isInherited())
     return;
   lastStats = shared->loader->stats();
   std::future<void> closing = startApart([closed = shared] {
@@ -119,6 +136,7 @@ void Session::close(bool waits) {
     std::lock_guard lock(closed->turn);
     closed->loader.reset();
   });
+  isClosed = true;
   if (waits && callingOwner() != shared.get())
     await(std::move(closing));
 }

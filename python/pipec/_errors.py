@@ -39,7 +39,7 @@ class ExternError(DataError):
 
 
 class OutOfMemoryError(Error, MemoryError):
-    """Something does not fit its budget, the system's memory or the GPU's."""
+    """A budget, the GPU's memory, or the system's memory, threads or descriptors, ran out."""
 
     __module__ = "pipec"
 
@@ -51,7 +51,7 @@ class DeviceError(Error):
 
 
 class TransportError(Error):
-    """Remote storage failed, refused or changed."""
+    """Storage failed, refused or changed."""
 
     __module__ = "pipec"
 

@@ -49,6 +49,7 @@ def load(
     remote_timeout: float | None = None,
     stall_warning: float | None = None,
     stall_timeout: float | None = None,
+    close_timeout: float | None = None,
 ) -> Loader:
     """Compiles a program, unless it is an artifact or in the compile cache, and opens a pipeline.
 
@@ -85,8 +86,9 @@ def load(
         max_line: A longer line or row is refused.
         max_nesting: JSON that is nested deeper is refused.
         remote_timeout: After so long with no byte, a remote read is tried again.
-        stall_warning: After waiting so long for one output, a warning says what is stuck.
+        stall_warning: After a wait so long with no progress, a warning says what is stuck.
         stall_timeout: After so long that is an error. For both, 0 means never.
+        close_timeout: How long `close` waits for an extern or a read; 0 for no limit.
     """
     check_output(output)
     sizes = {
@@ -113,6 +115,7 @@ def load(
         "remote_timeout": remote_timeout,
         "stall_warning": stall_warning,
         "stall_timeout": stall_timeout,
+        "close_timeout": close_timeout,
     }
     path = build(
         program, source=source, source_name=source_name, opt_level=opt_level, auto_cache=auto_cache

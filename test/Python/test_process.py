@@ -280,3 +280,22 @@ def test_it_shares_a_process_with_the_frameworks(run_script, artifact, photos, o
     expected = next(iter(pipec.load(artifact, "photos", params={"root": photos}))).sum()
     result = run_script(script, artifact, photos, *order.split())
     assert result.stdout.split() == [str(expected)] * 4
+
+
+@pytest.mark.parametrize("stuck", ["numbers", "work"])
+def test_a_stuck_extern_is_named_in_a_warning_and_then_an_error(artifact, stuck):
+    woken = threading.Event()
+    externs = {
+        "numbers": pipec.indexed(lambda: (stuck == "work" or woken.wait()) and [0]),
+        "work": lambda x: woken.wait(),
+    }
+    limits = {"stall_warning": 0.05, "stall_timeout": 2, "close_timeout": 0.05}
+    try:
+        with (
+            pytest.warns(pipec.PipelineWarning, match=f"'{stuck}'"),
+            pytest.raises(pipec.Error, match=f"'{stuck}'"),
+            pipec.load(artifact, "called", externs=externs, **limits) as loader,
+        ):
+            list(loader)
+    finally:
+        woken.set()
