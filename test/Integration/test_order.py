@@ -64,6 +64,25 @@ def test_addressing_changes_no_order(pipec, tail):
     assert addressed == streamed != []
 
 
+def test_a_stage_can_be_asked_for_the_same_rows_many_times_over(pipec):
+    rounds = {
+        ".batch(2)": [[0, 1], [2, 3]],
+        ".batch(4)": [[0, 1, 2, 3]],
+        ".batch(3)": [[0, 1, 2], [3]],
+        ".batch(3, drop_remainder = true)": [[0, 1, 2]],
+        ".batch(1).batch(2)": [[[0], [1]], [[2], [3]]],
+        ".padded_batch(3)": [[0, 1, 2], [3]],
+        ".window(2)": [[0, 1], [2, 3]],
+        ".enumerate(1).skip(2)": [[3, 2], [4, 3]],
+        ".map(x => -x).cache()": [0, -1, -2, -3],
+        ".take(1).concatenate(range(7, 8))": [0, 7],
+    }
+    text = (f"pipeline p{i}() {{ range(4){tail}.repeat(5) }}\n" for i, tail in enumerate(rounds))
+    pipec("build", pipec.write("".join(text)), "-o", "all.so")
+    for index, (tail, one) in enumerate(rounds.items()):
+        assert pipec.outputs("all.so", "--pipeline", f"p{index}") == one * 5, tail
+
+
 def test_each_epoch_and_round_has_its_own_order_and_draws(pipec):
     program = pipec.main(f"range(40).shuffle().{DRAW}.repeat(2).repeat(2)")
     outputs = pipec.outputs_at_both_levels(program, "--epochs", 2, "--threads", 1)

@@ -51,6 +51,8 @@ STEPS = (
     ".unbatch().map(m => m[0, 0] + m[0, 1] - m[1, 1])",
     "$0.batch(A, drop_remainder = true).unbatch()",
     "$0.batch(A).shuffle().unbatch()",
+    "$0.take(A * B).batch(A).repeat(B + 1).unbatch()",
+    "$0.take(A * 2).map(x => arange(x % 3) + x).padded_batch(A).repeat(B).map(m => sum(m))",
     "$0.map(x => arange(x % 3) + x).padded_batch(A).map(m => sum(m))",
     "$0.map(x => arange(x % 3) + x).ragged_batch(A).map(r => sum(r.values) + sum(r.offsets))",
     "$0.map(x => arange(x % 5) + x).bucket_by_length(v => len(v), [3], [A, B]).map(m => sum(m))",

@@ -104,7 +104,7 @@ private:
   ChunkPtr assemble(const Request &rows, int64_t batches) {
     hasEnded = false;
     // Even a last, partial batch takes the usual room, so that its buffer is the usual size.
-    int64_t wanted = std::min(saturatingProduct(batches, size), usedRows);
+    int64_t wanted = std::min(saturatingProduct(batches, size), std::max(usedRows, rows.count));
     int64_t room = std::min(wanted, context.pool->budget() / rowBytes);
     if (room < wanted && (traits().length || traits().isAddressable))
       return Chunk::end(batchTooLarge(*context.pool, plan, std::min(size, wanted), rowBytes));
