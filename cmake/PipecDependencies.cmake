@@ -47,6 +47,11 @@ if(PIPEC_BUILD_COMPILER)
   pipec_require("mlir-tblgen 22" DEBIAN mlir-22-tools CONDA mlir=22 LLVM_TOOL mlir-tblgen)
 endif()
 
+if(PIPEC_BUILD_PYTHON)
+  pipec_require("Python 3.11 or later, with its headers" DEBIAN python3-dev CONDA python
+                PACKAGE Python 3.11 COMPONENTS Interpreter Development.Module)
+endif()
+
 if(PIPEC_BUILD_TESTS)
   pipec_require(GoogleTest DEBIAN libgtest-dev libgmock-dev CONDA gtest gmock
                 PACKAGE GTest HEADER gmock/gmock.h)

@@ -23,8 +23,8 @@ sanitizers=(libclang-rt-22-dev lld-22 dpkg-dev)
 servers=(libcrypt1 libpcre2-8-0 libssl3 openssl)
 
 # From PyPI, at the versions in support/python-versions.txt.
-python_packages=(nanobind scikit-build-core build auditwheel patchelf numpy pillow pytest
-  pytest-xdist)
+python_packages=(nanobind scikit-build-core build auditwheel patchelf wheel numpy pillow
+  pytest pytest-xdist)
 trainers=(torch jax tensorflow-cpu ray pyarrow tokenizers)
 
 as_root() {

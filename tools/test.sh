@@ -1,7 +1,7 @@
 #!/bin/bash
 # Installs what is missing, builds, and runs the tests. The last line is "N passed, N failed".
 #
-# Usage: tools/test.sh [--no-build] [lit] [unit] [integration] [python]
+# Usage: tools/test.sh [--no-build] [lit] [unit] [integration] [python] [wheel]
 #   PIPEC_BUILD_DIR  another build directory than build/
 set -euo pipefail
 source "$(dirname "$0")/support/common.sh"

@@ -59,6 +59,7 @@ def suites(build: Path, python: str, jobs: int) -> Iterator[Suite]:
     yield Suite("integration", "integration", pytest(sys.executable, "Integration", jobs), report)
     package = {"PYTHONPATH": str(build / "python")}
     yield Suite("python", "python", pytest(python, "Python", jobs), report, package)
+    yield Suite("wheel", "wheel", pytest(python, "Wheel", jobs), report)
 
 
 def run(suite: Suite, report: Path, tally: Tally) -> None:
