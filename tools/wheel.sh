@@ -3,7 +3,7 @@
 # the runtime, and their licences. It prints the wheel's path, and needs tools/setup.sh.
 #
 # Usage: tools/wheel.sh [--python INTERPRETER] [FOLDER]
-#   --python  build for another Python than Debian's; the wheel for 3.12 serves later ones too
+#   --python  build for another Python than Debian's
 #   FOLDER    where the wheel goes; by default dist/
 set -euo pipefail
 source "$(dirname "$0")/support/common.sh"
