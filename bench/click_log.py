@@ -3,6 +3,7 @@
 import ctypes
 import random
 import struct
+import sys
 from pathlib import Path
 
 RECORDS = 200_000
@@ -25,7 +26,7 @@ def entry_prefix(key: str, kind: int, size: int) -> bytes:
     return field(1, field(1, key.encode()) + field(2, feature))[:-size]
 
 
-def write_click_log(path: Path) -> None:
+def write_click_log(path: Path, records: int = RECORDS) -> None:
     """Raises OSError if ISA-L, which computes the checksums, is not installed."""
     crc32c = ctypes.CDLL("libisal.so.2").crc32_iscsi
     crc32c.argtypes = (ctypes.c_char_p, ctypes.c_int, ctypes.c_uint)
@@ -46,7 +47,7 @@ def write_click_log(path: Path) -> None:
     # A protobuf map is written in no particular order.
     order = draws.sample(range(len(prefixes)), len(prefixes))
     with path.open("wb") as file:
-        for _ in range(RECORDS):
+        for _ in range(records):
             values = [
                 bytes([draws.getrandbits(1)]),
                 *draws.choices(numbers, k=NUMERIC_FEATURES),
@@ -54,3 +55,7 @@ def write_click_log(path: Path) -> None:
             ]
             example = field(1, b"".join([prefixes[n] + values[n] for n in order]))
             file.write(with_checksum(struct.pack("<Q", len(example))) + with_checksum(example))
+
+
+if __name__ == "__main__":
+    write_click_log(Path(sys.argv[1]))
