@@ -162,6 +162,8 @@ class Preprocessor:
         self, share: Share, cursor: Cursor, size: int, horizon: int | None
     ) -> tuple[Bundle, Cursor]:
         """The events from `cursor` on, of about `size` bytes and before the epoch `horizon`."""
+        if self._cursor and cursor.move < self._cursor.move:  # The trainer has moved on.
+            return Bundle([], 0, {}, self._process), cursor
         repeated: list[Event] = []
         try:
             part = self._open(share)

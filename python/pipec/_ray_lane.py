@@ -50,7 +50,7 @@ class Lane:
 
     def start(self, cursor: Cursor, horizon: int | None) -> None:
         """Drops all that was fetched or asked for, and goes on from `cursor`."""
-        # The calls run out, which is soon. Cancelling them can stall the actor's later ones.
+        # The calls are left to run out, which an actor that has moved on does at no cost.
         self._calls.clear()
         self._events.clear()
         self._cursor = cursor
@@ -66,6 +66,9 @@ class Lane:
             self._events.extend(bundle.events)
             self._fill_window(horizon)
         return self._events.popleft() if self._events else None
+
+    def pending(self) -> "list[ray.ObjectRef[Any]]":
+        return [call.result for call in list(self._calls) if not call.future.done()]
 
     def result(self, call: Call) -> Any:
         """What a finished call returned, or a Failure if Ray has given it up."""

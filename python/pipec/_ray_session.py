@@ -191,6 +191,7 @@ class RaySession:
         try:
             if wait:
                 closing = [lane.actor.close.options(max_task_retries=0).remote() for lane in lanes]
+                closing += [result for lane in lanes for result in lane.pending()]
                 ray.wait(closing, num_returns=len(closing), timeout=_CLOSE_SECONDS)
         finally:
             for lane in lanes:

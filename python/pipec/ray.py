@@ -106,8 +106,13 @@ def load(
         plugins = [plugins]
     job = _publish(artifact, plugins, options)
 
-    # A call can be repeated at will, so only the restarts are limited.
-    recovery = {"max_restarts": max_restarts, "max_task_retries": -1}
+    # A call can be repeated at will, so only the restarts are limited. Cursors order the calls.
+    # Were Ray to order them too, it could wait 30 s after a restart for one that it never sent.
+    recovery = {
+        "max_restarts": max_restarts,
+        "max_task_retries": -1,
+        "allow_out_of_order_execution": True,
+    }
     settings = {"num_cpus": threads, **recovery, **(actor_options or {})}
     preprocessor: Any = ray.remote(Preprocessor).options(**settings)
     lanes = [Lane(preprocessor.remote(), Share(job, part, actors), room) for part in range(actors)]

@@ -90,7 +90,7 @@ def lanes(loader):
 
 def await_calls(loader):
     for lane in lanes(loader):
-        ray.get([call.result for call in lane._calls])
+        ray.get(lane.pending())
 
 
 def kill_actor(loader, index):
