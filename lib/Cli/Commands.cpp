@@ -178,8 +178,9 @@ void checkBuildOptions(const Invocation &invocation) {
 
 } // namespace
 
-int runMain(const std::function<void()> &body) {
+int runMain(const std::function<void()> &body) try {
   exitOnInterrupt();
+  exitWhenOutOfMemory();
   // A closed pipe and a file that is too large then fail a write, and do not kill the process.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
@@ -194,10 +195,13 @@ int runMain(const std::function<void()> &body) {
     writeMessage(fmt::format("{}{}", error.location().empty() ? "pipec: " : "", error.what()));
     return error.kind() == ErrorKind::Usage ? kWrongCall : kFaulty;
   } catch (const std::bad_alloc &) {
-    writeMessage("pipec: error: out of memory");
+    throw;
   } catch (const std::exception &error) {
     writeMessage(fmt::format("pipec: error: {}", error.what()));
   }
+  return kFaulty;
+} catch (const std::bad_alloc &) {
+  writeMessage("pipec: error: out of memory");
   return kFaulty;
 }
 

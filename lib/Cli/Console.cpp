@@ -4,6 +4,7 @@
 
 #include "pipec/Runtime/Error.h"
 
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -54,8 +55,12 @@ int writeAll(int descriptor, std::string_view text) {
   return 0;
 }
 
-void replaceStatus(std::string_view text) {
-  writeAll(STDERR_FILENO, std::string(statusIsShown ? kEraseLine : "").append(text));
+/// A short text needs no memory, which may be what has run out.
+void replaceStatus(std::string_view text, std::string_view ending = {}) {
+  fmt::memory_buffer whole;
+  fmt::format_to(std::back_inserter(whole), "{}{}{}", statusIsShown ? kEraseLine : "", text,
+                 ending);
+  writeAll(STDERR_FILENO, {whole.data(), whole.size()});
   statusIsShown = false;
 }
 
@@ -114,7 +119,7 @@ void flushOutput() { writeOutput({}); }
 
 void writeMessage(std::string_view line) {
   auto lock = lockUnlessFrozen(messageMutex);
-  replaceStatus(std::string(line) + '\n');
+  replaceStatus(line, "\n");
 }
 
 void warn(std::string_view message) {
@@ -136,7 +141,7 @@ void freezeConsole(std::string_view lastMessage) {
   if (outputMutex.try_lock_for(kStalledReader))
     writeWhileItIsRead(queued);
   if (messageMutex.try_lock_for(kStalledReader))
-    replaceStatus(lastMessage.empty() ? "" : std::string(lastMessage) + '\n');
+    replaceStatus(lastMessage, lastMessage.empty() ? "" : "\n");
 }
 
 } // namespace pipec::cli

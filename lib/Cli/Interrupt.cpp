@@ -8,6 +8,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <mutex>
 #include <set>
@@ -44,6 +45,22 @@ void exitAtOnce(int status, std::string_view message) {
   for (const fs::path &folder : liveFolders().paths)
     removeFolder(folder);
   _exit(status);
+}
+
+void exitWhenOutOfMemory() {
+  static const std::terminate_handler usual = std::set_terminate([] {
+    try {
+      if (std::exception_ptr thrown = std::current_exception())
+        std::rethrow_exception(thrown);
+    } catch (const std::bad_alloc &) {
+      // This thread may hold any lock, so nothing is cleaned up.
+      std::fputs("pipec: error: out of memory\n", stderr);
+      _exit(1);
+    } catch (...) {
+      usual();
+    }
+    usual();
+  });
 }
 
 void exitOnInterrupt() {

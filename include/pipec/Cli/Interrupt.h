@@ -11,6 +11,10 @@ namespace pipec::cli {
 /// Call it before any thread starts.
 void exitOnInterrupt();
 
+/// From now on, an allocation that fails where nothing can catch it, as in the destructors of some
+/// libraries, is an error and not an abort.
+void exitWhenOutOfMemory();
+
 /// Ends the command as a signal would, from any thread and whatever the others are stuck in.
 [[noreturn]] void exitAtOnce(int status, std::string_view message = {});
 

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cerrno>
 #include <cstring>
 #include <utility>
 
@@ -75,6 +76,22 @@ struct KernelCall::Services {
       throw call.context.pool->overBudget("the work on one element", taken);
   }
 
+  /// libwebp and libspng call an image corrupt when they run out of memory, and `ignore_errors`
+  /// would skip it.
+  template <typename Body>
+  static int64_t guardedCodec(PipecCall *call, Body body) noexcept {
+    return guarded(call, [&](KernelCall &call) {
+      errno = 0;
+      try {
+        return body(call);
+      } catch (const ImageError &) {
+        if (errno == ENOMEM)
+          throw std::bad_alloc();
+        throw;
+      }
+    });
+  }
+
   static DecodeOptions decodeOptions(const KernelCall &call, int64_t flags, int64_t channels) {
     return {static_cast<int>(channels), (flags & PIPEC_DECODE_EXIF) != 0,
             (flags & PIPEC_DECODE_RAW) != 0, (flags & PIPEC_DECODE_U16) != 0,
@@ -119,7 +136,7 @@ struct KernelCall::Services {
 
   static int64_t imageSize(PipecCall *call, const char *data, int64_t bytes, int64_t flags,
                            int64_t *size) {
-    return guarded(call, [&](KernelCall &call) {
+    return guardedCodec(call, [&](KernelCall &call) {
       ImageSize found =
           readImageSize({data, static_cast<size_t>(bytes)}, decodeOptions(call, flags, 3));
       size[0] = found.height;
@@ -131,7 +148,7 @@ struct KernelCall::Services {
   static int64_t decodeImage(PipecCall *call, const char *data, int64_t bytes, int64_t flags,
                              int64_t channels, int64_t y, int64_t x, int64_t height, int64_t width,
                              void *pixels) {
-    return guarded(call, [&](KernelCall &call) {
+    return guardedCodec(call, [&](KernelCall &call) {
       runtime::decodeImage({data, static_cast<size_t>(bytes)}, decodeOptions(call, flags, channels),
                            {y, x, height, width}, pixels);
       ++call.context.counters.decodes;

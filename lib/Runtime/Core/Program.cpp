@@ -107,6 +107,8 @@ Program::Program(const PipecArtifact &artifact, const std::string &name,
                     name, quotedList(missing));
   try {
     plans = parsePlan(artifact);
+  } catch (const std::bad_alloc &) {
+    throw currentError();
   } catch (const std::exception &error) {
     throw dataError("the plan of the artifact '{}' is malformed: {}", name, error.what());
   }

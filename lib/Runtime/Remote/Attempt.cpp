@@ -19,11 +19,14 @@ Attempt::Attempt(CURLM *multi, Exchange &exchange, const HttpRequest &request,
     : multi(multi), exchange(exchange), easy(curl.easy_init()) {
   if (!easy)
     throw std::bad_alloc();
-  configure(request, certificates);
-  if (curl.multi_add_handle(multi, easy) != CURLM_OK) {
+  try {
+    configure(request, certificates);
+    if (curl.multi_add_handle(multi, easy) != CURLM_OK)
+      throw std::bad_alloc();
+  } catch (...) {
     curl.easy_cleanup(easy);
     curl.slist_free_all(headers);
-    throw std::bad_alloc();
+    throw;
   }
 }
 
@@ -36,7 +39,10 @@ Attempt::~Attempt() {
 }
 
 void Attempt::configure(const HttpRequest &request, const std::string &certificates) {
-  auto set = [&](CURLoption option, auto value) { curl.easy_setopt(easy, option, value); };
+  auto set = [&](CURLoption option, auto value) {
+    if (curl.easy_setopt(easy, option, value) == CURLE_OUT_OF_MEMORY)
+      throw std::bad_alloc();
+  };
   set(CURLOPT_URL, request.url.c_str());
   set(CURLOPT_PATH_AS_IS, 1L);
   // HTTP/2 would put all requests on one connection, and its rate would be the limit.
@@ -62,8 +68,12 @@ void Attempt::configure(const HttpRequest &request, const std::string &certifica
   }
   if (!authorization.signatureScope.empty())
     set(CURLOPT_AWS_SIGV4, authorization.signatureScope.c_str());
-  for (const std::string &header : authorization.headers)
-    headers = curl.slist_append(headers, header.c_str());
+  for (const std::string &header : authorization.headers) {
+    curl_slist *longer = curl.slist_append(headers, header.c_str());
+    if (!longer)
+      throw std::bad_alloc();
+    headers = longer;
+  }
   set(CURLOPT_HTTPHEADER, headers);
 
   set(CURLOPT_NOSIGNAL, 1L);

@@ -20,7 +20,7 @@ EventLoop::EventLoop(int connections)
     int reason = errno;
     ::close(poller);
     ::close(doorbell);
-    throw transportError("cannot prepare to read URLs: {}", systemMessage(reason));
+    throw systemError(reason, "cannot prepare to read URLs");
   }
   curl.multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, &onSocket);
   curl.multi_setopt(multi, CURLMOPT_SOCKETDATA, this);
@@ -68,22 +68,25 @@ std::vector<std::pair<CURL *, CURLcode>> EventLoop::turn(Clock::time_point deadl
   int count =
       epoll_wait(poller, events, kMostEvents, std::clamp<int64_t>(wait.count(), 0, kLongestWait));
   int running = 0;
+  // libcurl 7.88 crashes if it is driven further with the request that it had no memory for.
+  auto act = [&](curl_socket_t socket, int happenings) {
+    if (curl.multi_socket_action(multi, socket, happenings, &running) == CURLM_OUT_OF_MEMORY)
+      throw std::bad_alloc();
+  };
   for (int i = 0; i < count; ++i) {
     eventfd_t rings = 0;
     if (events[i].data.fd == doorbell)
       eventfd_read(doorbell, &rings);
     else
-      curl.multi_socket_action(multi, events[i].data.fd,
-                               (events[i].events & (EPOLLIN | EPOLLHUP) ? CURL_CSELECT_IN : 0) |
-                                   (events[i].events & EPOLLOUT ? CURL_CSELECT_OUT : 0) |
-                                   (events[i].events & EPOLLERR ? CURL_CSELECT_ERR : 0),
-                               &running);
+      act(events[i].data.fd, (events[i].events & (EPOLLIN | EPOLLHUP) ? CURL_CSELECT_IN : 0) |
+                                 (events[i].events & EPOLLOUT ? CURL_CSELECT_OUT : 0) |
+                                 (events[i].events & EPOLLERR ? CURL_CSELECT_ERR : 0));
   }
   if (Clock::time_point now = Clock::now(); timer <= now) {
     // libcurl does not repeat a time that it has told, even if it finds this call a little early.
     timer = now + std::chrono::milliseconds(2);
     Clock::time_point fallback = timer;
-    curl.multi_socket_action(multi, CURL_SOCKET_TIMEOUT, 0, &running);
+    act(CURL_SOCKET_TIMEOUT, 0);
     if (running == 0 && timer == fallback)
       timer = Clock::time_point::max();
   }

@@ -106,6 +106,9 @@ private:
   void run() {
     sigset_t all;
     sigfillset(&all);
+    // A blocked fault would end the process without the trainer's own report of the crash.
+    for (int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL})
+      sigdelset(&all, fault);
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
     while (!isClosing) {
       try {
@@ -216,6 +219,8 @@ private:
     Attempt &attempt = *errand.attempt;
     code = attempt.conclude(code);
     hasHadReply |= !attempt.reply.headers.empty();
+    if (code == CURLE_OUT_OF_MEMORY)
+      throw std::bad_alloc();
     if (code == CURLE_PEER_FAILED_VERIFICATION)
       throw errand.failure(attempt.describe(code) +
                            "; to trust another authority, name its certificate in SSL_CERT_FILE");

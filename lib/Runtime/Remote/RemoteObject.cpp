@@ -75,8 +75,10 @@ std::shared_ptr<Transfer> RemoteObject::fetch(int64_t begin, int64_t end) {
 
 std::shared_ptr<Transfer> RemoteObject::announce(int64_t begin, int64_t end) {
   std::shared_ptr<Transfer> transfer = fetch(begin, end);
-  std::lock_guard lock(mutex);
+  std::unique_lock lock(mutex);
   auto entry = announced.emplace(begin, transfer);
+  // If there is no memory for the pointer, its deleter runs at once.
+  lock.unlock();
   return {transfer.get(), [this, entry, transfer](Transfer *) mutable {
             std::unique_lock erasing(mutex);
             announced.erase(entry);

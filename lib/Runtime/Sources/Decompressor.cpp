@@ -133,6 +133,8 @@ private:
     ZSTD_outBuffer out{target, static_cast<size_t>(count), 0};
     size_t status = ZSTD_decompressStream(state.get(), &out, &in);
     consume(in.pos);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
+      throw std::bad_alloc();
     if (ZSTD_getErrorCode(status) == ZSTD_error_checksum_wrong)
       failChecksum();
     else if (ZSTD_getErrorCode(status) == ZSTD_error_dictionary_wrong)
