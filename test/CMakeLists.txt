@@ -15,3 +15,4 @@ add_library(test-kill-writer MODULE Integration/kill_writer.c)
 # The tests complete this file and compile it themselves. The target tells clang-tidy its flags.
 add_library(test-grid OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tools/differential/grid.c)
 target_compile_options(test-grid PRIVATE -Wno-undefined-internal)
+add_subdirectory(${PROJECT_SOURCE_DIR}/tools/campaigns campaigns)

@@ -1,5 +1,6 @@
 """Runs the pipec command as a user would."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -14,6 +15,18 @@ TIMEOUT_SECONDS = 120
 
 def parameters(**values):
     return [word for name, value in values.items() for word in ("-p", f"{name}={value}")]
+
+
+@contextlib.contextmanager
+def mishaps(pipec, **settings):
+    """Those of tools/campaigns/mishaps.c, for the commands that are run meanwhile."""
+    usual = pipec.environment
+    variables = {f"MISHAP_{name.upper()}": str(value) for name, value in settings.items()}
+    pipec.environment = usual | variables | {"LD_PRELOAD": str(BUILD / "lib/libtest-mishaps.so")}
+    try:
+        yield
+    finally:
+        pipec.environment = usual
 
 
 class Pipec:
@@ -44,8 +57,8 @@ class Pipec:
                 stdout, stderr = process.communicate(timeout=TIMEOUT_SECONDS)
             finally:
                 process.kill()
-        assert process.returncode == status, f"status {process.returncode}:\n{stderr}"
-        return subprocess.CompletedProcess(process.args, status, stdout, stderr)
+        assert status in (None, process.returncode), f"status {process.returncode}:\n{stderr}"
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
     def error(self, *arguments, status):
         return self(*arguments, status=status).stderr

@@ -1,4 +1,4 @@
-/* Callbacks for test_externs.py. */
+/* Callbacks for test_externs.py and test_stalls.py. */
 
 #include "pipec/Callbacks.h"
 
@@ -81,6 +81,22 @@ static PipecStatus together(void *user, PipecExternCall *call) {
   return meet(call, 3) == PIPEC_OK ? echo(user, call) : PIPEC_FAILED;
 }
 
+static void hang(void *unused) {
+  while (1)
+    pause();
+}
+
+static PipecStatus stuck(void *user, PipecExternCall *call) {
+  if (integer(call) > 2)
+    hang(NULL);
+  return echo(user, call);
+}
+
+static PipecStatus neverOpen(void *user, PipecExternCall *call, void **instance) {
+  hang(NULL);
+  return PIPEC_FAILED;
+}
+
 static Counter ticks;
 
 static const PipecExtern kExterns[] = {
@@ -91,6 +107,9 @@ static const PipecExtern kExterns[] = {
     {"echo", .function = echo},
     {"tick", .user = &ticks, .function = tick},
     {"even", "i64", .function = even},
+    {"stuck", "i64", .function = stuck},
+    {"unopened", "i64", .open = neverOpen, .length = length, .get = get},
+    {"unclosed", "i64", .open = openCounter, .length = length, .get = get, .close = hang},
     {"together", "i64", .function = together},
 };
 

@@ -11,8 +11,11 @@ from pathlib import Path
 from campaigns.campaign import Outcome, Setting
 
 # Each is a module of this package, with a function `run(Setting) -> Outcome`.
-CAMPAIGNS: dict[str, str] = {
-    # name: what it does
+CAMPAIGNS = {
+    "kills": "kill -9 while caches, indexes, states and artifacts are written",
+    "allocations": "runs in which allocations fail",
+    "budgets": "resident memory under a slow consumer and mixed sizes",
+    "soak": "30 minutes of loaders made and dropped",
 }
 
 

@@ -38,6 +38,7 @@ target_sources(runtime-test PRIVATE
 # Externs and tuning.
 target_sources(runtime-test PRIVATE
   ExternsTest.cpp
+  StallTest.cpp
   TunerTest.cpp
 )
 

@@ -234,6 +234,28 @@ TEST(Machine, TakesTheTightestLimitOfAnyGroup) {
   EXPECT_EQ(one.memory, std::nullopt);
 }
 
+TEST(Machine, LeavesAControlGroupWhatItUses) {
+  TempFolder folder;
+  auto memory = [&](const std::string &membership) {
+    return runtime::readGroupLimits(folder.write("self", membership), folder.path).memory;
+  };
+  folder.write("pod/memory.max", "16000\n");
+  folder.write("pod/memory.stat", "anon 9000\nfile 6000\nshmem 1000\n");
+  folder.write("pod/job/memory.max", "max\n");
+  folder.write("pod/job/memory.high", "8000\n");
+  folder.write("pod/job/memory.stat", "anon 500\nfile 6000\nshmem 0\n");
+  EXPECT_EQ(memory("0::/pod/job\n"), 6000);
+  folder.write("pod/memory.stat", "anon 500\nfile 6000\nshmem 0\n");
+  EXPECT_EQ(memory("0::/pod/job\n"), 7500);
+  folder.write("pod/memory.stat", "anon 17000\n");
+  EXPECT_EQ(memory("0::/pod/job\n"), 1000);
+
+  // In a container, version 1 shows the group itself at the root, and hides its ancestors.
+  folder.write("memory/memory.limit_in_bytes", "9223372036854771712\n");
+  folder.write("memory/memory.stat", "rss 1\nhierarchical_memory_limit 4000\ntotal_rss 300\n");
+  EXPECT_EQ(memory("5:cpuset:/\n4:memory:/docker/1234\n"), 3700);
+}
+
 TEST(Machine, SharesCoresAmongLocalRanks) {
   setenv("LOCAL_WORLD_SIZE", "100000", 1);
   EXPECT_EQ(Dataset::range(1).load().threads(), 1);
