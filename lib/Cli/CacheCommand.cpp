@@ -7,6 +7,7 @@
 #include "pipec/Cli/Units.h"
 #include "pipec/Runtime/CacheEntries.h"
 #include "pipec/Runtime/Error.h"
+#include "pipec/Support/Printable.h"
 
 #include <fmt/core.h>
 
@@ -76,8 +77,9 @@ void list(const std::string &directory) {
   for (const CacheEntry &entry : entries)
     table += fmt::format(kRow, keyOf(entry).substr(0, kShownKeyLength), formatSize(entry.bytes),
                          formatCount(entry.rows), formatAge(ageOf(entry)),
-                         entry.isNewer ? "a newer pipec"
-                                       : entry.location + (entry.isDamaged ? " (damaged)" : ""));
+                         entry.isNewer
+                             ? "a newer pipec"
+                             : printable(entry.location) + (entry.isDamaged ? " (damaged)" : ""));
   writeOutput(table);
 }
 
@@ -140,8 +142,8 @@ void listCompiled(const CompileCache &cache) {
     size_t dash = key.rfind('-');
     auto age =
         std::chrono::floor<std::chrono::seconds>(std::chrono::file_clock::now() - entry.used);
-    table += fmt::format(kRow, key.substr(dash + 1, kShownKeyLength), formatSize(entry.bytes),
-                         formatAge(age), key.substr(0, dash));
+    table += fmt::format(kRow, printable(key.substr(dash + 1, kShownKeyLength)),
+                         formatSize(entry.bytes), formatAge(age), printable(key.substr(0, dash)));
   }
   if (!entries.empty())
     writeOutput(table);

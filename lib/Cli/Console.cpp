@@ -3,12 +3,14 @@
 #include "pipec/Cli/Console.h"
 
 #include "pipec/Runtime/Error.h"
+#include "pipec/Support/Printable.h"
 
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <chrono>
@@ -119,7 +121,10 @@ void flushOutput() { writeOutput({}); }
 
 void writeMessage(std::string_view line) {
   auto lock = lockUnlessFrozen(messageMutex);
-  replaceStatus(line, "\n");
+  // Plain text takes no allocation, so that a lack of memory can be reported.
+  if (std::ranges::all_of(line, [](char byte) { return byte >= ' ' && byte <= '~'; }))
+    return replaceStatus(line, "\n");
+  replaceStatus(printableMessage(line), "\n");
 }
 
 void warn(std::string_view message) {

@@ -2,6 +2,8 @@
 
 #include "pipec/Cli/Json.h"
 
+#include "pipec/Support/Printable.h"
+
 #include <bit>
 #include <charconv>
 #include <cmath>
@@ -9,38 +11,6 @@
 
 namespace pipec::cli {
 namespace {
-
-struct CodePoint {
-  uint32_t value;
-  size_t length;
-};
-
-/// The character that starts `bytes`, or the surrogate that stands for its first byte.
-CodePoint decodeUtf8(std::string_view bytes) {
-  auto lead = static_cast<uint8_t>(bytes[0]);
-  if (lead < 0x80)
-    return {lead, 1};
-  CodePoint escaped = {0xDC00U + lead, 1};
-  size_t length = std::countl_one(lead);
-  if (length < 2 || length > 4 || length > bytes.size())
-    return escaped;
-
-  uint32_t value = lead & (0x7FU >> length);
-  for (char byte : bytes.substr(1, length - 1)) {
-    if ((byte & 0xC0) != 0x80)
-      return escaped;
-    value = value << 6 | (byte & 0x3F);
-  }
-  constexpr uint32_t kSmallest[] = {0x80, 0x800, 0x10000};
-  bool valid = value >= kSmallest[length - 2] && value <= 0x10FFFF && (value >> 11) != 0x1B;
-  return valid ? CodePoint{value, length} : escaped;
-}
-
-/// Controls, surrogates and Unicode's line and paragraph separators.
-bool isUnprintable(uint32_t value) {
-  return value < 0x20 || (value >= 0x7F && value < 0xA0) || (value >= 0xD800 && value < 0xE000) ||
-         value == 0x2028 || value == 0x2029;
-}
 
 void appendInteger(std::string &out, int64_t value) {
   char text[24];

@@ -6,6 +6,7 @@
 #include "pipec/Dialect/Pipe/Utils/Analysis.h"
 #include "pipec/Dialect/Pipe/Utils/Fingerprint.h"
 #include "pipec/Dialect/Pipe/Utils/Remarks.h"
+#include "pipec/Support/Printable.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -18,10 +19,8 @@ namespace json = llvm::json;
 
 namespace {
 
-/// JSON holds only UTF-8.
-json::Value text(StringRef bytes) {
-  return json::isUTF8(bytes) ? bytes.str() : json::fixUTF8(bytes);
-}
+/// JSON holds only UTF-8. Escapes keep other names apart.
+json::Value text(StringRef bytes) { return json::isUTF8(bytes) ? bytes.str() : printable(bytes); }
 
 json::Value toJson(Attribute value, Type scalar) {
   return llvm::TypeSwitch<Attribute, json::Value>(value)

@@ -3,6 +3,7 @@
 #include "pipec/Driver/Compiler.h"
 
 #include "BuildId.h"
+#include "Diagnostics.h"
 #include "Explanation.h"
 
 #include "pipec/Abi.h"
@@ -11,9 +12,9 @@
 #include "pipec/Dialect/Pipe/Transforms/Passes.h"
 #include "pipec/Driver/Registration.h"
 #include "pipec/Frontend/Frontend.h"
+#include "pipec/Support/Printable.h"
 #include "pipec/Target/Artifact.h"
 
-#include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/Support/BLAKE3.h"
@@ -31,7 +32,7 @@ static DialectRegistry makeRegistry() {
 }
 
 static void reportError(llvm::Error error) {
-  llvm::errs() << "pipec: error: " << toString(std::move(error)) << '\n';
+  llvm::errs() << "pipec: error: " << printable(toString(std::move(error))) << '\n';
 }
 
 struct Compilation::State {
@@ -85,7 +86,7 @@ struct Compilation::State {
   Cpu cpu = Cpu::at(options.cpu);
   llvm::SourceMgr sources;
   MLIRContext context{makeRegistry(), MLIRContext::Threading::DISABLED};
-  SourceMgrDiagnosticHandler diagnostics{sources, &context};
+  DiagnosticPrinter diagnostics{sources, context};
   Explanation explanation{context};
   OwningOpRef<ModuleOp> module;
   std::optional<bool> optimized;
@@ -187,6 +188,8 @@ bool Compilation::optimize() {
   return *state->optimized;
 }
 
+bool Compilation::check() { return optimize() && state->lowerToLoops(); }
+
 std::string Compilation::fingerprint() const {
   llvm::BLAKE3 hash;
   hash.update(llvm::formatv("{0}\n{1} {2}\n{3} {4}\n", identifyCompiler(), state->cpu.tuning,
@@ -196,6 +199,20 @@ std::string Compilation::fingerprint() const {
   // With locations, since an artifact names them in its errors.
   hash.update(state->print(OpPrintingFlags().enableDebugInfo().assumeVerified()));
   return llvm::toHex(hash.final<16>(), /*LowerCase=*/true);
+}
+
+/// The same JSON, without the unprintable characters that its strings are allowed.
+static std::string escapeJson(StringRef json) {
+  std::string text;
+  while (!json.empty()) {
+    auto [value, length] = decodeUtf8(json);
+    if (value != '\n' && isUnprintable(value))
+      text += "\\u" + llvm::utohexstr(value, /*LowerCase=*/true, /*Width=*/4);
+    else
+      text += json.take_front(length);
+    json = json.drop_front(length);
+  }
+  return text;
 }
 
 std::optional<std::string> Compilation::emit(CompileStage stage) {
@@ -209,7 +226,7 @@ std::optional<std::string> Compilation::emit(CompileStage stage) {
     return state->generate(stage == CompileStage::Ptx ? DeviceForm::Ptx : DeviceForm::LlvmText);
   if (!state->lowerToLoops())
     return std::nullopt;
-  return state->module.get()->getAttrOfType<StringAttr>(kernel::kPlanAttribute).str() + '\n';
+  return escapeJson(state->module.get()->getAttrOfType<StringAttr>(kernel::kPlanAttribute)) + '\n';
 }
 
 std::optional<std::string> Compilation::explain() {
@@ -222,7 +239,8 @@ std::optional<std::string> Compilation::explain() {
                                   Explanation::describePlan(pipeline)));
   if (!state->lowerToLoops())
     return std::nullopt;
-  return llvm::join(plans, "\n") + state->explanation.describeRemarks(state->sources);
+  return printableLines(llvm::join(plans, "\n") +
+                        state->explanation.describeRemarks(state->sources));
 }
 
 std::optional<std::string> Compilation::build() {

@@ -2,8 +2,10 @@
 
 #include "Explanation.h"
 
+#include "Diagnostics.h"
 #include "pipec/Dialect/Pipe/Utils/Analysis.h"
 #include "pipec/Dialect/Pipe/Utils/Remarks.h"
+#include "pipec/Support/Printable.h"
 
 #include "mlir/IR/Remarks.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -43,17 +45,6 @@ std::string describeWork(Block &body) {
   if (usesKey(body))
     steps.push_back("draws");
   return steps.empty() ? "kernel" : "kernel: " + llvm::join(steps, ", ");
-}
-
-StringRef getSourceLine(const llvm::SourceMgr &sources, FileLineColLoc place) {
-  for (unsigned id : llvm::seq_inclusive(1U, sources.getNumBuffers())) {
-    const llvm::MemoryBuffer *buffer = sources.getMemoryBuffer(id);
-    if (buffer->getBufferIdentifier() != place.getFilename())
-      continue;
-    if (const char *start = sources.getBufferInfo(id).getPointerForLineNumber(place.getLine()))
-      return StringRef(start, buffer->getBufferEnd() - start).split('\n').first.trim();
-  }
-  return {};
 }
 
 } // namespace
@@ -160,8 +151,9 @@ std::string Explanation::describeRemarks(const llvm::SourceMgr &sources) const {
       return std::pair(lhs.place.getColumn(), lhs.order) <
              std::pair(rhs.place.getColumn(), rhs.order);
     });
-    out << llvm::formatv("\n{0}:{1}: {2}\n", line.first, line.second,
-                         getSourceLine(sources, lineNotes.front().place));
+    Excerpt source(sources, lineNotes.front().place);
+    out << llvm::formatv("\n{0}:{1}: {2}\n", printable(line.first), line.second,
+                         StringRef(source.before + source.after).trim());
     for (const Note &note : lineNotes)
       out << llvm::formatv("  {0} column {1}: {2} [{3}]\n", note.refused ? "refused at" : "at",
                            note.place.getColumn(), note.text, note.pass);

@@ -19,7 +19,7 @@ void writeOutput(std::string_view text);
 void queueOutput(std::string_view lines);
 void flushOutput();
 
-/// Writes a line to stderr, in place of the status line.
+/// Writes a line to stderr, in place of the status line, with all that is unprintable escaped.
 void writeMessage(std::string_view line);
 
 /// Writes "pipec: warning: " and the message.

@@ -30,7 +30,7 @@ struct PipelineSignature {
 };
 
 /// One program being compiled. Errors and warnings go to stderr, and a step that fails returns
-/// nothing or false. At most one of `emit`, `explain` and the builds may be called.
+/// nothing or false. At most one of `check`, `emit`, `explain` and the builds may be called.
 class Compilation {
 public:
   /// Parses and type-checks the file and its imports. Null if the program is faulty.
@@ -50,6 +50,9 @@ public:
 
   /// Runs the optimisations, and with them their warnings, unless they have run.
   [[nodiscard]] bool optimize();
+
+  /// Runs every pass that can find fault with a program, and generates no code.
+  [[nodiscard]] bool check();
 
   /// A hash of all that decides the artifact: the program, the options, the compiler and the CPU.
   std::string fingerprint() const;

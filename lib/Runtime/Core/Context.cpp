@@ -6,6 +6,7 @@
 #include "Core/Messages.h"
 #include "Core/Secrets.h"
 #include "Core/Watchdog.h"
+#include "pipec/Support/Printable.h"
 
 #include <algorithm>
 
@@ -104,8 +105,9 @@ int64_t Context::rowsOfUnknownSize() const {
 void Context::warn(const std::string &location, const std::string &message) {
   std::lock_guard lock(reportMutex);
   if (!isSilent)
-    options.onWarning(fmt::format("{}{}warning: {}", location, location.empty() ? "" : ": ",
-                                  withoutSecrets(message)));
+    options.onWarning(fmt::format("{}{}warning: {}", printable(location),
+                                  location.empty() ? "" : ": ",
+                                  printableMessage(withoutSecrets(message))));
 }
 
 void Context::reportSkip(const Error &error) {

@@ -3,6 +3,7 @@
 #include "Core/Messages.h"
 
 #include "Core/Secrets.h"
+#include "pipec/Support/Printable.h"
 
 #include <system_error>
 
@@ -10,11 +11,11 @@ namespace pipec {
 
 Error::Error(ErrorKind kind, const std::string &message, const std::string &location,
              std::exception_ptr cause)
-    : std::runtime_error((location.empty() ? "error: " : location + ": error: ") +
-                         runtime::withoutSecrets(message)),
-      errorKind(kind), locationSize(location.size()),
+    : std::runtime_error(printable(location) + (location.empty() ? "error: " : ": error: ") +
+                         printableMessage(runtime::withoutSecrets(message))),
+      errorKind(kind), locationSize(printable(location).size()),
       messageStart(std::string_view(location.empty() ? "error: " : ": error: ").size() +
-                   location.size()),
+                   locationSize),
       thrown(std::move(cause)) {}
 
 namespace runtime {

@@ -1,9 +1,9 @@
 #include "Inspect/Inference.h"
 
 #include "Parsers/Scalars.h"
+#include "pipec/Support/Printable.h"
 
 #include <fmt/core.h>
-#include <utf8proc.h>
 
 #include <algorithm>
 #include <cmath>
@@ -147,19 +147,12 @@ std::string spellSchema(const FieldEvidence &record) {
 
 std::string spellString(std::string_view bytes) {
   std::string text = "\"";
-  while (!bytes.empty()) {
-    int32_t code = 0;
-    int64_t size =
-        utf8proc_iterate(reinterpret_cast<const uint8_t *>(bytes.data()), std::ssize(bytes), &code);
-    if (size > 0 && (code == '"' || code == '\\' || code == '\t'))
-      text += {'\\', code == '\t' ? 't' : bytes[0]};
-    else if (size > 0 && code >= ' ' && code != 0x7F)
-      text += bytes.substr(0, size);
-    else
-      text += fmt::format("\\x{:02x}", static_cast<uint8_t>(bytes[0]));
-    bytes.remove_prefix(std::max<int64_t>(size, 1));
+  for (char byte : bytes) {
+    if (byte == '"' || byte == '\\' || byte == '\t')
+      text += '\\';
+    text += byte == '\t' ? 't' : byte;
   }
-  return text + '"';
+  return printable(text) + '"';
 }
 
 std::string spellCount(int64_t count, std::string_view noun) {

@@ -14,6 +14,7 @@
 #include "Sources/Paths.h"
 #include "Tables/CsvLayout.h"
 #include "pipec/Runtime/Loader.h"
+#include "pipec/Support/Printable.h"
 
 #include <filesystem>
 
@@ -167,10 +168,7 @@ std::optional<Inspection> inspectImageFolder(const std::string &root) {
       .files = std::ssize(listing.images),
       .sample = "the names of all files",
       .notes = {fmt::format("the labels 0 to {} are {}", classes.size() - 1, quotedList(classes))}};
-  for (std::string &warning : listing.warnings) {
-    std::ranges::replace(warning, '\n', ' ');
-    found.notes.push_back(warning);
-  }
+  std::ranges::move(listing.warnings, std::back_inserter(found.notes));
   found.program =
       spellProgram({.source = "image_folder",
                     .operators = ".map(s => {image: decode_image(s.data), label: s.label})"},
@@ -188,8 +186,6 @@ Inspection inspectFiles(const std::string &pattern, std::vector<std::string> not
   const std::string &path = first == paths.end() ? paths.front() : *first;
   auto [findings, compression] = examine(path);
   notes.insert(notes.end(), findings.notes.begin(), findings.notes.end());
-  for (std::string &note : notes)
-    std::ranges::replace(note, '\n', ' ');
   std::string name = spellString(File(path).path());
   return {.format = findings.format,
           .compression = compression == Compression::Gzip   ? "gzip"
@@ -202,11 +198,7 @@ Inspection inspectFiles(const std::string &pattern, std::vector<std::string> not
           .program = spellProgram(findings, pattern)};
 }
 
-} // namespace
-} // namespace pipec::runtime
-
-pipec::Inspection pipec::inspect(const std::string &path) {
-  using namespace runtime;
+Inspection inspectPath(const std::string &path) {
   std::error_code error;
   // A web server has no folders to list.
   bool isRemoteFolder = isRemotePath(path) && path.ends_with('/') && !path.starts_with("http");
@@ -219,4 +211,16 @@ pipec::Inspection pipec::inspect(const std::string &path) {
   std::vector<std::string> notes;
   std::string pattern = findBulk(path, notes);
   return inspectFiles(pattern, std::move(notes));
+}
+
+} // namespace
+} // namespace pipec::runtime
+
+pipec::Inspection pipec::inspect(const std::string &path) {
+  Inspection found = runtime::inspectPath(path);
+  found.sample = printable(found.sample);
+  for (std::string &note : found.notes)
+    note = printable(note);
+  found.program = printableLines(found.program);
+  return found;
 }
