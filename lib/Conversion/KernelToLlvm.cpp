@@ -297,6 +297,20 @@ struct LoweringPattern : ConvertOpToLLVMPattern<Op> {
   }
 };
 
+/// LLVM's optimiser and its usual code generator take time that is quadratic in a block's length.
+void spareOptimizerIfHuge(LLVM::LLVMFuncOp function) {
+  constexpr size_t kLongestOptimizedBlock = 16000;
+  if (llvm::none_of(function.getBody(), [](Block &block) {
+        return llvm::hasNItemsOrMore(block, kLongestOptimizedBlock + 1);
+      }))
+    return;
+  function.setOptimizeNone(true);
+  function.setNoInline(true);
+  emitWarning(function.getLoc()) << "this has more than " << kLongestOptimizedBlock
+                                 << " instructions in a row, so its machine code is not optimised; "
+                                    "tensors and loops make less code";
+}
+
 struct ConvertKernelToLlvmPass : pipec::impl::ConvertKernelToLlvmPassBase<ConvertKernelToLlvmPass> {
   void runOnOperation() override {
     MLIRContext *context = &getContext();
@@ -327,7 +341,8 @@ struct ConvertKernelToLlvmPass : pipec::impl::ConvertKernelToLlvmPassBase<Conver
     target.addLegalOp<ModuleOp, gpu::GPUModuleOp>();
     target.addLegalDialect<NVVM::NVVMDialect>();
     if (failed(applyFullConversion(getOperation(), target, std::move(patterns))))
-      signalPassFailure();
+      return signalPassFailure();
+    llvm::for_each(getOperation().getOps<LLVM::LLVMFuncOp>(), spareOptimizerIfHuge);
   }
 };
 

@@ -13,18 +13,26 @@
 namespace pipec::frontend {
 
 constexpr size_t kMaxFileBytes = size_t{1} << 22;
+constexpr size_t kMaxProgramBytes = size_t{1} << 24; ///< Of all its files.
+constexpr size_t kMaxTokens = 1000000;               ///< Of all its files.
+constexpr size_t kMaxFiles = 4096;
 constexpr size_t kMaxImportDepth = 64;
+constexpr int kMaxPipelines = 1000;
 constexpr int kMaxNesting = 200;   ///< Of brackets, blocks and operands.
 constexpr int kMaxChain = 2000;    ///< Of operators, calls and subscripts in one expression.
 constexpr int kMaxCallDepth = 100; ///< Of functions and constants that use one another.
 constexpr int kMaxEvaluationDepth = 5000;
 constexpr int kMaxRegionDepth = 400; ///< Of branches, loops and calls, with every call inlined.
 constexpr size_t kMaxNameBytes = 1024;
-constexpr size_t kMaxNames = 4096; ///< Of the fields of a record, or the parameters of a function.
-constexpr int64_t kMaxWork = 2000000;  ///< Expressions and ops, with every call inlined.
-constexpr int64_t kMaxMembers = 65536; ///< Of a list, tuple or record, at all levels.
+constexpr size_t kMaxNames = 4096;      ///< Of fields, of parameters, or of `var`s that change.
+constexpr int64_t kMaxWork = 2000000;   ///< Expressions and ops, with every call inlined.
+constexpr int64_t kMaxEffort = 1000000; ///< The same, but an fn counts once for each signature.
+constexpr int64_t kMaxMembers = 65536;  ///< Of a list, tuple or record, at all levels.
 constexpr int kMaxStructureDepth = 32;
 constexpr size_t kMaxTextBytes = size_t{1} << 20;
+/// Of the strings in a list, tuple or record, and of the whole name of each member.
+constexpr int64_t kMaxStructureBytes = int64_t{1} << 24;
+constexpr int64_t kMaxDefaultElements = int64_t{1} << 24;
 constexpr size_t kMaxRank = 8;
 constexpr int64_t kMaxElements = int64_t{1} << 40;
 constexpr int kMaxStages = 1000;

@@ -142,6 +142,9 @@ void checkDefault(Emitter &e, const Object &fallback, Type type, StringRef name)
     bool isList = fallback.is(Kind::List);
     if (isList && fallback.getItems().empty() && tensor.isDynamicDim(0))
       return;
+    if (tensor.hasStaticShape() && tensor.getNumElements() > kMaxDefaultElements)
+      e.fail("a field with a default has at most ", kMaxDefaultElements, " elements, but '", name,
+             "' is ", pipec::spell(type));
     // A scalar fills a fixed shape.
     if (!isList && !fallback.isTensor() && tensor.hasStaticShape())
       type = tensor.getElementType();

@@ -12,17 +12,29 @@ namespace pipec::frontend {
 
 using Kind = Object::Kind;
 
+namespace {
+struct ElementSize {
+  int64_t members = 0, nameBytes = 0;
+};
+} // namespace
+
 /// Keeps elements within the limits on any other value.
-static void checkElement(Emitter &e, Type type, int depth, int64_t &members) {
-  if (depth > kMaxStructureDepth || members++ > kMaxMembers)
+static void checkElement(Emitter &e, Type type, int depth, int64_t pathBytes, ElementSize &size) {
+  if (depth > kMaxStructureDepth || size.members++ > kMaxMembers)
     e.fail("an element has at most ", kMaxMembers, " members, nested ", kMaxStructureDepth,
            " levels deep");
-  ++e.work;
+  size.nameBytes += pathBytes;
+  if (size.nameBytes > kMaxStructureBytes)
+    e.fail("the names in this element take more than ", kMaxStructureBytes, " bytes");
+  e.work += 1 + pathBytes / 256;
   if (auto tensor = dyn_cast<RankedTensorType>(type))
     getTensorType(e, tensor.getShape(), tensor.getElementType());
-  if (isa<TupleType, RecordType>(type))
-    for (Type member : getMemberTypes(type))
-      checkElement(e, member, depth + 1, members);
+  if (!isa<TupleType, RecordType>(type))
+    return;
+  auto record = dyn_cast<RecordType>(type);
+  for (auto [index, member] : llvm::enumerate(getMemberTypes(type)))
+    checkElement(e, member, depth + 1,
+                 pathBytes + (record ? std::ssize(record.getNames()[index]) : 0), size);
 }
 
 /// A dataset that is used twice runs twice, so its stages count twice.
@@ -34,8 +46,8 @@ static void checkStages(Emitter &e, Operation *stage, int &stages) {
 }
 
 Object finishStage(Emitter &e, Operation *stage) {
-  int64_t members = 0;
-  checkElement(e, getElement(stage->getResult(0)), 0, members);
+  ElementSize size;
+  checkElement(e, getElement(stage->getResult(0)), 0, 0, size);
   int stages = 0;
   checkStages(e, stage, stages);
   return Object::ofDataset(stage->getResult(0));

@@ -232,6 +232,8 @@ static Object addArguments(Emitter &e, Block &block, const Object &object) {
 Evaluator::Specialization Evaluator::specialize(const ast::Item &item,
                                                 ArrayRef<Argument> arguments) {
   SaveAndRestore at(e.position, item.name.position);
+  constexpr int64_t kWorkOfFunction = 16;
+  e.work += kWorkOfFunction;
   int64_t workBefore = e.work;
   SaveAndRestore deepest(e.deepestRegion, 0);
   OwningOpRef<func::FuncOp> function =
@@ -298,10 +300,12 @@ Object Evaluator::callItem(const ast::Item &item, ArrayRef<Argument> arguments) 
         appendSignature(argument.value, out);
       e.work += static_cast<int64_t>(signature.size()) / 64;
       auto [entry, isNew] = specializations.try_emplace({&item, signature});
-      if (isNew)
+      if (isNew) {
         entry->second = specialize(item, bound);
-      else
+      } else {
         e.work += entry->second.work;
+        reusedWork += entry->second.work;
+      }
       target = entry->second;
     }
     if (!target.function) {

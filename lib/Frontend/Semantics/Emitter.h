@@ -149,9 +149,13 @@ public:
   int regionDepth = 0;
   int deepestRegion = 0;
   int64_t work = 0;
+  int64_t operations = 0; ///< That were built. Each counts as work too.
 
 private:
-  void notifyOperationInserted(mlir::Operation *, mlir::OpBuilder::InsertPoint) override { ++work; }
+  void notifyOperationInserted(mlir::Operation *, mlir::OpBuilder::InsertPoint) override {
+    ++work;
+    ++operations;
+  }
 };
 
 template <typename Op>

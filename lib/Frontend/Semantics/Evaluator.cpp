@@ -27,18 +27,25 @@ Object Evaluator::evaluate(const ast::Expr *expr) {
   if (depth > kMaxEvaluationDepth)
     e.fail("expressions and calls are nested more than ", kMaxEvaluationDepth, " levels deep");
   Object result = std::visit([&](const auto &node) { return visit(node); }, expr->node);
+  account(result);
+  return result;
+}
 
+/// Keeps each value, and all the work so far, within the limits.
+void Evaluator::account(const Object &result) {
   if (result.getSize() > kMaxMembers)
     e.fail("this has more than ", kMaxMembers, " members");
   if (result.getDepth() > kMaxStructureDepth)
     e.fail("lists, tuples and records are nested more than ", kMaxStructureDepth, " levels deep");
-  e.work += 1 + result.getSize() / 16;
-  if (result.is(Kind::Text))
-    e.work += static_cast<int64_t>(result.getText().size() / 256);
+  if (result.getBytes() > kMaxStructureBytes)
+    e.fail("the strings and names in this take more than ", kMaxStructureBytes, " bytes");
+  e.work += 1 + result.getSize() / 16 + result.getBytes() / 256;
   if (e.work > kMaxWork)
     e.fail("the program is too large: with its calls inlined, it has more than ", kMaxWork,
            " operations");
-  return result;
+  // An op takes three times as long as an expression.
+  if (e.work - reusedWork + 2 * e.operations > kMaxEffort)
+    e.fail("the program is too large: checking it takes more than ", kMaxEffort, " steps");
 }
 
 Type Evaluator::evaluateType(const ast::Expr *expr, StringRef what) {
@@ -51,7 +58,7 @@ Binding *Evaluator::findBinding(StringRef name) {
   int64_t passed = 0;
   for (; binding && binding->name != name; binding = binding->outer)
     ++passed;
-  e.work += passed / 256;
+  e.work += passed / 128;
   return binding;
 }
 

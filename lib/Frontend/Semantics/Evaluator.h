@@ -59,6 +59,7 @@ private:
 
   // Evaluator.cpp
   Object evaluate(const ast::Expr *expr);
+  void account(const Object &result);
   Type evaluateType(const ast::Expr *expr, StringRef what);
   SmallVector<Subscript> evaluateSubscripts(const ast::Index &index);
   Object evaluateMembers(Object::Kind kind, ArrayRef<const ast::Expr *> items);
@@ -124,6 +125,7 @@ private:
   int calls = 1;
   int currentCall = 1;
   int depth = 0;
+  int64_t reusedWork = 0; ///< The part of the emitter's that specialisations have spared.
   llvm::SetVector<const ast::Item *> active; ///< The items that are being evaluated.
   llvm::DenseMap<const ast::Item *, Object> constants;
   std::map<std::pair<const ast::Item *, std::string>, Specialization> specializations;

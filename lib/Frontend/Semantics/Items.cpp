@@ -5,6 +5,7 @@
 
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/OwningOpRef.h"
+#include "llvm/Support/JSON.h"
 
 using namespace mlir;
 
@@ -22,9 +23,14 @@ void Evaluator::run() {
   for (const ast::Item &item : program.getItems())
     if (item.body && item.kind != ItemKind::Pipeline)
       checkItem(item);
-  for (const ast::Item &item : program.getItems())
-    if (item.kind == ItemKind::Pipeline)
-      buildPipeline(item);
+  int pipelines = 0;
+  for (const ast::Item &item : program.getItems()) {
+    if (item.kind != ItemKind::Pipeline)
+      continue;
+    if (++pipelines > kMaxPipelines)
+      fail(item.position, "the program has more than ", kMaxPipelines, " pipelines");
+    buildPipeline(item);
+  }
 }
 
 /// Evaluates a constant, or calls a function that is fully typed, and throws the IR away.
@@ -72,6 +78,8 @@ static Attribute getDefault(Emitter &e, const Object &value, Type scalar, String
   Attribute constant;
   if (!matchPattern(typed.getValue(), m_Constant(&constant)))
     e.fail(what, " must be a constant");
+  if (auto text = dyn_cast<StringAttr>(constant); text && !llvm::json::isUTF8(text))
+    e.fail(what, " must be UTF-8; other bytes can be passed as the parameter");
   return constant;
 }
 
@@ -118,7 +126,7 @@ void Evaluator::buildPipeline(const ast::Item &item) {
   Inside inside(e, *module.getBody());
   auto pipeline = e.create<PipelineOp>(
       e.builder.getStringAttr(item.name.text), e.builder.getArrayAttr(parameters),
-      e.builder.getStringAttr(program.hashText(item)), StringAttr());
+      e.builder.getStringAttr(program.hashText(item, e.work)), StringAttr());
   pipeline.getRegion().push_back(body.release());
 }
 

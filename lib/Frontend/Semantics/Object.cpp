@@ -52,8 +52,11 @@ Object Object::ofMembers(Kind kind, std::vector<Object> items, std::vector<std::
   Parts parts{.items = std::move(items), .names = std::move(names)};
   for (const Object &item : parts.items) {
     parts.size += 1 + item.getSize();
+    parts.bytes += item.getBytes();
     parts.depth = std::max(parts.depth, 1 + item.getDepth());
   }
+  for (auto [name, item] : llvm::zip(parts.names, parts.items))
+    parts.bytes += std::ssize(name) * (1 + item.getSize());
   return {kind, std::move(parts)};
 }
 

@@ -103,6 +103,8 @@ public:
   /// The number of members at all levels, and how many levels there are.
   int64_t getSize() const { return parts ? parts->size : 0; }
   int getDepth() const { return parts ? parts->depth : 0; }
+  /// The bytes of its strings, and of the whole name of each member.
+  int64_t getBytes() const { return parts ? parts->bytes + std::ssize(parts->text) : 0; }
 
   /// The same list, tuple or record, with each member replaced.
   Object mapItems(function_ref<Object(const Object &)> replace) const;
@@ -115,6 +117,7 @@ private:
     Callee callee;
     std::shared_ptr<const Object> fallback;
     int64_t size = 0;
+    int64_t bytes = 0;
     int depth = 0;
   };
   explicit Object(Kind kind) : kind(kind) {}

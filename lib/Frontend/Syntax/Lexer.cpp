@@ -28,7 +28,7 @@ class Lexer {
 public:
   Lexer(StringRef file, StringRef text) : file(file), text(text) {}
 
-  std::vector<Token> run() {
+  std::vector<Token> run(size_t earlier) {
     if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
       fail(position(), "the file is UTF-16; save it as UTF-8");
     consume("\xEF\xBB\xBF");
@@ -39,6 +39,8 @@ public:
       Kind kind = lexToken();
       if (size_t most = kind == Kind::String ? kMaxTextBytes : kMaxNameBytes; offset - begin > most)
         fail(start, "this token is longer than ", most, " bytes");
+      if (kind != Kind::End && earlier + tokens.size() >= kMaxTokens)
+        fail(start, "the program has more than ", kMaxTokens, " tokens");
       tokens.push_back({kind, text.slice(begin, offset), start, startsLine});
     } while (tokens.back().kind != Kind::End);
     return std::move(tokens);
@@ -88,7 +90,8 @@ private:
       skipWhile(isNamePart);
       return llvm::is_contained(kKeywords, text.slice(begin, offset)) ? Kind::Keyword : Kind::Name;
     }
-    if (llvm::any_of(kSymbols, [&](StringRef symbol) { return consume(symbol); }))
+    if (llvm::any_of(kSymbols,
+                     [&](StringRef symbol) { return symbol.front() == peek() && consume(symbol); }))
       return Kind::Symbol;
     failAtCharacter();
   }
@@ -163,7 +166,9 @@ private:
 
 } // namespace
 
-std::vector<Token> tokenize(StringRef file, StringRef text) { return Lexer(file, text).run(); }
+std::vector<Token> tokenize(StringRef file, StringRef text, size_t earlier) {
+  return Lexer(file, text).run(earlier);
+}
 
 std::string unescape(const Token &token) {
   constexpr StringRef kEscapes = "nrt0\\\"'";

@@ -21,8 +21,8 @@ struct Token {
   }
 };
 
-/// The last token is `End`.
-std::vector<Token> tokenize(llvm::StringRef file, llvm::StringRef text);
+/// The last token is `End`. `earlier` tokens of the program count toward its limit.
+std::vector<Token> tokenize(llvm::StringRef file, llvm::StringRef text, size_t earlier);
 
 /// The bytes that a string token stands for.
 std::string unescape(const Token &token);

@@ -97,8 +97,11 @@ bool Parser::startsLambda() const {
       !peek(2).is("="))
     return false;
   size_t ahead = 1;
-  for (int open = 1; open > 0 && peek(ahead).kind != Kind::End; ++ahead)
+  for (int open = 1; open > 0 && peek(ahead).kind != Kind::End; ++ahead) {
     open += static_cast<int>(peek(ahead).is("(")) - static_cast<int>(peek(ahead).is(")"));
+    if (open > kMaxNesting)
+      fail(peek(ahead).position, "this is nested more than ", kMaxNesting, " levels deep");
+  }
   return peek(ahead).is("=>");
 }
 

@@ -53,8 +53,14 @@ void Parser::checkNesting() const {
     fail(peek().position, "this is nested more than ", kMaxNesting, " levels deep");
 }
 
-Assigned Parser::getAssignedSince(size_t mark) const {
+Assigned Parser::getAssignedSince(size_t mark) {
   llvm::SetVector<StringRef> names(assigned.begin() + mark, assigned.end());
+  if (names.size() > kMaxNames)
+    fail(tokens[next - 1].position, "a branch or a loop assigns to more than ", kMaxNames,
+         " names");
+  // What encloses it then looks at each name once.
+  assigned.resize(mark);
+  llvm::append_range(assigned, names);
   return {names.begin(), names.end()};
 }
 

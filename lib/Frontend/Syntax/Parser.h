@@ -16,8 +16,10 @@ llvm::ArrayRef<llvm::StringRef> getTypeNames();
 /// The tree refers to `file` and `text`.
 class Parser {
 public:
-  Parser(llvm::StringRef file, llvm::StringRef text, ast::Arena &arena)
-      : tokens(tokenize(file, text)), arena(arena) {}
+  Parser(llvm::StringRef file, llvm::StringRef text, ast::Arena &arena, size_t earlierTokens = 0)
+      : tokens(tokenize(file, text, earlierTokens)), arena(arena) {}
+
+  size_t countTokens() const { return tokens.size() - 1; }
 
   std::vector<ast::Item> parseFile();
   std::vector<ast::Parameter> parseParameters();
@@ -36,7 +38,7 @@ private:
   const ast::Expr *make(Position position, ast::Expr::Node node) {
     return &arena.emplace_back(ast::Expr{position, std::move(node)});
   }
-  ast::Assigned getAssignedSince(size_t mark) const;
+  ast::Assigned getAssignedSince(size_t mark);
   /// Parses items between brackets, with commas. Returns whether a comma came last.
   bool parseList(llvm::StringRef open, llvm::StringRef close, llvm::function_ref<void()> parseOne);
 

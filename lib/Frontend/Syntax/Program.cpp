@@ -43,12 +43,14 @@ std::vector<StringRef> Program::getNames(StringRef file) const {
   return names;
 }
 
-std::string Program::hashText(const ast::Item &item) const {
+std::string Program::hashText(const ast::Item &item, int64_t &work) const {
   llvm::BLAKE3 hash;
   llvm::SetVector<const ast::Item *> named;
   named.insert(&item);
   for (size_t done = 0; done < named.size(); ++done) {
+    work += std::ssize(named[done]->tokens) / 16;
     for (StringRef token : named[done]->tokens) {
+      work += std::ssize(token) / 256;
       hash.update(token);
       hash.update("\n");
       if (const ast::Item *other = byName.lookup(token))
@@ -63,12 +65,18 @@ void Program::loadBuffer(llvm::SourceMgr &sources, unsigned buffer) {
   StringRef text = sources.getMemoryBuffer(buffer)->getBuffer();
   if (text.size() > kMaxFileBytes)
     fail({file, 1, 1}, "the file is larger than ", kMaxFileBytes, " bytes");
+  loadedBytes += text.size();
+  if (loadedBytes > kMaxProgramBytes || loaded.size() == kMaxFiles)
+    fail({file, 1, 1}, "a program has at most ", kMaxFiles, " files, of ", kMaxProgramBytes,
+         " bytes in all");
   loaded.insert(loading.emplace_back(identify(file)));
   bool isLibrary = buffer != sources.getMainFileID() && library.contains(loading.back());
   if (isLibrary)
     libraryFiles.insert(file);
   auto &names = isLibrary ? libraryByName : byName;
-  for (ast::Item &parsed : Parser(file, text, arena).parseFile()) {
+  Parser parser(file, text, arena, loadedTokens);
+  loadedTokens += parser.countTokens();
+  for (ast::Item &parsed : parser.parseFile()) {
     if (parsed.kind == ast::Item::Kind::Import) {
       loadImport(sources, parsed.name);
       continue;

@@ -32,7 +32,8 @@ public:
   const Library &getLibrary() const { return library; }
   /// A hash of the tokens of `item` and of all the user's items that it names. Saved states hold
   /// it, so its definition must never change, and a new release of the library must not change it.
-  std::string hashText(const ast::Item &item) const;
+  /// Adds its cost to `work`.
+  std::string hashText(const ast::Item &item, int64_t &work) const;
   bool isImported(const ast::Item &item) const { return item.position.file != mainFile; }
 
 private:
@@ -46,6 +47,7 @@ private:
   llvm::StringMap<const ast::Item *> byName, libraryByName;
   llvm::StringSet<> libraryFiles;
   llvm::StringSet<> loaded;
+  size_t loadedBytes = 0, loadedTokens = 0;
   std::vector<std::string> loading; ///< The chain of imports that leads to the current file.
 };
 
