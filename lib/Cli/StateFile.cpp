@@ -4,6 +4,7 @@
 
 #include "pipec/Cli/Interrupt.h"
 #include "pipec/Runtime/Error.h"
+#include "pipec/Support/StateFormat.h"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -33,6 +34,15 @@ Error cannot(ErrorKind kind, const char *action, const std::string &path,
 /// Follows links, so that they stay links.
 fs::path targetOf(const std::string &path) { return fs::weakly_canonical(fs::absolute(path)); }
 
+void requireNotNewer(const std::string &path) {
+  char head[kStateMagic.size() + sizeof kStateVersion];
+  OpenFile file(std::fopen(path.c_str(), "rb"));
+  size_t size = file ? std::fread(head, 1, sizeof head, file.get()) : 0;
+  if (uint64_t version = newerStateVersion({head, size}))
+    throw cannot(ErrorKind::Usage, "write", path,
+                 fmt::format("it has version {}, which a newer pipec saved", version));
+}
+
 } // namespace
 
 void loadStateFile(const std::string &path, Loader &loader) {
@@ -58,6 +68,7 @@ void checkStatePath(const std::string &path) {
     fs::path target = targetOf(path);
     if (fs::exists(target) && !fs::is_regular_file(target))
       throw cannot(ErrorKind::Usage, "write", path, "it is not a regular file");
+    requireNotNewer(path);
     StagingFolder probe(target.parent_path());
   } catch (const fs::filesystem_error &error) {
     throw cannot(ErrorKind::Usage, "write", path, error.code().message());

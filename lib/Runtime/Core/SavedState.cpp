@@ -3,14 +3,13 @@
 #include "Core/SavedState.h"
 
 #include "Core/Messages.h"
+#include "pipec/Support/StateFormat.h"
 
 #include <xxhash.h>
 
 namespace pipec::runtime {
 namespace {
 
-constexpr std::string_view kMagic = "PIPECSTA";
-constexpr uint64_t kVersion = 1;
 constexpr size_t kWord = sizeof(uint64_t);
 
 [[noreturn]] void refuseDamage(std::string_view how) {
@@ -33,7 +32,7 @@ public:
     (*this)(items.size());
   }
 
-  std::string bytes{kMagic};
+  std::string bytes{kStateMagic};
 };
 
 class Reader {
@@ -99,25 +98,28 @@ uint64_t checksum(std::string_view bytes) { return XXH3_64bits(bytes.data(), byt
 
 std::string encodeState(SavedState state) {
   Writer writer;
-  writer(kVersion);
+  writer(kStateVersion);
   transcribe(writer, state);
   writer(checksum(writer.bytes));
   return std::move(writer.bytes);
 }
 
 SavedState decodeState(std::string_view bytes) {
-  if (bytes.size() < kMagic.size() + 2 * kWord &&
-      kMagic.starts_with(bytes.substr(0, kMagic.size())))
+  if (bytes.size() < kStateMagic.size() + 2 * kWord &&
+      kStateMagic.starts_with(bytes.substr(0, kStateMagic.size())))
     refuseDamage(bytes.empty() ? "it is empty" : "it is cut short");
-  if (!bytes.starts_with(kMagic))
+  if (!bytes.starts_with(kStateMagic))
     throw dataError("the state is damaged, or is not one that pipec saved");
   std::string_view content = bytes.substr(0, bytes.size() - kWord);
-  if (Reader(bytes.substr(content.size())).next() != checksum(content))
+  if (Reader(bytes.substr(content.size())).next() != checksum(content)) {
+    if (uint64_t version = newerStateVersion(bytes))
+      throw dataError("the state is damaged, or has version {} and needs a newer pipec", version);
     refuseDamage("its checksum does not match");
-  Reader reader(content.substr(kMagic.size()));
-  if (uint64_t version = reader.next(); version != kVersion)
+  }
+  Reader reader(content.substr(kStateMagic.size()));
+  if (uint64_t version = reader.next(); version != kStateVersion)
     throw dataError("the state has version {}, but this pipec reads version {}; use a newer pipec",
-                    version, kVersion);
+                    version, kStateVersion);
   SavedState state;
   transcribe(reader, state);
   const Progress &progress = state.progress;
