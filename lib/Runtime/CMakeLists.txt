@@ -31,6 +31,7 @@ add_library(pipec_rt_objects OBJECT
   Sources/Decompressor.cpp
   Sources/File.cpp
   Sources/FixedRecords.cpp
+  Sources/Glob.cpp
   Sources/ImageFolder.cpp
   Sources/ImageListing.cpp
   Sources/InputStream.cpp
@@ -44,6 +45,7 @@ add_library(pipec_rt_objects OBJECT
   Stages/Concatenate.cpp
   Stages/Deal.cpp
   Stages/IndexShuffle.cpp
+  Stages/LastPosition.cpp
   Stages/Map.cpp
   Stages/MergedInputs.cpp
   Stages/Mix.cpp
@@ -139,6 +141,7 @@ target_sources(pipec_rt_objects PRIVATE
   Tables/CsvParser.cpp
   Tables/CsvSyntax.cpp
   Tables/JsonLinesFormat.cpp
+  Tables/RepeatedHeader.cpp
   Tables/Tables.cpp
 )
 

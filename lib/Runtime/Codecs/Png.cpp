@@ -24,6 +24,9 @@ void check(int status) {
     throw std::bad_alloc();
   if (status == SPNG_IO_EOF || status == SPNG_EOF)
     throw ImageError("the PNG is cut short");
+  if (status == SPNG_ECHUNK_LIMITS)
+    throw ImageError("the PNG's metadata is larger than the limit of " +
+                     std::to_string(kMaxMetadataBytes >> 20) + " MiB");
   if (status != SPNG_OK)
     throw ImageError(std::string("the PNG is corrupt: ") + spng_strerror(status));
 }

@@ -22,6 +22,10 @@
 
 namespace pipec::runtime {
 
+/// A record that passes its limit by more than this is Damage, so that its error does not wait
+/// until all of it has been inflated. `Framer::recover` passes over the rest.
+constexpr int64_t kMostExcessBytes = 64 << 20;
+
 struct Record {
   /// What a message calls it, after `Format::unit`. Never less than that of the one before.
   int64_t number = 0;

@@ -99,9 +99,11 @@ void FrameInput::makeRoom(int64_t count) {
   int64_t most = pool->budget() - kPadding;
   if (count > most)
     throw pool->overBudget(fmt::format("a record of '{}'", name), count);
-  // Doubling keeps the search for the end of a long line linear.
+  // Doubling keeps the search for the end of a long line linear. With a little more, one block
+  // holds a line whose limit is a power of two.
   int64_t usual = pool->chunkBytes() / kBlocksPerChunk - kPadding;
-  int64_t size = std::max({usual, saturatingSum(count, kLeastReadAhead), 2 * buffered});
+  int64_t size =
+      std::max({usual, saturatingSum(count, kLeastReadAhead), 2 * buffered + kLeastReadAhead});
   size = std::min({size, most, saturatingSum(buffered, source->remaining())});
 
   std::shared_ptr<Buffer> previous = block;

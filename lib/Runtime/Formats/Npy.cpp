@@ -180,8 +180,11 @@ struct NpyFormat final : Format {
                       wanted->spelling());
     if (header.shape[0] >> kRecordBits || saturatingProduct(std::max<int64_t>(header.shape[0], 1),
                                                             header.sliceBytes()) > kLargestArray)
-      throw dataError("the header of '{}' is malformed: it claims the shape {}", input.path(),
-                      spellShape(header.shape));
+      throw dataError(
+          "the header of '{}' is malformed: it claims the shape {}, but the limit is {} "
+          "slices and {}",
+          input.path(), spellShape(header.shape), (int64_t{1} << kRecordBits) - 1,
+          spellBytes(kLargestArray));
     return std::make_unique<SliceFramer>(std::move(header), input.offset());
   }
 

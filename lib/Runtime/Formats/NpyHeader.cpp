@@ -155,7 +155,8 @@ NpyHeader readNpyHeader(FrameInput &input) {
   std::memcpy(&length, peekWhole(input, lengthBytes).data(), lengthBytes);
   input.skip(lengthBytes);
   if (length > kLongestHeader)
-    throw dataError("the header of '{}' is malformed: it claims {} bytes", path, length);
+    throw dataError("the header of '{}' is malformed: it claims {} bytes, but the limit is {}",
+                    path, length, spellBytes(kLongestHeader));
   NpyHeader header = HeaderParser(peekWhole(input, length), path).parse();
   input.skip(length);
   if (header.shape.empty())

@@ -16,6 +16,27 @@ constexpr size_t kChecksumAt = 148, kChecksumBytes = 8, kTypeAt = 156;
 /// For all the headers of one member.
 constexpr int64_t kMostHeaderBytes = 16 << 20;
 constexpr int64_t kLargestSize = int64_t{1} << 60;
+/// Two blocks end an archive. Most writers then pad it to whole records, of this size by default.
+constexpr int64_t kEndMarker = 2 * kTarBlock, kUsualRecord = 20 * kTarBlock;
+constexpr int64_t kLargestRecord = 1 << 20;
+
+bool isZeroBlock(std::string_view bytes) {
+  return std::ssize(bytes) >= kTarBlock &&
+         bytes.substr(0, kTarBlock).find_first_not_of('\0') == std::string_view::npos;
+}
+
+/// Whether zeros from `start` to `end` are a marker and its padding. `isLast` if the file ends
+/// there.
+bool endsArchive(int64_t start, int64_t end, bool isLast) {
+  int64_t padding = end - start - kEndMarker;
+  // An empty archive, which is one record, may have been joined to it.
+  if (padding == 0 || (padding > 0 && padding < 2 * kUsualRecord && end % kUsualRecord == 0))
+    return true;
+  if (!isLast)
+    return false;
+  int64_t largestPowerOfTwo = std::min(end & -end, kLargestRecord);
+  return padding < kUsualRecord || (start > 0 && padding < largestPowerOfTwo);
+}
 
 std::string_view untilZero(std::string_view field) { return field.substr(0, field.find('\0')); }
 
@@ -149,7 +170,7 @@ std::optional<TarMember> peekTarMember(FrameInput &input) {
                                 input.offset() + at == 0 ? "; this may not be a tar file" : ""));
     };
     std::string_view header = peekHeaders(input, at, kTarBlock);
-    if (at == 0 && header.find_first_not_of('\0') == std::string_view::npos)
+    if (at == 0 && isZeroBlock(header))
       return TarMember{Kind::End};
     if (!startsLikeTar(header))
       throw damage("fails its checksum");
@@ -177,6 +198,18 @@ std::optional<TarMember> peekTarMember(FrameInput &input) {
       member.kind = Kind::Sparse;
     return member;
   }
+}
+
+void passTarEnd(FrameInput &input) {
+  int64_t start = input.offset();
+  auto peekNextBlock = [&] { return input.peek(2 * kTarBlock).substr(kTarBlock); };
+  while (isZeroBlock(peekNextBlock()) && input.offset() - start < kLargestRecord + kEndMarker)
+    input.skip(kTarBlock);
+  if (!endsArchive(start, input.offset() + kTarBlock, std::ssize(peekNextBlock()) < kTarBlock))
+    throw Damage(fmt::format("the zeros from {} on are not how an archive ends, so members have "
+                             "been wiped; if the file is whole, pack it again with tar's defaults",
+                             input.spellOffset(start)));
+  input.skip(kTarBlock);
 }
 
 std::optional<SampleName> splitSampleName(std::string_view path) {

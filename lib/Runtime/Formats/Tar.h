@@ -37,6 +37,10 @@ bool startsLikeTar(std::string_view head);
 /// Throws Damage.
 std::optional<TarMember> peekTarMember(FrameInput &input);
 
+/// Passes over a run of blocks of zeros. Throws Damage, with one of them left, if it is not how
+/// writers end an archive: members may then have been wiped.
+void passTarEnd(FrameInput &input);
+
 /// A member's path, cut at the first dot of its last part.
 struct SampleName {
   std::string_view key, field;

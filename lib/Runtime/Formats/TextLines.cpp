@@ -5,12 +5,14 @@
 #include "Core/Messages.h"
 #include "Formats/Reader.h"
 
+#include <utility>
+
 namespace pipec::runtime {
 namespace {
 
 struct LineFormat final : Format {
   explicit LineFormat(int64_t maxBytes) : maxBytes(maxBytes) {
-    signature = fmt::format("lines 1 {}", maxBytes);
+    signature = fmt::format("lines 2 {}", maxBytes);
     unit = "line";
     encoding.isText = true;
   }
@@ -68,15 +70,28 @@ bool LineFramer::next(FrameInput &input, Record &record) {
   }
 }
 
-void LineFramer::passLongLine(FrameInput &input, Record &record) const {
+void LineFramer::passLongLine(FrameInput &input, Record &record) {
   record.fault =
       fmt::format("it is longer than the limit of {}; see --max-line", spellBytes(maxBytes));
+  isInLongLine = !passLine(input, saturatingSum(maxBytes, kMostExcessBytes));
+  if (isInLongLine)
+    throw Damage(record.fault);
+}
+
+bool LineFramer::passLine(FrameInput &input, int64_t most) const {
   for (std::string_view bytes = input.peek(1); !bytes.empty(); bytes = input.peek(1)) {
-    size_t end = bytes.find(lineEnd);
-    input.skip(end == std::string_view::npos ? bytes.size() : end + 1);
+    if (most == 0)
+      return false;
+    size_t end = bytes.substr(0, most).find(lineEnd);
+    most -= input.skip(end == std::string_view::npos ? std::min(std::ssize(bytes), most) : end + 1);
     if (end != std::string_view::npos)
-      return;
+      break;
   }
+  return true;
+}
+
+bool LineFramer::recover(FrameInput &input) {
+  return std::exchange(isInLongLine, false) && passLine(input, INT64_MAX);
 }
 
 StagePtr openTextLines(Builder &builder, const StagePlan &plan, Demand demand) {

@@ -19,13 +19,17 @@ public:
   LineFramer(FrameInput &input, int64_t maxBytes, bool skipsBlank = false);
 
   bool next(FrameInput &input, Record &record) override;
+  bool recover(FrameInput &input) override;
 
 private:
-  void passLongLine(FrameInput &input, Record &record) const;
+  void passLongLine(FrameInput &input, Record &record);
+  /// False if the line goes on after `most` bytes.
+  bool passLine(FrameInput &input, int64_t most) const;
 
   const char lineEnd;
   const int64_t maxBytes;
   const bool skipsBlank;
+  bool isInLongLine = false;
 };
 
 } // namespace pipec::runtime

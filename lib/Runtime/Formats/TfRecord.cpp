@@ -7,6 +7,7 @@
 
 #include <bit>
 #include <isa-l/crc.h>
+#include <utility>
 
 namespace pipec::runtime {
 namespace {
@@ -55,6 +56,10 @@ public:
       record.fault = fmt::format("it has {} bytes, at {}, but the limit is {}; see "
                                  "--max-record",
                                  length, input.spellOffset(start), spellBytes(maxBytes));
+      if (length - maxBytes > kMostExcessBytes) {
+        unreadBytes = extent;
+        throw Damage(record.fault);
+      }
       present = input.skip(extent);
     } else {
       record.pieces[0] = input.take(extent);
@@ -69,6 +74,7 @@ public:
 
   /// Goes to the next length that has its CRC.
   bool recover(FrameInput &input) override {
+    input.skip(std::exchange(unreadBytes, 0));
     for (std::string_view bytes; std::ssize(bytes = input.peek(kHeaderBytes)) >= kHeaderBytes;) {
       if (startsLikeTfRecord(bytes))
         return true;
@@ -79,11 +85,13 @@ public:
 
 private:
   const int64_t maxBytes;
+  /// Of a record that is far too long.
+  int64_t unreadBytes = 0;
 };
 
 struct TfRecordFormat final : Format {
   explicit TfRecordFormat(int64_t maxBytes) : maxBytes(maxBytes) {
-    signature = fmt::format("tfrecord 1 {}", maxBytes);
+    signature = fmt::format("tfrecord 2 {}", maxBytes);
     encoding = {.allowsZlib = true, .startsPlainly = startsLikeTfRecord};
     wraps = true;
   }

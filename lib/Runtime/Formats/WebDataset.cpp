@@ -9,6 +9,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <utility>
+
 namespace pipec::runtime {
 namespace {
 
@@ -43,6 +45,10 @@ public:
         break;
       // Another archive may follow the end of one.
       hasEndMarker = member->kind == Kind::End;
+      if (hasEndMarker) {
+        passTarEnd(input);
+        continue;
+      }
       auto name = member->kind == Kind::Other ? std::nullopt : splitSampleName(member->name);
       if (name && !found.empty() && name->key != key)
         break;
@@ -59,6 +65,8 @@ public:
 
   /// Goes to the next block that is a header.
   bool recover(FrameInput &input) override {
+    if (int64_t bytes = std::exchange(unreadBytes, 0); bytes > 0)
+      return input.skip(bytes) == bytes && passKey(input);
     do {
       if (input.skip(kTarBlock) < kTarBlock)
         return false;
@@ -68,6 +76,17 @@ public:
 
 private:
   bool isComplete() const { return std::ranges::count(choices, kNone) == 0; }
+
+  /// Passes over the rest of a sample that has failed.
+  bool passKey(FrameInput &input) const {
+    for (auto member = peekTarMember(input); member && member->kind != Kind::End;
+         member = peekTarMember(input)) {
+      if (auto name = splitSampleName(member->name); name && name->key != key)
+        break;
+      input.skip(member->headerBytes + member->extent());
+    }
+    return true;
+  }
 
   /// Damage behind a sample that has all its fields is left to the next.
   std::optional<TarMember> peekMember(FrameInput &input) const {
@@ -88,6 +107,10 @@ private:
     if (name) {
       key = name->key;
       addField(input, member, lowerCase(name->field), record);
+    }
+    if (!record.fault.empty() && member.size - maxBytes > kMostExcessBytes) {
+      unreadBytes = end - input.offset();
+      throw Damage(record.fault);
     }
     input.skip(end - input.offset());
     if (input.offset() < end)
@@ -148,13 +171,15 @@ private:
   std::vector<std::string> found;
   /// For each field, which of its names was found.
   std::vector<size_t> choices;
+  /// Of a member that is far too long.
+  int64_t unreadBytes = 0;
 };
 
 struct WebDatasetFormat final : Format {
   WebDatasetFormat(const std::vector<std::string> &spellings,
                    const std::vector<std::string> &yielded, int64_t maxBytes)
       : maxBytes(maxBytes) {
-    signature = fmt::format("webdataset 1 {}", maxBytes);
+    signature = fmt::format("webdataset 2 {}", maxBytes);
     unit = "sample";
     encoding.startsPlainly = startsLikeTar;
     hasNames = true;

@@ -5,6 +5,7 @@
 #include "Core/Activity.h"
 #include "Core/Messages.h"
 #include "Remote/Session.h"
+#include "Sources/Paths.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -20,6 +21,7 @@ File::File(Context *context, std::string path) : name(std::move(path)) {
     object->open();
     return;
   }
+  requireNoZeroByte(name);
   Activity::OnFile opening(name);
   // Without O_NONBLOCK, opening a FIFO would wait for a writer.
   handle = open(name.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);

@@ -7,15 +7,20 @@
 #include "Remote/Listing.h"
 #include "Remote/Transfer.h"
 #include "Sources/File.h"
+#include "Sources/Glob.h"
 
 #include <algorithm>
 #include <charconv>
 #include <deque>
-#include <glob.h>
 #include <optional>
 
 namespace pipec::runtime {
 namespace {
+
+// For the ranges of one source.
+constexpr uint64_t kMostRangePaths = 1 << 22;
+constexpr uint64_t kMostRangeBytes = 512 << 20;
+constexpr int kMostRangesInPath = 16;
 
 struct NumberRange {
   size_t begin = 0; ///< Where its braces are in the pattern.
@@ -25,9 +30,9 @@ struct NumberRange {
   size_t width = 1;
 };
 
-std::optional<NumberRange> findRange(const std::string &pattern) {
+std::optional<NumberRange> findRange(const std::string &pattern, size_t from = 0) {
   const char *end = pattern.data() + pattern.size();
-  for (size_t at = 0; (at = pattern.find('{', at)) != std::string::npos; ++at) {
+  for (size_t at = from; (at = pattern.find('{', at)) != std::string::npos; ++at) {
     NumberRange range{at};
     const char *first = pattern.data() + at + 1;
     auto [dots, firstError] = std::from_chars(first, end, range.first);
@@ -45,32 +50,15 @@ std::optional<NumberRange> findRange(const std::string &pattern) {
   return std::nullopt;
 }
 
-/// What stopped the last glob of this thread.
-thread_local int globFault = 0;
-
-/// As in a shell, a folder that is missing or forbidden has no matches. To pass over one that
-/// merely could not be listed now would drop its files in silence.
-int stopsGlob(const char *, int reason) {
-  globFault = reason;
-  return reason != ENOENT && reason != ENOTDIR && reason != EACCES && reason != ELOOP;
-}
-
-std::vector<std::string> expandGlob(const std::string &pattern) {
-  Activity::OnFile listing(pattern);
-  glob_t matches = {};
-  std::unique_ptr<glob_t, void (*)(glob_t *)> owner(&matches, globfree);
-  int status = glob(pattern.c_str(), GLOB_NOSORT, stopsGlob, &matches);
-  if (status == GLOB_NOSPACE)
-    throw std::bad_alloc();
-  if (status == GLOB_ABORTED)
-    throw systemError(globFault, fmt::format("cannot list the matches of '{}'", pattern));
-  std::vector<std::string> paths;
-  if (status == 0)
-    paths.assign(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
-  if (paths.empty())
-    throw dataError("no file matches '{}'", pattern);
-  std::ranges::sort(paths);
-  return paths;
+/// How many paths the ranges of a pattern stand for, or any number that is past the limit.
+uint64_t countPaths(const std::string &pattern) {
+  uint64_t count = 1;
+  for (auto range = findRange(pattern); range && count <= kMostRangePaths;
+       range = findRange(pattern, range->end)) {
+    auto [least, greatest] = std::minmax(range->first, range->last);
+    count *= std::min(greatest - least, kMostRangePaths) + 1;
+  }
+  return count;
 }
 
 bool hasGlob(std::string_view path) { return path.find_first_of("*?[") != std::string::npos; }
@@ -101,26 +89,45 @@ public:
   }
 
 private:
-  void add(const std::string &pattern) {
+  /// `ranges` have been replaced by numbers in it.
+  void add(const std::string &pattern, int ranges = 0) {
+    requireNoZeroByte(pattern);
     std::vector<std::string> &paths = groups.back();
     std::optional<Url> url = Url::parse(pattern);
     Activity::noteProgress();
     if (url ? Session::of(context).knows(pattern) : fileExists(pattern))
       return paths.push_back(pattern);
     int reason = errno;
-    if (std::optional<NumberRange> range = findRange(pattern)) {
-      for (uint64_t number = range->first;; number < range->last ? ++number : --number) {
-        add(fmt::format("{}{:0{}}{}", pattern.substr(0, range->begin), number, range->width,
-                        pattern.substr(range->end)));
-        if (number == range->last)
-          return;
-      }
-    }
+    if (std::optional<NumberRange> range = findRange(pattern))
+      return addRange(pattern, *range, ranges + 1);
     if (url)
       return addUrl(pattern, *url);
     if (!hasGlob(pattern))
       throw systemError(reason, fmt::format("cannot open '{}'", pattern));
     std::ranges::move(expandGlob(pattern), std::back_inserter(paths));
+  }
+
+  void addRange(const std::string &pattern, const NumberRange &range, int ranges) {
+    if (ranges > kMostRangesInPath)
+      throw dataError("'{}' has more than the limit of {} ranges", pattern, kMostRangesInPath);
+    uint64_t count = countPaths(pattern);
+    if (rangePaths + count > kMostRangePaths ||
+        rangeBytes + count * pattern.size() > kMostRangeBytes)
+      throw dataError(
+          "the ranges of '{}' stand for more than the limit of {} paths, or {} of them; "
+          "use a glob, or open the files inside interleave",
+          pattern, kMostRangePaths, spellBytes(kMostRangeBytes));
+    for (uint64_t number = range.first;; number < range.last ? ++number : --number) {
+      std::string path = fmt::format("{}{:0{}}{}", pattern.substr(0, range.begin), number,
+                                     range.width, pattern.substr(range.end));
+      if (!findRange(path)) {
+        ++rangePaths;
+        rangeBytes += path.size();
+      }
+      add(path, ranges);
+      if (number == range.last)
+        return;
+    }
   }
 
   void addUrl(const std::string &pattern, const Url &url) {
@@ -137,6 +144,8 @@ private:
   std::vector<std::string> globs;
   /// Where the matches of each glob belong.
   std::vector<std::pair<size_t, size_t>> places;
+  /// What ranges have stood for so far.
+  uint64_t rangePaths = 0, rangeBytes = 0;
 };
 
 void readHeads(Context *context, const std::vector<std::string> &paths, bool evenIfOpen) {
@@ -163,6 +172,11 @@ std::vector<std::string> matchAndOpen(Context *context, const std::vector<std::s
 }
 
 } // namespace
+
+void requireNoZeroByte(const std::string &path) {
+  if (path.find('\0') != std::string::npos)
+    throw dataError("cannot open '{}': a path cannot hold a zero byte", path);
+}
 
 std::vector<std::vector<std::string>> matchPaths(Context *context,
                                                  const std::vector<std::string> &patterns) {

@@ -10,6 +10,9 @@ namespace pipec::runtime {
 
 class Context;
 
+/// The system would take such a path to end there, and open another file. Throws Error.
+void requireNoZeroByte(const std::string &path);
+
 /// The files of each pattern: a path that exists, or one with ranges such as {000..127} and globs.
 /// Ranges keep their order, and the matches of a glob are sorted bytewise. Throws Error if one has
 /// no match. A URL without a glob is not looked for. `context` is null outside a loader.

@@ -3,6 +3,7 @@
 #include "Core/KernelLauncher.h"
 #include "Stages/BatchSlots.h"
 #include "Stages/KnownEnd.h"
+#include "Stages/LastPosition.h"
 #include "Stages/Rows.h"
 #include "Stages/Stages.h"
 
@@ -88,7 +89,9 @@ private:
       std::vector<int64_t> rows;
       int64_t first = batch;
       while (batch < request.count && std::ssize(rows) == (batch - first) * size) {
-        int64_t start = request.picks[batch++] * size;
+        int64_t start = saturatingProduct(request.picks[batch++], size);
+        if (traits().isEndless && start > INT64_MAX - size)
+          throw pastLastPosition();
         int64_t count = std::min(size, usedRows - start);
         if (count > context.pool->budget() / rowBytes)
           return Chunk::end(batchTooLarge(*context.pool, plan, count, rowBytes));

@@ -89,6 +89,14 @@ protected:
     return true;
   }
 
+  /// Fails at once if so many rows, which the input is known to have, cannot fit.
+  void expectToHold(int64_t rows) {
+    const Traits &above = input->traits();
+    if ((above.length || above.isAddressable) &&
+        std::min(rows, above.limit()) > context.pool->budget() / slotBytes)
+      breakage = makeFailure({ErrorKind::Memory, describeOverflow(), plan.location});
+  }
+
   void expect(int64_t slot) const {
     table.expect(slot);
     __builtin_prefetch(&rowBytes[slot]);
@@ -161,6 +169,7 @@ private:
     for (int64_t i = 0; i < RowTable::kLookahead; ++i)
       scout.next();
     isDraining = false;
+    expectToHold(capacity);
   }
 
   bool emit(int64_t position, Chunk &output, int64_t row) override {
@@ -200,6 +209,7 @@ public:
 
 private:
   void start(uint64_t key) override {
+    expectToHold(INT64_MAX);
     while (take(table.size())) {
     }
     order = {table.size(), key};

@@ -78,7 +78,7 @@ private:
   void choose(const Request &request, std::span<int64_t> positions) override {
     for (size_t row = 0; row < positions.size(); ++row) {
       int64_t position = place(request, row);
-      positions[row] = position < length ? position : position % length;
+      positions[row] = position < length || traits().isEndless ? position : position % length;
     }
   }
 

@@ -19,9 +19,10 @@ struct Deal {
 StagePtr makeDeal(Context &context, StagePtr input, Deal deal, Marks wanted);
 
 /// The input has identities, and names if it can. `keepsOrder` says that nothing shuffles it.
-/// `isCycle` says that its rows mark their rounds, and that every round has the same elements.
+/// `heldInCycle` says that its rows mark their rounds, that every round has the same elements, and
+/// how many rows shuffles hold back.
 StagePtr makeSplit(Scope &scope, const StagePlan &plan, StagePtr input, bool keepsOrder,
-                   bool isCycle);
+                   std::optional<int64_t> heldInCycle);
 
 /// `isSteady` says that every round of the input has the same rows.
 StagePtr makeRepeat(Scope &scope, const StagePlan &plan, StagePtr input, Marks wanted,

@@ -3,6 +3,7 @@
 #include "Core/Messages.h"
 #include "Sources/Sources.h"
 #include "Stages/Builder.h"
+#include "Stages/LastPosition.h"
 #include "Stages/Order.h"
 
 namespace pipec::runtime {
@@ -130,7 +131,10 @@ StagePtr openTake(Builder &builder, const StagePlan &plan, Demand demand) {
 StagePtr openSkip(Builder &builder, const StagePlan &plan, Demand demand) {
   int64_t count = Arguments(builder.scope.values, plan).integer("count");
   StagePtr input = builder.openInput(plan, demand);
-  return count < 0 ? makeSlice(std::move(input), 0, 0) : makeSlice(std::move(input), count, {});
+  if (count <= 0)
+    return count < 0 ? makeSlice(std::move(input), 0, 0) : std::move(input);
+  Traits traits = input->traits();
+  return guardLastPosition(plan, traits, makeSlice(std::move(input), count, {}));
 }
 
 StagePtr openDealt(Builder &builder, const StagePlan &plan, Demand demand, const Deal &deal) {
@@ -143,7 +147,10 @@ StagePtr openShard(Builder &builder, const StagePlan &plan, Demand demand) {
   if (deal.hand >= deal.hands)
     throw arguments.invalid(
         "index", fmt::format("must be less than the {} shards, but is {}", deal.hands, deal.hand));
-  return makeDeal(builder.context, openDealt(builder, plan, demand, deal), deal, demand.marks);
+  StagePtr input = openDealt(builder, plan, demand, deal);
+  Traits traits = input->traits();
+  return guardLastPosition(plan, traits,
+                           makeDeal(builder.context, std::move(input), deal, demand.marks));
 }
 
 StagePtr openDistribute(Builder &builder, const StagePlan &plan, Demand demand) {
@@ -160,20 +167,27 @@ StagePtr openDistribute(Builder &builder, const StagePlan &plan, Demand demand) 
   return makeDeal(builder.context, std::move(input), deal, demand.marks);
 }
 
-/// Whether the stage goes through the rounds of one repeat, which all have the same elements.
-bool isCycle(const Builder &builder, const StagePlan &plan) {
-  const StagePlan &repeat = above(builder, plan, {"map", "prefetch", "enumerate", "cache"});
-  return repeat.name == "repeat" && repeat.repeatDepth == 1 &&
-         !above(builder, builder.inputOf(repeat),
-                {"map", "prefetch", "enumerate", "cache", "shuffle"})
-              .variesByRound;
+/// If the stage goes through the rounds of one repeat, which all have the same elements: how many
+/// rows the shuffles below that repeat hold back.
+std::optional<int64_t> findCycle(const Builder &builder, const StagePlan &plan) {
+  const StagePlan &stage = above(builder, plan, {"map", "prefetch", "enumerate", "cache", "split"});
+  if (stage.name == "shuffle" && stage.arguments.contains("buffer_size")) {
+    std::optional<int64_t> held = findCycle(builder, builder.inputOf(stage));
+    int64_t own = Arguments(builder.scope.values, stage).integer("buffer_size");
+    return held ? std::optional(saturatingSum(*held, std::max<int64_t>(own, 0))) : std::nullopt;
+  }
+  bool isCycle =
+      stage.name == "repeat" && stage.repeatDepth == 1 &&
+      !above(builder, builder.inputOf(stage), {"map", "prefetch", "enumerate", "cache", "shuffle"})
+           .variesByRound;
+  return isCycle ? std::optional<int64_t>(0) : std::nullopt;
 }
 
 StagePtr openSplit(Builder &builder, const StagePlan &plan, Demand demand) {
-  bool cycles = isCycle(builder, builder.inputOf(plan));
-  Demand ofInput = demand.with({.identity = true, .rounds = cycles, .name = true});
+  std::optional<int64_t> heldInCycle = findCycle(builder, builder.inputOf(plan));
+  Demand ofInput = demand.with({.identity = true, .rounds = heldInCycle.has_value(), .name = true});
   return makeSplit(builder.scope, plan, builder.openInput(plan, ofInput), !plan.variesByRound,
-                   cycles);
+                   heldInCycle);
 }
 
 } // namespace

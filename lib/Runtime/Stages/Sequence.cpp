@@ -3,6 +3,7 @@
 #include "Stages/Sequence.h"
 
 #include "Core/StreamingStage.h"
+#include "Stages/LastPosition.h"
 #include "Stages/Rows.h"
 
 #include <numeric>
@@ -25,6 +26,8 @@ public:
     int64_t rows = request.rowsWithin(traits().limit());
     if (rows == 0)
       return Chunk::end();
+    if (request.picks && std::count(request.picks, request.picks + rows, INT64_MAX) > 0)
+      throw pastLastPosition();
     ChunkPtr chunk = parts->pullAcross(request, rows);
     if (!chunk)
       chunk = request.picks ? pullPicks(request) : pullRun(request, rows);

@@ -26,7 +26,7 @@ public:
     if (request.picks) {
       picks.resize(rows);
       for (int64_t row = 0; row < rows; ++row)
-        picks[row] = first + request.picks[row];
+        picks[row] = saturatingSum(first, request.picks[row]);
       shifted = {request.pass, 0, rows, picks.data()};
     }
     ChunkPtr chunk = input->pull(shifted);

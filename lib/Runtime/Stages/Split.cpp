@@ -14,6 +14,8 @@ namespace {
 /// A longer input is split as it streams, so that opening it takes no noticeable time.
 constexpr int64_t kLongestListed = 1 << 24;
 constexpr int64_t kListingRows = 1024;
+/// A row outstays this many turnovers of a shuffle's buffer with a chance of e^-64.
+constexpr int64_t kTurnovers = 64;
 
 struct Fraction {
   double from = 0, to = 1;
@@ -55,8 +57,10 @@ private:
 
 class StreamedSplit final : public StreamingStage {
 public:
-  StreamedSplit(Scope &scope, const StagePlan &plan, StagePtr rows, Fraction fraction, bool isCycle)
-      : StreamingStage(scope, plan), input(std::move(rows)), fraction(fraction), isCycle(isCycle) {
+  StreamedSplit(Scope &scope, const StagePlan &plan, StagePtr rows, Fraction fraction,
+                std::optional<int64_t> heldInCycle)
+      : StreamingStage(scope, plan), input(std::move(rows)), fraction(fraction),
+        heldInCycle(heldInCycle) {
     outputSchema = input->schema();
     outputTraits = input->traits();
     outputTraits.length.reset();
@@ -70,6 +74,7 @@ private:
   void restart(std::span<const int64_t> hint) override {
     inputPosition = hint.empty() ? 0 : hint[0];
     current = nullptr;
+    rowsPastFirstRound = 0;
   }
 
   void collectInputs(const Pass &pass, std::span<const int64_t> hint, Hints &hints) const override {
@@ -89,8 +94,7 @@ private:
       std::vector<int64_t> picks, skipsBefore;
       for (; row < current->rows && std::ssize(picks) < count; ++row, ++inputPosition) {
         RowMarks marks = current->marks(schema(), row);
-        // What a whole round lacks, no later one has.
-        if (isCycle && marks.rounds != 0 && position() == 0 && parts.empty() && picks.empty()) {
+        if (position() == 0 && parts.empty() && picks.empty() && hasSeenWholeRound(marks)) {
           ChunkPtr end = Chunk::end();
           end->skipsAtEnd = skips;
           return end;
@@ -117,6 +121,13 @@ private:
     return output;
   }
 
+  /// Call for each row until one is kept. What a whole round lacks, no later one has.
+  bool hasSeenWholeRound(const RowMarks &marks) {
+    if (!heldInCycle || (rowsPastFirstRound == 0 && marks.rounds == 0))
+      return false;
+    return ++rowsPastFirstRound > saturatingProduct(*heldInCycle, kTurnovers);
+  }
+
   ChunkPtr select(std::span<const int64_t> picks, std::span<const int64_t> skips) {
     ChunkPtr chunk = selectRows(context, schema(), current, picks);
     for (size_t i = 0; i < skips.size(); ++i) {
@@ -129,7 +140,8 @@ private:
 
   const StagePtr input;
   const Fraction fraction;
-  const bool isCycle;
+  const std::optional<int64_t> heldInCycle;
+  int64_t rowsPastFirstRound = 0;
   int64_t inputPosition = 0;
   ChunkPtr current;
   int64_t row = 0;
@@ -138,7 +150,7 @@ private:
 } // namespace
 
 StagePtr makeSplit(Scope &scope, const StagePlan &plan, StagePtr input, bool keepsOrder,
-                   bool isCycle) {
+                   std::optional<int64_t> heldInCycle) {
   Arguments arguments(scope.values, plan);
   Fraction fraction{arguments.real("from"), arguments.real("to")};
   if (!(fraction.from >= 0 && fraction.from <= 1))
@@ -159,7 +171,7 @@ StagePtr makeSplit(Scope &scope, const StagePlan &plan, StagePtr input, bool kee
   if (keepsOrder && isCheapToList)
     return std::make_unique<ListedSplit>(pool, std::move(input), fraction);
   return std::make_unique<StreamedSplit>(scope, plan, std::move(input), fraction,
-                                         isCycle && traits.isEndless);
+                                         traits.isEndless ? heldInCycle : std::nullopt);
 }
 
 } // namespace pipec::runtime

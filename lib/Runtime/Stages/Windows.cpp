@@ -1,6 +1,8 @@
 // `padded_batch`, `ragged_batch` and `window`: output n is made of the rows from n * shift on.
 
+#include "Core/Messages.h"
 #include "Stages/Collator.h"
+#include "Stages/LastPosition.h"
 #include "Stages/Regrouping.h"
 #include "Stages/Rows.h"
 
@@ -19,8 +21,9 @@ Collation collationOf(const StagePlan &plan) {
 class Windows final : public Stage {
 public:
   Windows(Builder &builder, const StagePlan &plan, Demand demand)
-      : context(builder.context), input(builder.openRead(builder.inputOf(plan), demand)),
-        isWindow(plan.name == "window"), keepsPartial(!isWindow && !plan.dropRemainder),
+      : context(builder.context), plan(plan),
+        input(builder.openRead(builder.inputOf(plan), demand)), isWindow(plan.name == "window"),
+        keepsPartial(!isWindow && !plan.dropRemainder),
         size(Arguments(builder.scope.values, plan).integer("size", 1)),
         shift(isWindow ? Arguments(builder.scope.values, plan).integer("shift", 1) : size),
         collator(builder.scope, plan, builder.inputOf(plan), input->schema(), collationOf(plan)) {
@@ -67,6 +70,8 @@ public:
                                context.rowsPerChunk(saturatingSum(bytes, schema().rowBytes())));
   }
 
+  const Traits &inputTraits() const { return input->traits(); }
+
 private:
   int64_t groupsIn(int64_t rows, int64_t stride, bool withPartial) const {
     return withPartial ? ceilDivide(rows, size) : rows < size ? 0 : (rows - size) / stride + 1;
@@ -108,6 +113,7 @@ private:
     if (rows > 0)
       transfers.push_back(std::exchange(overlap, {}));
     while (position < end && !ending) {
+      requireRoom(transfers, rows);
       int64_t grain = input->grain();
       int64_t count = std::min(end - position, grain);
       if (shift - size >= grain && !schema().marks.skips) {
@@ -131,6 +137,22 @@ private:
     ChunkPtr members = Chunk::allocate(*context.pool, input->schema(), rows);
     transferRows(context, input->schema(), std::move(transfers), members);
     return members;
+  }
+
+  /// Refuses a group that is too large before it is gathered, where the input is known to fill it.
+  void requireRoom(std::span<const Transfer> transfers, int64_t rows) const {
+    const Traits &above = input->traits();
+    bool isKnown = above.length || above.isAddressable;
+    int64_t members = std::min(size, isKnown ? above.limit() - position + rows : rows);
+    int64_t rowBytes = std::max<int64_t>(input->schema().rowBytes(), 1);
+    if (members <= context.pool->budget() / rowBytes ||
+        (!keepsPartial && isKnown && members < size))
+      return;
+    for (const Transfer &transfer : transfers)
+      context.scheduler.waitUntilReady(*transfer.from);
+    throw context.pool->overBudget(
+        fmt::format("a {} of {} elements", isWindow ? "window" : "batch", members),
+        saturatingProduct(members, rowBytes), plan.location);
   }
 
   void take(const ChunkPtr &piece, std::vector<Transfer> &transfers, int64_t &rows) {
@@ -197,6 +219,7 @@ private:
   }
 
   Context &context;
+  const StagePlan &plan;
   const StagePtr input;
   const bool isWindow;
   const bool keepsPartial;
@@ -222,7 +245,9 @@ private:
 } // namespace
 
 StagePtr openWindows(Builder &builder, const StagePlan &plan, Demand demand) {
-  return std::make_unique<Windows>(builder, plan, demand);
+  auto windows = std::make_unique<Windows>(builder, plan, demand);
+  Traits traits = windows->inputTraits();
+  return guardLastPosition(plan, traits, std::move(windows));
 }
 
 } // namespace pipec::runtime

@@ -4,13 +4,17 @@
 #include "Tables/ByteFinder.h"
 #include "Tables/CellDecoder.h"
 #include "Tables/CsvParser.h"
+#include "Tables/RepeatedHeader.h"
+
+#include <utility>
 
 namespace pipec::runtime {
 namespace {
 
 constexpr int64_t kHeadBytes = 1 << 16;
-/// The head grows until it has this many lines.
+/// The head grows until it has this many lines, or bytes.
 constexpr int kHeadLines = 8;
+constexpr int64_t kLongestHead = 16 << 20;
 
 struct SoundText {
   std::string_view text;
@@ -28,9 +32,9 @@ SoundText peekSound(FrameInput &input, int64_t count) {
   }
 }
 
-/// Passes over the rest of a line of any length. Returns false at the end of the input.
-bool skipLine(FrameInput &input) {
-  for (std::string_view text = input.peek(1); !text.empty(); text = input.peek(1)) {
+/// Passes over the rest of a line. Returns false at the end of the input, or at the offset `stop`.
+bool skipLine(FrameInput &input, int64_t stop = INT64_MAX) {
+  for (std::string_view text; !(text = input.peek(1).substr(0, stop - input.offset())).empty();) {
     size_t end = ByteFinder(text, '\n', '\r', '\r').next();
     if (end < text.size()) {
       bool isPair = input.sample(end + 2).substr(end).starts_with("\r\n");
@@ -43,7 +47,8 @@ bool skipLine(FrameInput &input) {
 }
 
 CsvHead peekHead(FrameInput &input, int64_t line, int64_t maxLineBytes) {
-  for (int64_t size = kHeadBytes;; size *= 4) {
+  int64_t most = saturatingSum(std::min(maxLineBytes, kLongestHead), 2);
+  for (int64_t size = kHeadBytes;; size = std::min(4 * size, most)) {
     SoundText sound = peekSound(input, size);
     CsvHead head{sound.text, sound.isAll, line}, rest = head;
     int lines = 0;
@@ -51,7 +56,7 @@ CsvHead peekHead(FrameInput &input, int64_t line, int64_t maxLineBytes) {
       ++lines;
     if (lines == 0 && sound.isDamaged)
       input.peek(size);
-    if (lines == kHeadLines || std::ssize(sound.text) < size || size > maxLineBytes)
+    if (lines == kHeadLines || std::ssize(sound.text) < size || size >= most)
       return head;
   }
 }
@@ -60,7 +65,7 @@ class CsvFramer final : public Framer {
 public:
   CsvFramer(const std::shared_ptr<const CsvParser> &table, std::optional<bool> skipsTotals,
             int64_t maxBytes)
-      : layout(table->layout()), skipsTotals(skipsTotals),
+      : layout(table->layout()), repeatedHeader(layout), skipsTotals(skipsTotals),
         maxBytes(std::min(maxBytes, INT64_MAX / 4)) {
     parser = table;
   }
@@ -72,11 +77,11 @@ public:
       if (!row || std::ssize(row->text) > maxBytes) {
         record.fault = fmt::format("the row is longer than {}; --max-line raises the limit",
                                    spellBytes(maxBytes));
-        row ? void(input.skip(row->size)) : void(skipLine(input));
+        row ? void(input.skip(row->size)) : passLongLine(input, record);
         number += row ? row->lines : 1;
         return true;
       }
-      bool isSkipped = isBlankCsvRow(row->text, layout.dialect) || repeatsHeader(row->text);
+      bool isSkipped = isBlankCsvRow(row->text, layout.dialect) || repeatsHeader(input, row->text);
       if (!isSkipped && skipsTotals != false && isLabelledTotal(row->text, layout.dialect) &&
           isLast(input, row->size)) {
         isSkipped = skipsTotals.has_value();
@@ -96,7 +101,18 @@ public:
     return false;
   }
 
+  bool recover(FrameInput &input) override {
+    return std::exchange(isInLongLine, false) && skipLine(input);
+  }
+
 private:
+  void passLongLine(FrameInput &input, const Record &record) {
+    int64_t stop = input.offset() + maxBytes + kMostExcessBytes;
+    isInLongLine = !skipLine(input, stop) && input.offset() == stop;
+    if (isInLongLine)
+      throw Damage(record.fault);
+  }
+
   /// Nothing if it does not end within the limit.
   std::optional<CsvRow> peekRow(FrameInput &input) const {
     int64_t limit = maxBytes + 2;
@@ -112,12 +128,14 @@ private:
     }
   }
 
-  /// Joining tables with `cat` repeats their header, and its byte order mark.
-  bool repeatsHeader(std::string_view row) const {
-    constexpr std::string_view kMark = "\xEF\xBB\xBF";
-    if (row.starts_with(kMark))
-      return row.substr(kMark.size()) == layout.header;
-    return row == layout.header && layout.leastWidth > 1;
+  bool repeatsHeader(const FrameInput &input, std::string_view row) const {
+    RepeatedHeader::Match match = repeatedHeader.match(row);
+    if (match == RepeatedHeader::Match::OtherOrder)
+      throw dataError("line {} of '{}' repeats the header with its columns in another order; read "
+                      "joined tables as separate files, or if the line is data, pass "
+                      "`header = false` and `skip_rows`",
+                      number, input.path());
+    return match == RepeatedHeader::Match::SameOrder;
   }
 
   /// Whether only blank rows follow the next `size` bytes.
@@ -127,8 +145,10 @@ private:
   }
 
   const CsvLayout &layout;
+  const RepeatedHeader repeatedHeader;
   const std::optional<bool> skipsTotals;
   const int64_t maxBytes;
+  bool isInLongLine = false;
 };
 
 } // namespace
@@ -144,7 +164,7 @@ CsvFormat::CsvFormat(std::string_view json, const std::vector<std::string> &used
       usedFields.push_back(i);
   if (usedFields.size() < used.size())
     throw dataError("the field '{}' is not in the schema", used[usedFields.size()]);
-  signature = fmt::format("csv 2 {} {}", maxLineBytes, json);
+  signature = fmt::format("csv 3 {} {}", maxLineBytes, json);
   unit = "line";
   encoding.isText = true;
   parses = true;
@@ -160,6 +180,11 @@ std::unique_ptr<Framer> CsvFormat::open(FrameInput &input) const {
     head = peekHead(input, saturatingSum(*options->skipRows, 1), maxLineBytes);
     headSize = head.text.size();
   }
+
+  if (options->hasHeader && !head.isAll &&
+      std::ssize(head.text) >= std::min(maxLineBytes, kLongestHead) && !CsvHead(head).takeLine())
+    throw dataError("line {} of '{}' is longer than the limit of {} for a header", head.line,
+                    input.path(), spellBytes(std::min(maxLineBytes, kLongestHead)));
 
   CsvLayout layout{.places = std::vector<CsvPlaces>(options->schema.fields.size())};
   if (head.isAll && !CsvHead(head).takeRow(options->dialect)) {

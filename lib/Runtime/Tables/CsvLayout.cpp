@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace pipec::runtime {
 namespace {
@@ -69,6 +70,8 @@ std::optional<Candidate> tryHeader(CsvHead head, const CsvOptions &options, char
   std::vector<CsvCell> cells;
   if (!row || isBlankCsvRow(*row, layout.dialect) ||
       splitCsvRow(*row, layout.dialect, cells) != QuoteFault::None)
+    return std::nullopt;
+  if (cells.size() > kMostCsvCells)
     return std::nullopt;
   if (separator == ' ' && cells.size() > 1 && cells[0].text == "#")
     cells.erase(cells.begin());
@@ -314,6 +317,12 @@ CsvNumbers DecimalEvidence::conclude(char separator) const {
 CsvLayout findCsvLayout(CsvHead &head, const CsvOptions &options, std::optional<char> separator,
                         const std::string &path) {
   std::string_view separators = separator ? std::string_view(&*separator, 1) : kCsvSeparators;
+  std::string_view first = CsvHead(head).takeLine().value_or("");
+  if (options.hasHeader && std::ranges::any_of(separators, [&](char c) {
+        return c != ' ' && std::cmp_greater_equal(std::ranges::count(first, c), kMostCsvCells);
+      }))
+    throw dataError("line {} of '{}' has more than the limit of {} cells", head.line, path,
+                    kMostCsvCells);
   CsvLayout layout = options.hasHeader ? layOutByHeader(head, options, separators, path)
                                        : layOutInOrder(head, options, separators, path);
   Rows rows = head.sampleRows(layout.dialect, kRowsForSpelling);

@@ -108,6 +108,8 @@ private:
 
   void fitWidth(std::string_view row) {
     size_t count = cells.size();
+    if (count > kMostCsvCells)
+      throw RowFault(fmt::format("the row has more than the limit of {} cells", kMostCsvCells));
     bool losesText = count > layout.width &&
                      std::any_of(cells.begin() + layout.width, cells.end(),
                                  [](const CsvCell &cell) { return !trimSpace(cell.text).empty(); });

@@ -124,7 +124,7 @@ QuoteFault splitCsvRow(std::string_view row, const CsvDialect &dialect,
                        std::vector<CsvCell> &cells) {
   cells.clear();
   ByteFinder finder(row, dialect.separator, dialect.quote, dialect.quote);
-  for (size_t begin = 0; begin <= row.size();) {
+  for (size_t begin = 0; begin <= row.size() && cells.size() <= kMostCsvCells;) {
     size_t end = finder.next();
     if (end < row.size() && row[end] == dialect.quote && opensCell(row, end, dialect.separator)) {
       size_t opening = end;

@@ -57,7 +57,10 @@ struct CsvCell {
 
 enum class QuoteFault { None, Unclosed, TextFollows };
 
-/// Replaces `cells`. After a fault, the last of them is the rest of the row from its opening quote.
+constexpr size_t kMostCsvCells = 1 << 20;
+
+/// Replaces `cells`, and stops at one more than `kMostCsvCells`. After a fault, the last of them is
+/// the rest of the row from its opening quote.
 QuoteFault splitCsvRow(std::string_view row, const CsvDialect &dialect,
                        std::vector<CsvCell> &cells);
 

@@ -57,7 +57,7 @@ std::optional<std::string_view> describeOtherJson(std::string_view head) {
 JsonLinesFormat::JsonLinesFormat(RecordSchema schema, int64_t maxLineBytes, int64_t maxNesting)
     : parser(std::make_shared<LineParser>(std::move(schema), maxNesting)),
       maxLineBytes(maxLineBytes) {
-  signature = fmt::format("jsonl 1 {}", maxLineBytes);
+  signature = fmt::format("jsonl 2 {}", maxLineBytes);
   unit = "line";
   encoding.isText = true;
   parses = true;
