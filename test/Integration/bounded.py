@@ -1,4 +1,4 @@
-"""Runs pipec under limits on its CPU time and its memory, which the load of a machine leaves alone."""
+"""Runs pipec under limits on CPU time and memory, which the load of a machine leaves alone."""
 
 import os
 import resource
@@ -7,7 +7,7 @@ import subprocess
 # This has room for slow machines. PIPEC_USAGE_LOG names a file that gets what each run took.
 CPU_SECONDS = 10
 RESIDENT_BYTES = 10**9
-# A backstop. The stacks of threads and the arenas of malloc count here, though they are not resident.
+# A backstop. Stacks and the arenas of malloc count here, though they are not resident.
 ADDRESS_BYTES = 6 * 2**30
 
 

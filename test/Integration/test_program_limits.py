@@ -1,4 +1,4 @@
-"""A program past a limit is refused by its name in bounded time and memory. One just within it runs."""
+"""A program past a limit is refused by name, in bounded time and memory. One within it runs."""
 
 import json
 
