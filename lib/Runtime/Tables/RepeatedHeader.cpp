@@ -67,6 +67,7 @@ std::vector<std::string> RepeatedHeader::namesIn(std::string_view row) const {
   std::vector<CsvCell> cells;
   splitCsvRow(row, layout.dialect, cells);
   std::vector<std::string> found;
+  found.reserve(cells.size());
   std::string storage;
   for (const CsvCell &cell : cells)
     found.push_back(looseName(unescapeCsvCell(cell, layout.dialect, storage)));
