@@ -18,7 +18,6 @@ nanobind_add_module(pipec_python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN pipec
   native/Module.cpp
   native/Options.cpp
   native/Outputs.cpp
-  native/PlannedArtifact.cpp
   native/Session.cpp)
 target_link_libraries(pipec_python PRIVATE pipec_rt ${CMAKE_DL_LIBS})
 set_source_files_properties(native/Module.cpp PROPERTIES

@@ -18,6 +18,7 @@ add_library(pipec_rt_objects OBJECT
   Core/Machine.cpp
   Core/Marks.cpp
   Core/Messages.cpp
+  Core/Ownership.cpp
   Core/Parameters.cpp
   Core/Plan.cpp
   Core/Program.cpp
@@ -130,6 +131,7 @@ target_sources(pipec_rt_objects PRIVATE
   Inspect/InferJson.cpp
   Inspect/Inference.cpp
   Inspect/Inspect.cpp
+  Inspect/InspectState.cpp
   Tables/ByteFinder.cpp
   Tables/CellDecoder.cpp
   Tables/CsvColumns.cpp

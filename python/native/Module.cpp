@@ -5,6 +5,7 @@
 #include "Externs.h"
 #include "Session.h"
 #include "pipec/Runtime/Error.h"
+#include "pipec/Runtime/Inspect.h"
 
 #include <nanobind/stl/optional.h>
 
@@ -75,14 +76,27 @@ nb::list toList(const Items &items, Convert convert) {
 }
 
 void bindArtifact(nb::module_ &module) {
-  nb::class_<PlannedArtifact>(module, "Artifact", nb::is_weak_referenceable())
-      .def("__init__", [](PlannedArtifact *self,
-                          const nb::bytes &path) { new (self) PlannedArtifact(toString(path)); })
-      .def_prop_ro("plan", [](const PlannedArtifact &self) { return nb::bytes(self.plan.c_str()); })
-      .def_prop_ro("pipelines", [](const PlannedArtifact &self) {
-        return toList(self.artifact.pipelines(),
+  nb::class_<Artifact>(module, "Artifact")
+      .def("__init__",
+           [](Artifact *self, const nb::bytes &path) {
+             new (self) Artifact(Artifact::load(toString(path)));
+           })
+      .def_prop_ro(
+          "plan",
+          [](const Artifact &self) { return nb::bytes(self.plan().data(), self.plan().size()); })
+      .def_prop_ro("pipelines", [](const Artifact &self) {
+        return toList(self.pipelines(),
                       [](const PipelineInfo &pipeline) { return toName(pipeline.name); });
       });
+}
+
+void bindStates(nb::module_ &module) {
+  nb::class_<StatePosition>(module, "StatePosition")
+      .def_ro("epoch", &StatePosition::epoch)
+      .def_ro("dealt_before", &StatePosition::dealtBefore)
+      .def_ro("outputs", &StatePosition::outputs)
+      .def_ro("serves_any_rank", &StatePosition::servesAnyRank);
+  module.def("inspect_state", [](const nb::bytes &state) { return inspectState(toString(state)); });
 }
 
 void bindSession(nb::module_ &module) {
@@ -95,7 +109,7 @@ void bindSession(nb::module_ &module) {
       .value("STRINGS", Form::Strings);
 
   nb::class_<Session>(module, "Session")
-      .def(nb::init<const PlannedArtifact &, const nb::str &, const nb::dict &, const nb::dict &,
+      .def(nb::init<const Artifact &, const nb::str &, const nb::dict &, const nb::dict &,
                     const nb::list &, const nb::list &>())
       .def("deliver_as", &Session::deliverAs)
       .def("start_pass", &Session::startPass)
@@ -115,6 +129,11 @@ void bindSession(nb::module_ &module) {
       .def_prop_ro("epoch", &Session::epoch)
       .def_prop_ro("pipeline", [](const Session &self) { return toName(self.info.name); })
       .def_prop_ro("classes", [](const Session &self) { return toList(self.classes, toName); })
+      .def_prop_ro("exclusive",
+                   [](const Session &self) {
+                     return toList(self.info.fields,
+                                   [](const FieldInfo &field) { return field.isExclusive; });
+                   })
       .def_prop_ro("fields", [](const Session &self) {
         return toList(self.info.fields, [](const FieldInfo &field) {
           return nb::make_tuple(toName(field.name), toName(field.type));
@@ -135,5 +154,6 @@ NB_MODULE(_native, module) {
   bindArrays(module);
   bindTensor(module);
   bindArtifact(module);
+  bindStates(module);
   bindSession(module);
 }

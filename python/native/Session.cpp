@@ -64,7 +64,7 @@ struct Session::Mailbox {
   std::optional<Error> stall;
 };
 
-Session::Session(const PlannedArtifact &artifact, const nb::str &pipeline, const nb::dict &params,
+Session::Session(const Artifact &artifact, const nb::str &pipeline, const nb::dict &params,
                  const nb::dict &given, const nb::list &adapters, const nb::list &plugins)
     : callsPython(!adapters.empty()), mailbox(std::make_shared<Mailbox>()),
       shared(std::make_shared<Shared>()) {
@@ -83,8 +83,7 @@ Session::Session(const PlannedArtifact &artifact, const nb::str &pipeline, const
   };
 
   try {
-    auto open = [opened = shared, program = artifact.artifact,
-                 options = std::move(options)]() mutable {
+    auto open = [opened = shared, program = artifact, options = std::move(options)]() mutable {
       opened->loader.emplace(program, std::move(options));
     };
     await(startApart(std::move(open)), [this] { mailbox->reportWhileOpening(); });

@@ -4,7 +4,6 @@
 #define PIPEC_PYTHON_SESSION_H
 
 #include "Outputs.h"
-#include "PlannedArtifact.h"
 #include "pipec/Runtime/Loader.h"
 
 namespace pipec::python {
@@ -12,7 +11,7 @@ namespace pipec::python {
 /// pipec/_native.pyi describes the methods. Each is called with the GIL.
 class Session {
 public:
-  Session(const PlannedArtifact &artifact, const nb::str &pipeline, const nb::dict &params,
+  Session(const Artifact &artifact, const nb::str &pipeline, const nb::dict &params,
           const nb::dict &options, const nb::list &adapters, const nb::list &plugins);
   Session(const Session &) = delete;
   ~Session();

@@ -2,18 +2,16 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 from typing import Literal
 
 from . import _native
-from ._artifacts import open_artifact
 from ._compiler import PathLike, build
 from ._errors import UsageError, warn
 from ._externs import adapt
 from ._loader import Loader
 from ._options import Device, Size, is_host, parse_device, parse_size
 from ._outputs import Output, check_output, recipe
-from ._plan import Type, find_pipeline, private_fields
+from ._plan import Type, find_pipeline
 from ._values import to_parameter
 
 
@@ -120,7 +118,7 @@ def load(
     path = build(
         program, source=source, source_name=source_name, opt_level=opt_level, auto_cache=auto_cache
     )
-    artifact = open_artifact(path, is_cached=program is None or path != Path(program))
+    artifact = _native.Artifact(os.fsencode(path))
     plan = find_pipeline(artifact.plan, _choose_pipeline(artifact.pipelines, pipeline))
 
     declared = {entry["name"]: Type.parse(entry["type"]) for entry in plan.get("parameters", [])}
@@ -141,14 +139,13 @@ def load(
     has_transfer = any(stage["op"] == "to_device" for stage in plan["stages"])
     if device is not None and not is_host(device) and not has_transfer:
         warn(f"the outputs stay on the host, since '{plan['name']}' has no to_device()")
-    fields = zip(session.fields, private_fields(plan["stages"]), strict=True)
     session.deliver_as(
         [
             recipe(output, name, Type.parse(it), is_private=on_device or own, on_device=on_device)
-            for (name, it), own in fields
+            for (name, it), own in zip(session.fields, session.exclusive, strict=True)
         ]
     )
-    loader = Loader(artifact, session, adapters, on_skip)
+    loader = Loader(session, adapters, on_skip)
     loader._report()
     return loader
 

@@ -25,12 +25,10 @@ class Loader:
 
     def __init__(
         self,
-        artifact: _native.Artifact,
         session: _native.Session,
         adapters: list[Adapter],
         on_skip: Callable[[str], object] | None,
     ) -> None:
-        self._artifact = artifact  # So that other loaders share it.
         self._session = session
         self._adapters = adapters  # The session refers to them weakly.
         self._on_skip = on_skip

@@ -38,6 +38,14 @@ class Tensor:
         copy: bool | None = None,
     ) -> Any: ...
 
+class StatePosition:
+    epoch: int
+    dealt_before: int
+    outputs: int
+    serves_any_rank: bool
+
+def inspect_state(state: bytes, /) -> StatePosition: ...
+
 class Artifact:
     def __init__(self, path: bytes) -> None: ...
     @property
@@ -75,6 +83,8 @@ class Session:
     def pipeline(self) -> str: ...
     @property
     def fields(self) -> list[tuple[str, str]]: ...
+    @property
+    def exclusive(self) -> list[bool]: ...
     @property
     def classes(self) -> list[str]: ...
     @property

@@ -59,7 +59,8 @@ class Part:
             self._loader = load(
                 artifact, plugins=plugins, part=part, parts=parts, output="dlpack", **job.options
             )
-        plan = find_pipeline(self._loader._artifact.plan, self._loader.pipeline)
+            plan_text = _native.Artifact(os.fsencode(artifact)).plan
+        plan = find_pipeline(plan_text, self._loader.pipeline)
         self.session = session = self._loader._session
         self.warnings = [str(it.message) for it in said if it.category is PipelineWarning]
         self.description = Description(

@@ -1,7 +1,6 @@
 """Stands in for the extension's session, and takes the outputs from the actors in turn."""
 
 import collections
-import io
 import operator
 import os
 import time
@@ -12,6 +11,7 @@ import ray
 
 from ._errors import CancelledError, DataError, Error, UsageError, warn
 from ._externs import _nest
+from ._native import inspect_state
 from ._ray_lane import Call, Lane
 from ._ray_messages import Cursor, Description, End, Failure, Notice, Output
 
@@ -29,25 +29,8 @@ class Position(NamedTuple):
 
     @staticmethod
     def of(state: bytes) -> "Position":
-        """docs/resuming.md has the format."""
-        stream = io.BytesIO(state)
-
-        def word() -> int:
-            return int.from_bytes(stream.read(8), "little")
-
-        def skip(strings: int, words: int) -> None:
-            for _ in range(strings):
-                stream.read(word())
-            stream.read(8 * words)
-
-        skip(strings=0, words=2)  # Header
-        skip(strings=3, words=3)  # Run
-        for _ in range(word()):  # Parameters
-            skip(strings=2, words=1)
-        for _ in range(word()):  # Data
-            skip(strings=1, words=1)
-        epoch, dealt, outputs = word(), word(), word()
-        return Position(state, epoch, outputs, is_start=dealt == outputs == 0)
+        at = inspect_state(state)
+        return Position(state, at.epoch, at.outputs, is_start=at.dealt_before == at.outputs == 0)
 
 
 class Watchdog:

@@ -7,16 +7,16 @@ which lets the world change, and any other under a key of its rank's.
 
 import base64
 import binascii
-import io
 from collections.abc import Mapping
 
 from ._errors import DataError
+from ._native import inspect_state
 
 _SHARED_KEY = "state"
 
 
 def to_dict(state: bytes, rank: int, world: int) -> dict[str, str]:
-    key = _SHARED_KEY if world == 1 or _serves_any_rank(state) else _rank_key(rank)
+    key = _SHARED_KEY if world == 1 or inspect_state(state).serves_any_rank else _rank_key(rank)
     return {key: base64.b64encode(state).decode()}
 
 
@@ -36,25 +36,3 @@ def from_dict(saved: Mapping[str, object], rank: int) -> bytes:
 
 def _rank_key(rank: int) -> str:
     return f"rank_{rank}"
-
-
-def _serves_any_rank(state: bytes) -> bool:
-    """Whether it counts the elements dealt to all ranks. docs/resuming.md has the format."""
-    stream = io.BytesIO(state)
-
-    def word() -> int:
-        return int.from_bytes(stream.read(8), "little", signed=True)
-
-    def skip(strings: int, words: int) -> None:
-        for _ in range(strings):
-            stream.read(word())
-        stream.read(8 * words)
-
-    skip(strings=0, words=2)  # Header
-    skip(strings=3, words=3)  # Run
-    for _ in range(word()):  # Parameters
-        skip(strings=2, words=1)
-    for _ in range(word()):  # Data
-        skip(strings=1, words=1)
-    skip(strings=0, words=3)  # Position
-    return word() >= 0

@@ -118,8 +118,7 @@ def load(
     lanes = [Lane(preprocessor.remote(), Share(job, part, actors), room) for part in range(actors)]
     session = RaySession(lanes, threads, epochs, Watchdog(stall_warning, stall_timeout))
     session.deliver_as([_finisher(output, name, Type.parse(it)) for name, it in session.fields])
-    # The artifact is never loaded here, where the CPU may be of another level.
-    loader = Loader(cast(_native.Artifact, None), cast(_native.Session, session), [], on_skip)
+    loader = Loader(cast(_native.Session, session), [], on_skip)
     loader._report()
     return loader
 

@@ -18,6 +18,7 @@ SHARING = {
     "sliced_map": "from_slices(x).map(row => row).take(3)",
     "constant": "range(3).map(i => x)",
     "repeated": "from_slices(x).map(row => row + 1.0).batch(2).repeat(2)",
+    "repeated_stream": "from_slices(x).filter(row => row[0] > 0.0).batch(9).repeat(4)",
     "cached": "from_slices(x).map(row => row + 1.0).cache()",
     "cached_batch": "from_slices(x).batch(2).cache()",
     "unbatched": "from_slices(x).batch(2).cache().unbatch()",

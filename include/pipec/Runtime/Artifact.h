@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 struct PipecArtifact;
@@ -36,6 +37,8 @@ struct ParameterInfo {
 struct FieldInfo {
   std::string name; ///< Its path in the structure, such as "image", "0" or "meta.id"; else empty.
   std::string type; ///< As the language spells it.
+  /// Whether its numbers are sure to belong to one output alone, so that they may be written to.
+  bool isExclusive = false;
 };
 
 struct PipelineInfo {
@@ -58,6 +61,8 @@ public:
   explicit Artifact(std::shared_ptr<const runtime::Program> program);
 
   const std::vector<PipelineInfo> &pipelines() const;
+  /// The JSON that docs/artifact.md defines.
+  std::string_view plan() const;
 
 private:
   friend class Loader;

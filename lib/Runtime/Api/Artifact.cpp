@@ -16,4 +16,6 @@ Artifact::Artifact(std::shared_ptr<const runtime::Program> program) : program(st
 
 const std::vector<PipelineInfo> &Artifact::pipelines() const { return program->pipelines(); }
 
+std::string_view Artifact::plan() const { return program->planText(); }
+
 } // namespace pipec

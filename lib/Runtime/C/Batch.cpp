@@ -66,6 +66,6 @@ PipecStatus pipecBatchUseOn(const PipecBatch *batch, void *stream, PipecError **
 PipecStatus pipecBatchToHost(const PipecBatch *batch, PipecBatch **onHost, PipecError **error) {
   return guarded(__func__, error, [&](Checks check) {
     PipecBatch *&result = check.result(onHost, "onHost");
-    result = new PipecBatch{check.given(batch, "batch")->batch.toHost(), batch->isWritable};
+    result = new PipecBatch{check.given(batch, "batch")->batch.toHost()};
   });
 }

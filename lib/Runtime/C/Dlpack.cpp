@@ -77,6 +77,10 @@ Tensor numbersAt(Checks check, const PipecBatch *handle, int64_t index) {
   return field;
 }
 
+bool isWritable(const Batch &batch, int64_t field) {
+  return batch.device() || batch.pipeline().fields[field].isExclusive;
+}
+
 } // namespace
 
 PipecStatus pipecBatchToDlpack(const PipecBatch *batch, int64_t index,
@@ -85,7 +89,7 @@ PipecStatus pipecBatchToDlpack(const PipecBatch *batch, int64_t index,
     DLManagedTensorVersioned *&result = check.result(tensor, "tensor");
     Tensor field = numbersAt(check, batch, index);
     auto *lent = new Export<dlpack::Versioned>(batch->batch, field);
-    lent->managed.flags = batch->isWritable ? 0 : dlpack::kReadOnly;
+    lent->managed.flags = isWritable(batch->batch, index) ? 0 : dlpack::kReadOnly;
     result = reinterpret_cast<DLManagedTensorVersioned *>(&lent->managed);
   });
 }
@@ -96,7 +100,7 @@ PipecStatus pipecBatchToLegacyDlpack(const PipecBatch *batch, int64_t index,
     DLManagedTensor *&result = check.result(tensor, "tensor");
     Tensor field = numbersAt(check, batch, index);
     auto lent = std::make_unique<Export<dlpack::Legacy>>(batch->batch, field);
-    if (!batch->isWritable)
+    if (!isWritable(batch->batch, index))
       lent->detach(field.bytes());
     result = reinterpret_cast<DLManagedTensor *>(&lent.release()->managed);
   });

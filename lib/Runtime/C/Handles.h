@@ -18,8 +18,6 @@ struct PipecOptions {
 
 struct PipecBatch {
   pipec::Batch batch;
-  /// Whether its numbers are sure to belong to no cache and no parameter.
-  bool isWritable;
 };
 
 namespace pipec::runtime::c {

@@ -9,13 +9,11 @@
 #include <atomic>
 
 struct PipecLoader {
-  PipecLoader(const pipec::Artifact &artifact, const pipec::LoaderOptions &options,
-              bool yieldsWritable)
-      : loader(artifact, gate.guard(options)), yieldsWritable(yieldsWritable) {}
+  PipecLoader(const pipec::Artifact &artifact, const pipec::LoaderOptions &options)
+      : loader(artifact, gate.guard(options)) {}
 
   pipec::runtime::c::HandlerGate gate;
   pipec::Loader loader;
-  const bool yieldsWritable;
   /// What pipecLoaderSaveState last gave.
   std::string state;
   std::atomic<bool> isInUse = false;
@@ -26,18 +24,6 @@ using namespace pipec::runtime;
 using namespace pipec::runtime::c;
 
 namespace {
-
-/// Whether each output on the host is written afresh. Most stages hand on what they were given,
-/// and that may lie in a cache or a parameter.
-bool writesItsOutputs(const PipelinePlan &plan) {
-  auto isOneOf = [](const StagePlan *stage, std::initializer_list<std::string_view> names) {
-    return std::ranges::find(names, stage->name) != names.end();
-  };
-  const StagePlan *stage = &plan.stages.back();
-  while (isOneOf(stage, {"prefetch", "to_device", "take", "skip"}))
-    stage = &plan.stages[stage->inputs[0]];
-  return isOneOf(stage, {"batch", "padded_batch", "ragged_batch", "bucket_by_length", "window"});
-}
 
 /// Refuses a call that overlaps another, which would otherwise corrupt the loader.
 class Turn {
@@ -76,8 +62,7 @@ PipecStatus pipecLoaderCreate(const PipecProgram *program, const PipecOptions *o
     check.given(program, "program");
     if (check.given(options, "options")->failure)
       std::rethrow_exception(options->failure);
-    result = new PipecLoader(Artifact(program->program), options->values,
-                             writesItsOutputs(program->program->plan(options->values.pipeline)));
+    result = new PipecLoader(Artifact(program->program), options->values);
   });
 }
 
@@ -88,9 +73,8 @@ PipecStatus pipecLoaderNext(PipecLoader *loader, PipecBatch **batch, PipecError 
     PipecBatch *&result = check.result(batch, "batch");
     Turn turn(check, loader);
     // The handle comes first, so that no output is lost for want of one.
-    auto handle = std::make_unique<PipecBatch>(PipecBatch{Batch(nullptr, 0), false});
+    auto handle = std::make_unique<PipecBatch>(PipecBatch{Batch(nullptr, 0)});
     if (std::optional<Batch> next = loader->loader.next()) {
-      handle->isWritable = loader->yieldsWritable || next->device();
       handle->batch = std::move(*next);
       result = handle.release();
     }

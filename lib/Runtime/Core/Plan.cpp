@@ -2,6 +2,7 @@
 
 #include "Core/Plan.h"
 
+#include "Core/Ownership.h"
 #include <nlohmann/json.hpp>
 
 namespace pipec::runtime {
@@ -345,7 +346,8 @@ PipelinePlan parsePipeline(const Json &json, const PipecArtifact &artifact) {
   pipeline.ptx = artifact.ptx;
   pipeline.stages = parseStages(json.at("stages"), pipeline, artifact, 0);
   for (const FieldPlan &field : pipeline.stages.back().fields)
-    info.fields.push_back({"", field.type.spelling()});
+    info.fields.push_back(
+        {"", field.type.spelling(), isExclusive(pipeline.stages, info.fields.size())});
   info.structure = parseStructure(json.at("element"), "", info.fields);
   return pipeline;
 }

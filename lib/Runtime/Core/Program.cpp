@@ -8,6 +8,8 @@
 #include <cstring>
 #include <dlfcn.h>
 #include <elf.h>
+#include <mutex>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace pipec::runtime {
@@ -58,13 +60,8 @@ std::vector<std::string> missingFeatures(std::string_view list) {
   return missing;
 }
 
-} // namespace
-
-std::shared_ptr<const Program> Program::load(const std::string &path) {
-  if (isRemotePath(path))
-    throw usageError("an artifact must be a local file, but '{}' is a URL", path);
-  auto file = std::make_shared<File>(path);
-  checkWhole(*file);
+std::shared_ptr<const Program> openLibrary(const std::shared_ptr<File> &file) {
+  const std::string &path = file->path();
   // dlopen knows a library by its name, and would give the old code for a path that was built
   // anew. The name of a descriptor is the file's own for as long as that stays open.
   // A debugger opens that name too, so it must not say "self".
@@ -80,7 +77,7 @@ std::shared_ptr<const Program> Program::load(const std::string &path) {
       reason.remove_prefix(name.size() + 2);
     throw dataError("cannot load the artifact '{}': {}", path, reason);
   }
-  std::shared_ptr<void> library(handle, [file, name](void *loaded) mutable {
+  std::shared_ptr<void> library(handle, [file, name](void *loaded) {
     dlclose(loaded);
     // A library that stays loaded keeps the name, which no other file may then take.
     if (void *kept = dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD)) {
@@ -94,6 +91,29 @@ std::shared_ptr<const Program> Program::load(const std::string &path) {
   return std::make_shared<Program>(*artifact, path, std::move(library));
 }
 
+} // namespace
+
+std::shared_ptr<const Program> Program::load(const std::string &path) {
+  if (isRemotePath(path))
+    throw usageError("an artifact must be a local file, but '{}' is a URL", path);
+  auto file = std::make_shared<File>(path);
+  checkWhole(*file);
+  struct stat status = {};
+  if (fstat(file->descriptor(), &status) != 0)
+    return openLibrary(file);
+
+  // A second name for a library that is loaded would hold its descriptor for good.
+  static std::mutex mutex;
+  static auto &loaded = *new std::map<std::pair<dev_t, ino_t>, std::weak_ptr<const Program>>;
+  std::lock_guard lock(mutex);
+  std::erase_if(loaded, [](const auto &entry) { return entry.second.expired(); });
+  std::weak_ptr<const Program> &known = loaded[{status.st_dev, status.st_ino}];
+  std::shared_ptr<const Program> program = known.lock();
+  if (!program)
+    known = program = openLibrary(file);
+  return program;
+}
+
 Program::Program(const PipecArtifact &artifact, const std::string &name,
                  std::shared_ptr<void> library)
     : library(std::move(library)) {
@@ -105,6 +125,7 @@ Program::Program(const PipecArtifact &artifact, const std::string &name,
     throw dataError("the artifact '{}' needs {}, which this CPU lacks; build it on this machine, "
                     "or for a lower level with --cpu",
                     name, quotedList(missing));
+  text = artifact.plan;
   try {
     plans = parsePlan(artifact);
   } catch (const std::bad_alloc &) {

@@ -71,9 +71,11 @@ public:
   }
 
 private:
-  /// A short round of a steady stream is made once in an epoch, and then shared.
+  /// A short round of a steady stream is made once in an epoch, and then shared. Its tensors are
+  /// not, since a consumer may write to them.
   ChunkPtr pullInput(const Request &request) {
-    if (!isSteady || areMeasured)
+    if (!isSteady || areMeasured ||
+        std::ranges::any_of(schema.fields(), &Type::isNumberTensor, &ColumnSpec::type))
       return input->pull(request);
     if (!wholeRound || wholeEpoch != request.pass.epoch || request.start > 0 ||
         request.count <= wholeRound->rows) {

@@ -52,6 +52,15 @@ TEST(Artifact, ThatWasBuiltAnewIsLoadedAnew) {
   EXPECT_EQ(Artifact::load(folder.write("a.so", bytes)).pipelines()[0].name, "again");
 }
 
+TEST(Artifact, ThatIsStillLoadedTakesNoFurtherDescriptor) {
+  auto descriptors = [] { return std::distance(fs::directory_iterator("/proc/self/fd"), {}); };
+  Artifact kept = Artifact::load(PIPEC_SAMPLE_ARTIFACT);
+  int64_t before = descriptors();
+  for (int i = 0; i < 9; ++i)
+    EXPECT_EQ(Artifact::load(PIPEC_SAMPLE_ARTIFACT).plan(), kept.plan());
+  EXPECT_EQ(descriptors(), before);
+}
+
 TEST(Artifact, IsRefusedIfCutOrForeign) {
   TempFolder folder;
   auto refusal = [&](const std::string &bytes) {
