@@ -90,7 +90,7 @@ class Loader:
         self._session.load_state(_state.from_dict(state_dict, self.rank))
 
     def stats(self) -> dict[str, int | float]:
-        """Totals since the loader was made, such as "samples" and "consumer_wait_seconds"."""
+        """Totals since the loader was made, such as "samples" and "wait_seconds"."""
         return self._session.stats()
 
     @property

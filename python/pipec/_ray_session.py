@@ -76,7 +76,7 @@ class RaySession:
         self._worker = ray.get_runtime_context().get_worker_id()
         self._messages: collections.deque[Notice] = collections.deque()
         self._warned: set[str] = set()
-        self._delivered = {"outputs": 0, "samples": 0, "skipped": 0, "consumer_wait_seconds": 0.0}
+        self._delivered = {"outputs": 0, "samples": 0, "skipped": 0, "wait_seconds": 0.0}
         self._last_stats: dict[str, int | float] = {}
         self._finishers: list[Callable[[Any], object]] = []
         self._moves = self._pass = 0
@@ -204,7 +204,7 @@ class RaySession:
         answers, start = lane.answers, time.monotonic()
         event = lane.take(_SLICE_SECONDS, horizon)
         waited = time.monotonic() - start
-        self._delivered["consumer_wait_seconds"] += waited
+        self._delivered["wait_seconds"] += waited
         if self.closed:
             raise CancelledError("the loader was closed")
         if event is None and lane.answers == answers:

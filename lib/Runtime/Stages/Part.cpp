@@ -40,7 +40,7 @@ std::string describeObstacle(const StagePlan &plan) {
   if (plan.mayStall && plan.inputs.empty())
     return "this extern source only streams; give it a length and a way to get an element";
   if (plan.inputs.empty())
-    return fmt::format("the data of {} can only be read in order, as when it is compressed",
+    return fmt::format("the data of {} can only be read in order, as when it is compressed or cut",
                        plan.name);
   if (plan.name == "shuffle")
     return "shuffle(n) must see every earlier element to find an output; shuffle() need not";
