@@ -206,8 +206,10 @@ int runMain(const std::function<void()> &body) try {
 }
 
 void check(const Invocation &invocation) {
-  for (const PipelineSignature &signature :
-       openProgram(invocation, Needs::AnyPipelines)->pipelines())
+  std::unique_ptr<Compilation> compilation = openProgram(invocation, Needs::AnyPipelines);
+  std::vector<PipelineSignature> signatures = compilation->pipelines();
+  compiled(compilation->check());
+  for (const PipelineSignature &signature : signatures)
     writeOutput(
         fmt::format("{}({}) -> {}\n", signature.name, signature.parameters, signature.elementType));
 }
