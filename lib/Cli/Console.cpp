@@ -17,6 +17,7 @@
 #include <climits>
 #include <cstring>
 #include <mutex>
+#include <optional>
 #include <string>
 
 namespace pipec::cli {
@@ -32,7 +33,7 @@ std::timed_mutex outputMutex;
 std::timed_mutex messageMutex;
 // Guarded by outputMutex.
 std::string queued;
-std::chrono::steady_clock::time_point queueDeadline;
+std::optional<std::chrono::steady_clock::time_point> queueDeadline;
 bool statusIsShown = false; // Guarded by messageMutex.
 
 std::unique_lock<std::timed_mutex> lockUnlessFrozen(std::timed_mutex &mutex) {

@@ -45,6 +45,7 @@ static void endThread(void *unused) { --threads; }
 static void showStack(int number) {
   void *frames[32];
   failAt = 0;
+  // NOLINTNEXTLINE(bugprone-signal-handler): the process is lost anyway.
   backtrace_symbols_fd(frames, backtrace(frames, 32), STDERR_FILENO);
   signal(number, SIG_DFL);
   raise(number);

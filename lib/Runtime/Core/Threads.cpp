@@ -34,6 +34,7 @@ void probe(int count) {
   {
     std::shared_mutex gate;
     std::vector<std::jthread> threads;
+    threads.reserve(count);
     std::lock_guard closed(gate);
     for (pid_t &id : ids)
       threads.emplace_back([&] {
