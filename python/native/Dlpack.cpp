@@ -58,21 +58,24 @@ Pair deviceOf(const Field &field) {
 
 template <typename Managed>
 struct Export : Managed {
-  Export(const Field &field, bool copies) : batch(field.batch) {
+  Export(const Field &field, bool copies) {
     Tensor value = field.tensor();
+    shape.assign(value.shape().begin(), value.shape().end());
     strides.resize(value.rank(), 1);
     for (size_t axis = value.rank(); axis > 1; --axis)
       strides[axis - 2] = strides[axis - 1] * std::max<int64_t>(value.shape()[axis - 1], 1);
     if (copies) {
       copy = new (kAlignment) std::byte[value.bytes().size()];
       std::ranges::copy(value.bytes(), copy);
+    } else {
+      batch = field.batch;
     }
     auto [deviceType, ordinal] = deviceOf(field);
     this->tensor = {.data = copies ? copy : const_cast<void *>(value.data()),
                     .device = {deviceType, ordinal},
                     .ndim = static_cast<int32_t>(value.rank()),
                     .dtype = toDlpackType(value.type()),
-                    .shape = const_cast<int64_t *>(value.shape().data()),
+                    .shape = shape.data(),
                     .strides = strides.data()};
     this->deleter = [](Managed *self) { delete static_cast<Export *>(self); };
     if constexpr (std::is_same_v<Managed, Versioned>)
@@ -81,8 +84,8 @@ struct Export : Managed {
   Export(const Export &) = delete;
   ~Export() { operator delete[](copy, kAlignment); }
 
-  Batch batch;
-  std::vector<int64_t> strides;
+  std::optional<Batch> batch;
+  std::vector<int64_t> shape, strides;
   std::byte *copy = nullptr;
 };
 
@@ -131,7 +134,9 @@ nb::str dtypeOf(const Field &field) { return decode(scalarName(field.tensor().ty
 
 } // namespace
 
-nb::object toCapsule(const Field &field) { return makeCapsule<Unversioned>(field, false); }
+nb::object toCapsule(const Field &field, bool copies) {
+  return makeCapsule<Unversioned>(field, copies);
+}
 
 void bindTensor(nb::module_ &module) {
   using namespace nb::literals;

@@ -18,7 +18,7 @@ struct Field {
 };
 
 /// A capsule of DLPack before 1.0, which cannot say that it is read-only.
-nb::object toCapsule(const Field &field);
+nb::object toCapsule(const Field &field, bool copies);
 
 void bindTensor(nb::module_ &module);
 

@@ -5,7 +5,24 @@
 #include "Arrays.h"
 #include "Dlpack.h"
 
+#include <algorithm>
+
 namespace pipec::python {
+namespace {
+
+/// A view keeps its whole batch. So that a list of an epoch's labels does not keep the images too,
+/// a field is copied if it is small, and this many times smaller than another.
+constexpr size_t kLargestCopy = size_t{32} << 10, kLeastRatio = 16;
+
+size_t largestFieldBytes(const Batch &batch) {
+  size_t largest = 0;
+  for (size_t index = 0; index < batch.fieldCount(); ++index)
+    if (Tensor field = batch[index]; field.type() != ScalarType::String)
+      largest = std::max(largest, field.bytes().size());
+  return largest;
+}
+
+} // namespace
 
 OutputBuilder::OutputBuilder(const Structure &structure, const nb::list &recipes)
     : kind(structure.kind), field(structure.field) {
@@ -22,37 +39,50 @@ OutputBuilder::OutputBuilder(const Structure &structure, const nb::list &recipes
 }
 
 nb::object OutputBuilder::build(const Batch &batch) const {
+  return build(batch,
+               batch.device() ? 0 : std::min(largestFieldBytes(batch) / kLeastRatio, kLargestCopy));
+}
+
+nb::object OutputBuilder::build(const Batch &batch, size_t mostCopied) const {
   if (kind == Structure::Kind::Field) {
-    nb::object made = buildField(batch);
+    nb::object made = buildField(batch, mostCopied);
     PyObject *argument = made.ptr();
     return finish.is_none() ? made : call(finish, {&argument, 1});
   }
   if (kind == Structure::Kind::Record) {
     nb::dict record;
     for (size_t index = 0; index < members.size(); ++index)
-      record[names[index]] = members[index].build(batch);
+      record[names[index]] = members[index].build(batch, mostCopied);
     return record;
   }
   nb::list items;
   for (const OutputBuilder &member : members)
-    items.append(member.build(batch));
+    items.append(member.build(batch, mostCopied));
   return nb::tuple(items);
 }
 
-nb::object OutputBuilder::buildField(const Batch &batch) const {
+nb::object OutputBuilder::buildField(const Batch &batch, size_t mostCopied) const {
+  Tensor value = batch[field];
+  auto isCopied = [&] { return mostCopied > 0 && value.bytes().size() <= mostCopied; };
   switch (form) {
   case Form::Array:
-  case Form::ReadOnlyArray:
-    return viewAsArray(batch, batch[field], form == Form::ReadOnlyArray);
+  case Form::ReadOnlyArray: {
+    if (!isCopied())
+      return viewAsArray(batch, value, form == Form::ReadOnlyArray);
+    nb::object copy = copyToArray(value);
+    if (form == Form::ReadOnlyArray) // Whether a field is writable must not depend on its size.
+      copy.attr("setflags")(false);
+    return copy;
+  }
   case Form::Capsule:
-    return toCapsule({batch, field, false});
+    return toCapsule({batch, field, false}, isCopied());
   case Form::Tensor:
   case Form::ReadOnlyTensor:
     return nb::cast(Field{batch, field, form == Form::ReadOnlyTensor});
   case Form::Strings:
     break;
   }
-  return copyStrings(batch[field]);
+  return copyStrings(value);
 }
 
 } // namespace pipec::python

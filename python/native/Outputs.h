@@ -22,7 +22,9 @@ public:
   nb::object build(const Batch &batch) const;
 
 private:
-  nb::object buildField(const Batch &batch) const;
+  /// Fields of at most `mostCopied` bytes get memory of their own.
+  nb::object build(const Batch &batch, size_t mostCopied) const;
+  nb::object buildField(const Batch &batch, size_t mostCopied) const;
 
   Structure::Kind kind;
   bool makesArrays = false;

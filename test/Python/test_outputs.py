@@ -34,6 +34,7 @@ pipeline brain() {{ range(1, 2).map(i => (bf16(i), bf16(arange(3)))) }}
 pipeline shaped() {{ range(2).map(i => {{id: i, pair: (arange(0), {{text: "a"}})}}).batch(2) }}
 pipeline twice() {{ range(2).map(i => arange(4) + i).batch(2).map(b => (b, b)) }}
 pipeline large(n: i64 = 4) {{ range(n).map(i => fill([64, 64], f32(i))).batch(2) }}
+pipeline labelled(n: i64) {{ range(n).map(i => (fill([64, 64], f32(i)), i32(i))).batch(2) }}
 pipeline wide(start: i64) {{ range(start, start + 2).batch(2) }}
 """ + "".join(f"pipeline {name}(x: f32[?, 3]) {{ {body} }}\n" for name, body in SHARING.items())
 
@@ -128,6 +129,17 @@ def test_no_batch_that_is_kept_is_overwritten(artifact, output):
     kept = np.concatenate([to_numpy(batch) for batch in list(loader)])
     assert kept.nbytes > 6 << 20
     assert (kept == np.arange(400)[:, None, None]).all()
+
+
+@pytest.mark.parametrize("output", ["numpy", "torch", "jax"], indirect=True)
+def test_labels_that_are_kept_do_not_keep_their_images(artifact, output):
+    loader = pipec.load(artifact, "labelled", params={"n": 4000}, memory="1M", output=output)
+    addresses, labels = set(), []
+    for image, label in loader:
+        addresses.add(to_numpy(image).ctypes.data)
+        labels.append(label)
+    assert np.concatenate([to_numpy(it) for it in labels]).tolist() == list(range(4000))
+    assert len(addresses) < len(labels) / 2, "the images' memory was not used again"
 
 
 @pytest.fixture(scope="module", params=[0, 2])
