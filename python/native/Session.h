@@ -8,7 +8,7 @@
 
 namespace pipec::python {
 
-/// pipec/_native.pyi describes the methods. Each is called with the GIL.
+/// pipec/_session.py describes the methods. Each is called with the GIL.
 class Session {
 public:
   Session(const Artifact &artifact, const nb::str &pipeline, const nb::dict &params,

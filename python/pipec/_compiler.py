@@ -4,13 +4,12 @@ import os
 import re
 import subprocess
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from . import _native
 from ._errors import CompileError, UsageError, warn
-from ._options import Size, parse_size
-
-PathLike: TypeAlias = str | os.PathLike[str]
+from ._options import PathLike, Size, parse_size
+from ._values import describe
 
 COMMAND = Path(_native.__file__).parent / "bin" / "pipec"
 
@@ -40,6 +39,8 @@ def build(
     """
     if (program is None) == (source is None):
         raise UsageError("give either the path of a program, or its text as source=")
+    if not isinstance(source, str | None):
+        raise UsageError(f"source must be the text of a program, but is {describe(source)}")
     if opt_level not in (0, 2):
         raise UsageError(f"opt_level must be 0 or 2, but is {opt_level!r}")
     if isinstance(program, str) and _is_text(program):
@@ -54,7 +55,7 @@ def build(
         return _compile(["-", f"--source-name={os.fspath(source_name)}", *options], source)
 
     path = os.fsdecode(program)
-    if not _is_artifact(path):
+    if not is_artifact(path):
         return _compile([f"./{path}" if path.startswith("-") else path, *options], None)
     if options != ["-O2"]:
         raise UsageError(f"'{path}' is compiled already, so it takes no options of compiling")
@@ -65,7 +66,7 @@ def _is_text(program: str) -> bool:
     return bool("\n" in program or _PIPELINE.search(program)) and not os.path.exists(program)
 
 
-def _is_artifact(path: str) -> bool:
+def is_artifact(path: str) -> bool:
     if path.endswith(".so"):
         return True
     if not os.path.isfile(path) or not os.access(path, os.R_OK):

@@ -5,11 +5,20 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Literal
 
 from . import _native
-from ._compiler import PathLike, build
+from ._compiler import build
 from ._errors import UsageError, warn
 from ._externs import adapt
 from ._loader import Loader
-from ._options import Device, Size, is_host, parse_device, parse_size
+from ._options import (
+    Device,
+    PathLike,
+    Size,
+    check_definitions,
+    is_host,
+    list_paths,
+    parse_device,
+    parse_size,
+)
 from ._outputs import Output, check_output, recipe
 from ._plan import Type, find_pipeline
 from ._values import to_parameter
@@ -89,6 +98,7 @@ def load(
         close_timeout: How long `close` waits for an extern or a read; 0 for no limit.
     """
     check_output(output)
+    check_definitions(params, externs, on_skip)
     sizes = {
         "memory": memory,
         "cache_memory": cache_memory,
@@ -123,15 +133,13 @@ def load(
 
     declared = {entry["name"]: Type.parse(entry["type"]) for entry in plan.get("parameters", [])}
     adapters = adapt(externs or {}, plan.get("externs", []))
-    if isinstance(plugins, str | os.PathLike):
-        plugins = [plugins]
     session = _native.Session(
         artifact,
         plan["name"],
         {name: to_parameter(name, it, declared.get(name)) for name, it in (params or {}).items()},
         options,
         adapters,
-        [os.fsencode(it) for it in plugins],
+        [os.fsencode(it) for it in list_paths(plugins)],
     )
     on_device = session.device is not None
     if on_device and is_host(device) and output != "numpy":

@@ -1,15 +1,17 @@
 """The loader, its passes, and their end when the interpreter exits."""
 
 import atexit
+import operator
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from types import TracebackType
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, SupportsIndex
 
 from . import _native, _state
-from ._errors import Error, warn
+from ._errors import Error, UsageError, warn
 from ._externs import Adapter
+from ._session import Session
 
 _EXIT_SECONDS = 5.0
 """How long the interpreter's exit waits for the externs that are running."""
@@ -25,7 +27,7 @@ class Loader:
 
     def __init__(
         self,
-        session: _native.Session,
+        session: Session,
         adapters: list[Adapter],
         on_skip: Callable[[str], object] | None,
     ) -> None:
@@ -76,7 +78,9 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Moves to the start of an epoch, unless a state in that epoch has just been loaded."""
-        self._session.set_epoch(epoch)
+        if not isinstance(epoch, SupportsIndex) or abs(operator.index(epoch)) >= 2**63:
+            raise UsageError(f"the epoch must be an integer of 64 bits, but is {epoch!r}")
+        self._session.set_epoch(operator.index(epoch))
 
     def state_dict(self) -> dict[str, Any]:
         """The position after the last output delivered, as a small dict of text."""

@@ -1,10 +1,15 @@
 """Reads the options that have several spellings."""
 
 import operator
+import os
 import re
+from collections.abc import Iterable, Mapping
 from typing import Protocol, SupportsIndex, TypeAlias
 
 from ._errors import UsageError
+from ._values import describe
+
+PathLike: TypeAlias = str | os.PathLike[str]
 
 Size: TypeAlias = int | str
 """A number of bytes, or text such as "512M"."""
@@ -44,6 +49,18 @@ def parse_device(device: Device) -> int | None:
     if not (found := re.fullmatch(r"cuda(?::(\d+))?|(cpu)(?::0)?", str(device))):
         raise UsageError(f"device needs an ordinal, 'cuda' or 'cuda:N', but got {device!r}")
     return int(found[1]) if found[1] else None
+
+
+def list_paths(paths: PathLike | Iterable[PathLike] | None) -> list[PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
+
+
+def check_definitions(params: object, externs: object, on_skip: object) -> None:
+    for option, names in {"params": params, "externs": externs}.items():
+        if names is not None and not isinstance(names, Mapping):
+            raise UsageError(f"{option} must be a dict by name, but is {describe(names)}")
+    if on_skip is not None and not callable(on_skip):
+        raise UsageError(f"on_skip must be a function, but is {describe(on_skip)}")
 
 
 def is_host(device: Device | None) -> bool:

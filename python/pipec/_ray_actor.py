@@ -61,7 +61,9 @@ class Part:
             )
             plan_text = _native.Artifact(os.fsencode(artifact)).plan
         plan = find_pipeline(plan_text, self._loader.pipeline)
-        self.session = session = self._loader._session
+        session = self._loader._session
+        assert isinstance(session, _native.Session)
+        self.session = session
         self.warnings = [str(it.message) for it in said if it.category is PipelineWarning]
         self.description = Description(
             session.pipeline,
@@ -234,3 +236,6 @@ def _prepare_environment(job: Job) -> None:
             os.environ.pop(name, None)
         else:
             os.environ[name] = value
+    # Relative paths mean what they do in the trainer, unless Ray has sent a copy of a folder.
+    if os.path.isdir(job.folder) and not ray.get_runtime_context().runtime_env.get("working_dir"):
+        os.chdir(job.folder)

@@ -20,6 +20,8 @@ class Job:
     """For `pipec.load`."""
     environment: dict[str, str | None]
     """Variables of the trainer that the runtime reads."""
+    folder: str
+    """The trainer's working directory."""
 
 
 class Share(NamedTuple):

@@ -1,10 +1,12 @@
 """Stands in for the extension's session, and takes the outputs from the actors in turn."""
 
 import collections
-import operator
+import contextlib
+import math
 import os
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import ray
@@ -17,7 +19,7 @@ from ._ray_messages import Cursor, Description, End, Failure, Notice, Output
 
 _SLICE_SECONDS = 0.1
 _CLOSE_SECONDS = 10.0
-"""How long the externs that are running get, before their actors are killed."""
+"""How long the externs that are running get by default, before their actors are killed."""
 
 
 class Position(NamedTuple):
@@ -57,7 +59,7 @@ class Watchdog:
         )
         if is_over:
             self.reset()
-            raise Error(f"{text}")
+            raise Error(text)
         warn(text)
 
 
@@ -66,12 +68,21 @@ class RaySession:
 
     device = None
 
-    def __init__(self, lanes: list[Lane], threads: int, epochs: int | None, watchdog: Watchdog):
+    def __init__(
+        self,
+        lanes: list[Lane],
+        threads: int,
+        epochs: int | None,
+        watchdog: Watchdog,
+        close_timeout: float | None,
+    ) -> None:
         self.threads = threads * len(lanes)
         self.closed = False
         self._lanes = lanes
         self._epochs = epochs
         self._watchdog = watchdog
+        self._close_timeout = _CLOSE_SECONDS if close_timeout is None else close_timeout
+        self._lock = threading.RLock()
         self._process = os.getpid()
         self._worker = ray.get_runtime_context().get_worker_id()
         self._messages: collections.deque[Notice] = collections.deque()
@@ -106,56 +117,57 @@ class RaySession:
         self._finishers = finishers
 
     def start_pass(self) -> int:
-        self._require_usable()
-        if self._has_started and not self._failure:
-            self.set_epoch(self.epoch + 1)
-        self._has_pass_ended = False
-        self._pass += 1
-        return self._pass
+        with self._turn():
+            if self._has_started and not self._failure:
+                self.set_epoch(self.epoch + 1)
+            self._has_pass_ended = False
+            self._pass += 1
+            return self._pass
 
     def advance(self, number: int, /) -> Any:
-        """The next output of that pass, or None if it has waited or has messages."""
-        self._require_usable()
-        if number != self._pass:
-            raise UsageError(
-                "this pass was left when a later one began; a loader makes one pass at a time"
-            )
-        if self._has_pass_ended:
-            raise StopIteration
-        if self._failure:
-            self._failure.raise_()
-        try:
-            return self._step()
-        except BaseException:
-            # An interrupt may have come between taking an event and counting it.
-            self._is_flowing = False
-            raise
+        with self._turn():
+            if number != self._pass:
+                raise UsageError(
+                    "this pass was left when a later one began; a loader makes one pass at a time"
+                )
+            if self._has_pass_ended:
+                raise StopIteration
+            if self._failure:
+                self._failure.raise_()
+            try:
+                return self._step()
+            except BaseException:
+                # An interrupt may have come between taking an event and counting it.
+                self._is_flowing = False
+                raise
 
     def take_message(self) -> Notice | None:
-        return self._messages.popleft() if self._messages else None
+        try:
+            return self._messages.popleft()
+        except IndexError:
+            return None
 
     def set_epoch(self, epoch: int, /) -> None:
-        self._require_usable()
-        epoch = operator.index(epoch)
-        is_there = self._position.is_start and not self._failure
-        if epoch != self.epoch or not (is_there or self._is_resuming):
-            self._move_to(self._locate(epoch))
+        with self._turn():
+            is_there = self._position.is_start and not self._failure
+            if epoch != self.epoch or not (is_there or self._is_resuming):
+                self._move_to(self._locate(epoch))
 
     def save_state(self) -> bytes:
         self._require_usable()
         return self._position.state
 
     def load_state(self, state: bytes, /) -> None:
-        self._require_usable()
-        self._move_to(self._locate(state))
-        self._is_resuming = True
+        with self._turn():
+            self._move_to(self._locate(state))
+            self._is_resuming = True
 
     def length(self) -> int | None:
-        self._require_usable()
-        if not self._lengths:
-            lane = self._lanes[0]
-            self._lengths.append(self._await(lane, lane.ask("length")))
-        return self._lengths[0]
+        with self._turn():
+            if not self._lengths:
+                lane = self._lanes[0]
+                self._lengths.append(self._await(lane, lane.ask("length")))
+            return self._lengths[0]
 
     def stats(self) -> dict[str, int | float]:
         totals = collections.Counter({"actor_restarts": 0})
@@ -175,7 +187,8 @@ class RaySession:
             if wait:
                 closing = [lane.actor.close.options(max_task_retries=0).remote() for lane in lanes]
                 closing += [result for lane in lanes for result in lane.pending()]
-                ray.wait(closing, num_returns=len(closing), timeout=_CLOSE_SECONDS)
+                seconds = self._close_timeout if 0 < self._close_timeout < math.inf else None
+                ray.wait(closing, num_returns=len(closing), timeout=seconds)
         finally:
             for lane in lanes:
                 ray.kill(lane.actor)
@@ -266,6 +279,15 @@ class RaySession:
     def _is_connected(self) -> bool:
         """Any other call to Ray would start a cluster if there is none."""
         return ray.is_initialized() and ray.get_runtime_context().get_worker_id() == self._worker
+
+    @contextlib.contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Threads take turns at moving and reading. Saving the state and closing need none."""
+        self._require_usable()
+        with self._lock:
+            if self.closed:
+                raise CancelledError("the loader was closed")
+            yield
 
     def _require_usable(self) -> None:
         if os.getpid() != self._process:

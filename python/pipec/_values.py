@@ -2,7 +2,6 @@
 
 import array
 import contextlib
-import operator
 import os
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -153,6 +152,8 @@ def to_parameter(name: str, value: object, declared: Type | None) -> object:
 def _to_plain(value: Any) -> object:
     if isinstance(value, str | bytes | bytearray | os.PathLike):
         return to_bytes(value)
+    if isinstance(value, np.floating):
+        return float(value)  # A long double's `tolist` gives another.
     if hasattr(value, "__array__"):
         return _to_plain(np.asarray(value).tolist())
     if isinstance(value, list | tuple | range):
@@ -163,4 +164,4 @@ def _to_plain(value: Any) -> object:
         raise MismatchError(f"{describe(value)} is no number, string, list or array")
     if not -(2**63) <= value < 2**63:
         raise MismatchError(f"{value} is out of range")
-    return operator.index(value)
+    return int(value)

@@ -19,10 +19,10 @@ except ModuleNotFoundError as missing:
     raise
 
 from . import _load, _native
-from ._compiler import PathLike, _is_artifact, build
+from ._compiler import build, is_artifact
 from ._errors import UsageError
 from ._loader import Loader
-from ._options import Size, parse_size
+from ._options import PathLike, Size, check_definitions, list_paths, parse_size
 from ._outputs import Output, check_output, recipe
 from ._plan import Type
 from ._ray_actor import Preprocessor
@@ -78,11 +78,12 @@ def load(
         cpu: The level of x86-64 that all nodes have; by default "x86-64-v3".
     """
     check_output(output)
+    check_definitions(options.get("params"), options.get("externs"), on_skip)
     _check_options(actors, threads, options)
     room = parse_size("window", window) // actors
     if not ray.is_initialized():
         raise UsageError("call ray.init() before pipec.ray.load")
-    if cpu is None and not (program is not None and _is_artifact(os.fsdecode(program))):
+    if cpu is None and not (program is not None and is_artifact(os.fsdecode(program))):
         cpu = _FLEET_CPU
     artifact = build(
         program,
@@ -102,9 +103,7 @@ def load(
         "stall_timeout": stall_timeout,
         "on_skip": None if on_skip is None else print,  # It only makes the actors report skips.
     }
-    if isinstance(plugins, str | os.PathLike):
-        plugins = [plugins]
-    job = _publish(artifact, plugins, options)
+    job = _publish(artifact, list_paths(plugins), options)
 
     # A call can be repeated at will, so only the restarts are limited. Cursors order the calls.
     # Were Ray to order them too, it could wait 30 s after a restart for one that it never sent.
@@ -116,9 +115,10 @@ def load(
     settings = {"num_cpus": threads, **recovery, **(actor_options or {})}
     preprocessor: Any = ray.remote(Preprocessor).options(**settings)
     lanes = [Lane(preprocessor.remote(), Share(job, part, actors), room) for part in range(actors)]
-    session = RaySession(lanes, threads, epochs, Watchdog(stall_warning, stall_timeout))
+    watchdog = Watchdog(stall_warning, stall_timeout)
+    session = RaySession(lanes, threads, epochs, watchdog, options.get("close_timeout"))
     session.deliver_as([_finisher(output, name, Type.parse(it)) for name, it in session.fields])
-    loader = Loader(cast(_native.Session, session), [], on_skip)
+    loader = Loader(session, [], on_skip)
     loader._report()
     return loader
 
@@ -145,6 +145,7 @@ def _publish(
             [Path(plugin).read_bytes() for plugin in plugins],
             options,
             {name: os.environ.get(name) for name in ("RANK", "WORLD_SIZE")},
+            os.getcwd(),
         )
     except OSError as error:
         raise UsageError(f"cannot read '{error.filename}': {error.strerror}") from None

@@ -98,6 +98,10 @@ def test_a_warning_of_the_compiler_names_the_caller():
         ({"source": THREE}, "either the path"),
         ({"opt_level": 0}, "is compiled already"),
         ({"opt_level": 3}, "opt_level must be 0 or 2"),
+        ({"params": [1]}, "params must be a dict by name, but is a value of the type list"),
+        ({"externs": print}, "externs must be a dict by name"),
+        ({"on_skip": True}, "on_skip must be a function, but is True"),
+        ({"params": {"n": np.longdouble(1.5)}}, "the float 1.5 is not an integer"),
         ({"output": "tf"}, "output must be 'numpy'"),
         ({"seed": -1}, "seed must be an integer from 0 to 18446744073709551615, but is -1"),
         ({"threads": 1.5}, "threads must be an integer"),
@@ -120,6 +124,17 @@ def test_a_warning_of_the_compiler_names_the_caller():
 def test_a_wrong_call_says_what_is_wrong(artifact, options, message):
     with pytest.raises(pipec.UsageError, match=message):
         pipec.load(artifact, **{"pipeline": "count", **options})
+
+
+def test_a_path_is_no_source(tmp_path):
+    with pytest.raises(pipec.UsageError, match="source must be the text of a program"):
+        pipec.load(source=tmp_path / "main.pipe")
+
+
+@pytest.mark.parametrize("epoch", [-1, 1.0, "1", None, 2**70])
+def test_a_wrong_epoch_is_named(artifact, epoch):
+    with pytest.raises(pipec.UsageError, match=f"the epoch must be .*, but is {epoch!r}"):
+        pipec.load(artifact, "count").set_epoch(epoch)
 
 
 @pytest.mark.parametrize("name", ["absent.pipe", "absent.so", "-absent"])

@@ -1,5 +1,6 @@
 """pipec.ray against a local loader, on a Ray cluster of one node. Each actor costs a process."""
 
+import concurrent.futures
 import hashlib
 import itertools
 import os
@@ -149,6 +150,23 @@ def test_moves_while_calls_are_queued():
             epoch, count = move % 7, move % 9 + 1
             remote.set_epoch(epoch)
             assert list(itertools.islice(remote, count)) == [100 * epoch + i for i in range(count)]
+
+
+def test_threads_may_share_a_pass():
+    program = "pipeline main() { range(300) }"
+    with (
+        pipec.ray.load(program, actors=2, window=1, close_timeout=0) as remote,
+        concurrent.futures.ThreadPoolExecutor() as pool,
+    ):
+        shares = pool.map(list, [iter(remote)] * 4)
+        assert sorted(itertools.chain(*shares)) == list(range(300))
+
+
+def test_a_relative_path_starts_at_the_trainers_folder(tmp_path, monkeypatch):
+    (tmp_path / "README.md").write_text("the trainer's\n")
+    monkeypatch.chdir(tmp_path)
+    with pipec.ray.load('pipeline main() { text_lines("README.md") }', actors=1) as remote:
+        assert list(remote) == [b"the trainer's"]
 
 
 def test_the_work_of_a_killed_actor_is_redone(photos):
