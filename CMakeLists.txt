@@ -31,9 +31,9 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initi
 include_directories(include)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(PipecSanitizers)
 include(PipecDependencies)
 include(PipecCuda)
-include(PipecSanitizers)
 add_subdirectory(lib/Runtime)
 add_subdirectory(lib/Cli)
 

@@ -45,7 +45,16 @@ function(pipec_sanitize_folder folder)
   endforeach()
 endfunction()
 
+# The runtime is built once more for each preset, and most of its files are small beside these.
+set(common_headers algorithm array atomic bit charconv chrono cmath condition_variable cstring deque
+    functional map memory mutex numeric optional set span stop_token string thread unordered_map
+    variant vector fmt/core.h)
+list(TRANSFORM common_headers REPLACE ".+" "<\\0>" OUTPUT_VARIABLE PIPEC_COMMON_HEADERS)
+
 # Once all targets exist.
+cmake_language(DEFER CALL target_precompile_headers pipec_rt_objects PRIVATE ${PIPEC_COMMON_HEADERS})
+cmake_language(DEFER CALL target_compile_options pipec_rt_objects PRIVATE
+               "SHELL:-Xclang -fno-pch-timestamp")
 cmake_language(DEFER CALL pipec_sanitize_folder lib/Runtime ${PIPEC_COVERAGE_OPTIONS})
 cmake_language(DEFER CALL pipec_sanitize_folder lib/Cli)
 if(PIPEC_BUILD_TESTS)

@@ -16,9 +16,10 @@ runtime=(libtbb-dev libjpeg62-turbo-dev libspng-dev libhwy-dev libisal-dev libxx
   libfmt-dev nlohmann-json3-dev libcli11-dev libwebp-dev libcurl4-openssl-dev libsimdjson-dev
   libfast-float-dev libprotozero-dev libfarmhash-dev libutf8proc-dev libpugixml-dev)
 tests=(llvm-22-tools libgtest-dev libgmock-dev python3-numpy python3-pil python3-pytest
-  python3-pytest-xdist python3-pandas dataset-fashion-mnist zstd pkgconf dpkg-dev file)
+  python3-pytest-xdist python3-pandas dataset-fashion-mnist zstd pkgconf dpkg-dev file
+  libclang-rt-22-dev)
 linters=(clang-format-22 clang-tidy-22)
-sanitizers=(libclang-rt-22-dev lld-22 dpkg-dev)
+sanitizers=(lld-22)
 # What nginx links, and what makes its certificates.
 servers=(libcrypt1 libpcre2-8-0 libssl3 openssl)
 

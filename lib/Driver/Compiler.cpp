@@ -58,7 +58,9 @@ struct Compilation::State {
   }
 
   std::optional<std::string> generate(ArtifactForm form, StringRef symbol = PIPEC_ARTIFACT_SYMBOL) {
-    return generate([&] { return emitArtifact(*module, cpu, options.optimize, form, symbol); });
+    return generate([&] {
+      return emitArtifact(*module, cpu, options.optimize, form, symbol, options.sanitizeAddresses);
+    });
   }
 
   std::optional<std::string> generate(DeviceForm form) {
@@ -192,9 +194,9 @@ bool Compilation::check() { return optimize() && state->lowerToLoops(); }
 
 std::string Compilation::fingerprint() const {
   llvm::BLAKE3 hash;
-  hash.update(llvm::formatv("{0}\n{1} {2}\n{3} {4}\n", identifyCompiler(), state->cpu.tuning,
+  hash.update(llvm::formatv("{0}\n{1} {2}\n{3} {4} {5}\n", identifyCompiler(), state->cpu.tuning,
                             state->cpu.features, state->options.optimize,
-                            state->options.autoCacheBytes)
+                            state->options.autoCacheBytes, state->options.sanitizeAddresses)
                   .str());
   // With locations, since an artifact names them in its errors.
   hash.update(state->print(OpPrintingFlags().enableDebugInfo().assumeVerified()));

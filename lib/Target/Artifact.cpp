@@ -4,6 +4,7 @@
 
 #include "Optimizer.h"
 #include "PadVectors.h"
+#include "Sanitizer.h"
 #include "SoftFloat.h"
 
 #include "pipec/Abi.h"
@@ -108,7 +109,8 @@ void pipec::runOptimizer(Module &module, TargetMachine &machine, bool optimize) 
 }
 
 Expected<std::string> pipec::emitArtifact(mlir::ModuleOp source, const Cpu &cpu, bool optimize,
-                                          ArtifactForm form, StringRef symbol) {
+                                          ArtifactForm form, StringRef symbol,
+                                          bool sanitizeAddresses) {
   auto machine = makeMachine(cpu, optimize);
   if (!machine)
     return machine.takeError();
@@ -132,9 +134,13 @@ Expected<std::string> pipec::emitArtifact(mlir::ModuleOp source, const Cpu &cpu,
     function.addFnAttr("min-legal-vector-width", std::to_string(cpu.vectorBits));
   }
   addHeader(*module, source, cpu, *ptx, symbol);
+  if (sanitizeAddresses)
+    markForSanitizer(*module);
   runOptimizer(*module, **machine, optimize);
   addSoftFloat(*module, cpu);
   llvm::for_each(*module, padVectorsBetweenBlocks);
+  if (sanitizeAddresses)
+    addAddressChecks(*module, **machine);
 
   SmallString<0> bytes;
   raw_svector_ostream out(bytes);

@@ -6,5 +6,6 @@ pipec_add_compiler_library(pipec_target
   Link.cpp
   PadVectors.cpp
   Ptx.cpp
+  Sanitizer.cpp
   SoftFloat.cpp
   LINK pipec_kernel_dialect lldELF lldCommon)

@@ -10,6 +10,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <cctype>
@@ -105,6 +106,10 @@ void addCompileOptions(Section section, CompileOptions &options) {
       "native (the default), x86-64, x86-64-v2, x86-64-v3 (AVX2) or x86-64-v4 (AVX-512)");
   section.size("--auto-cache", options.autoCacheBytes,
                "Let the compiler place a cache of this size, as in 512M");
+  options.sanitizeAddresses = dlsym(RTLD_DEFAULT, "__asan_init") != nullptr;
+  section.choice<bool, bool>("--sanitize", "KIND", options.sanitizeAddresses,
+                             {{"address", true}, {"none", false}},
+                             "address or none: whether kernels have AddressSanitizer's checks");
 }
 
 void addBuildOptions(Section section, Invocation &invocation) {

@@ -18,6 +18,8 @@ struct CompileOptions {
   /// The budget of a cache that the compiler may place itself. Zero places none.
   int64_t autoCacheBytes = 0;
   CpuLevel cpu = CpuLevel::Native;
+  /// Whether the kernels for the host have the checks of AddressSanitizer.
+  bool sanitizeAddresses = false;
 };
 
 /// A form of the program on its way to an artifact.

@@ -25,7 +25,8 @@ enum class ArtifactForm { LlvmText, Object, SharedObject };
 /// The bytes of the artifact of a module that has been lowered to the LLVM dialect. `symbol` is
 /// the one name that it defines.
 llvm::Expected<std::string> emitArtifact(mlir::ModuleOp module, const Cpu &cpu, bool optimize,
-                                         ArtifactForm form, llvm::StringRef symbol);
+                                         ArtifactForm form, llvm::StringRef symbol,
+                                         bool sanitizeAddresses);
 
 enum class DeviceForm { LlvmText, Ptx };
 

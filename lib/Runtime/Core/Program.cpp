@@ -75,6 +75,8 @@ std::shared_ptr<const Program> openLibrary(const std::shared_ptr<File> &file) {
     std::string_view reason = dlerror();
     if (reason.starts_with(name + ": "))
       reason.remove_prefix(name.size() + 2);
+    if (reason.find("symbol: __asan_") != std::string_view::npos)
+      reason = "it was built with --sanitize address, but this process has no AddressSanitizer";
     throw dataError("cannot load the artifact '{}': {}", path, reason);
   }
   std::shared_ptr<void> library(handle, [file, name](void *loaded) {

@@ -18,6 +18,7 @@ pipec_add_unit_test(runtime-test
   LoaderTest.cpp
   MemoryTest.cpp
   ParametersTest.cpp
+  PoisonTest.cpp
   PartsTest.cpp
   SourcesTest.cpp
   StateTest.cpp
