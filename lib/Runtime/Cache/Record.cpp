@@ -2,6 +2,7 @@
 
 #include "Cache/Record.h"
 
+#include <algorithm>
 #include <cstring>
 #include <xxhash.h>
 
@@ -31,6 +32,11 @@ bool loadField(std::span<std::byte> &rest, const Type &type, std::byte *cell) {
   if (!shape)
     return false;
   std::span extents(reinterpret_cast<const int64_t *>(shape), type.shape.size());
+  auto fits = [](int64_t extent, int64_t stated) {
+    return stated == kDynamic ? extent >= 0 : extent == stated;
+  };
+  if (!std::ranges::equal(extents, type.shape, fits))
+    return false;
   size_t bytes = type.denseBytes(extents);
   std::byte *elements = takePadded(rest, bytes);
   if (!elements)

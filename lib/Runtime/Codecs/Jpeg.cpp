@@ -100,7 +100,8 @@ public:
     if (isOrdinary) {
       // Without the hook, the scan still tells a file that is cut below the window.
       openScan(firstColumn);
-      hookMcuDecoder(info, onMcu);
+      if (!hookMcuDecoder(info, onMcu))
+        dropFillBytes();
     }
     jpeg_skip_scanlines(&info, window.y);
     readRows(writer, window.x - firstColumn);
@@ -168,6 +169,17 @@ private:
     int64_t mcuWidth = DCTSIZE * (info.num_components == 1 ? 1 : info.max_h_samp_factor);
     firstMcuColumn = firstColumn / mcuWidth;
     lastMcuColumn = (firstColumn + info.output_width - 1) / mcuWidth;
+  }
+
+  /// Fill bytes before a stuffed 0xFF make the library's fast decoder give up on an MCU, and its
+  /// careful one then leaves the wrong coefficients of that attempt in place.
+  void dropFillBytes() {
+    if (unread().find(std::string_view("\xFF\xFF\0", 3)) == std::string_view::npos)
+      return;
+    std::ranges::unique_copy(unread(), std::back_inserter(withoutFill),
+                             [](char a, char b) { return a == '\xFF' && b == '\xFF'; });
+    info.src->next_input_byte = reinterpret_cast<const uint8_t *>(withoutFill.data());
+    info.src->bytes_in_buffer = withoutFill.size();
   }
 
   void readRows(const WindowWriter &writer, int64_t skippedColumns) {
@@ -254,6 +266,7 @@ private:
   Decompressor info;
   Workspace &workspace = threadWorkspace();
   std::string_view exif;
+  std::string withoutFill;
   bool ranOut = false; ///< libjpeg reached the end of the file, and made up an end marker.
 
   int64_t firstMcuColumn = 0;

@@ -4,6 +4,8 @@
 
 #include "Core/Activity.h"
 
+#include <cassert>
+
 namespace pipec::runtime {
 
 template <typename Step>
@@ -35,6 +37,8 @@ Hint StreamingStage::bestHint(const Pass &pass, int64_t position) const {
   Hint best{plan.index, pass};
   if (position > 0 && !scope.isNested()) {
     context.loadedHints.improve(best, position);
+    if (best.position > 0 && !canRestart(best.numbers))
+      best = {plan.index, pass};
     recent.improve(best, position);
   }
   return best;
@@ -58,8 +62,16 @@ void StreamingStage::seek(const Pass &pass, int64_t start) {
 }
 
 void StreamingStage::note(int64_t position, std::span<const int64_t> numbers) {
+  assert(position == 0 || canRestart(numbers));
   if (position > 0 && !scope.isNested())
     recent.add({plan.index, currentPass, position, {numbers.begin(), numbers.end()}});
+}
+
+bool StreamingStage::areCounts(std::span<const int64_t> numbers, size_t size) {
+  // No run gets further, and sums of a few of them do not overflow.
+  constexpr int64_t kMostCount = int64_t{1} << 60;
+  auto isCount = [](int64_t number) { return number >= 0 && number <= kMostCount; };
+  return numbers.size() == size && std::ranges::all_of(numbers, isCount);
 }
 
 void StreamingStage::collect(const Pass &pass, int64_t position, Hints &hints) const {

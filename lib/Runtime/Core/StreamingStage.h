@@ -24,6 +24,8 @@ protected:
 
   /// Goes to `position()` of `pass()`: the beginning if `hint` is empty, else where it was noted.
   virtual void restart(std::span<const int64_t> hint) = 0;
+  /// Whether `note` could have been given these numbers. Any other hint of a state is ignored.
+  virtual bool canRestart(std::span<const int64_t> hint) const { return false; }
   /// The next `count` rows, or fewer in a chunk that is the last. After that it is not called.
   virtual ChunkPtr produce(int64_t count) = 0;
   /// As many as suits the stage.
@@ -38,6 +40,9 @@ protected:
   /// Says that `restart(numbers)` leads to the output `position` of this pass. Once for each chunk
   /// is enough. Does nothing in a nested scope.
   void note(int64_t position, std::span<const int64_t> numbers);
+
+  /// Whether there are `size` numbers, of which each could count rows or bytes.
+  static bool areCounts(std::span<const int64_t> numbers, size_t size);
 
   const Pass &pass() const { return currentPass; }
   /// Of the first row that the current call is to make.

@@ -1,5 +1,7 @@
 // The source `npy`. A record is a slice along the first axis, and a tensor's cell points into it.
 
+#include "Formats/Npy.h"
+
 #include "Core/Messages.h"
 #include "Formats/ByteSource.h"
 #include "Formats/NpyHeader.h"
@@ -24,6 +26,10 @@ public:
         !header.isBigEndian && header.kind != 'b' && type.scalar != ScalarType::String;
     for (int64_t row = 0; row < std::ssize(run.records); ++row) {
       const auto *slice = reinterpret_cast<const std::byte *>(run.records[row].data);
+      if (run.records[row].size != bytes) {
+        run.fail(row, "its index gives it another size than its header does");
+        continue;
+      }
       std::byte *cell = run.cells[0] + row * cellSize;
       if (type.isTensor && isAsStored &&
           (reinterpret_cast<uintptr_t>(slice) & (header.itemBytes - 1)) == 0) {
@@ -194,9 +200,13 @@ struct NpyFormat final : Format {
 
 } // namespace
 
+std::shared_ptr<const Format> makeNpyFormat(std::optional<Type> wanted) {
+  return std::make_shared<NpyFormat>(std::move(wanted));
+}
+
 StagePtr openNpy(Builder &builder, const StagePlan &plan, Demand demand) {
   auto wanted = plan.fields.empty() ? std::nullopt : std::optional(plan.fields[0].type);
-  return openReader(builder, plan, demand, std::make_shared<NpyFormat>(std::move(wanted)));
+  return openReader(builder, plan, demand, makeNpyFormat(std::move(wanted)));
 }
 
 } // namespace pipec::runtime

@@ -3,6 +3,9 @@
 #include "Formats/OffsetIndex.h"
 
 #include "Cache/Wire.h"
+#include "Sources/FileSet.h"
+
+#include <utility>
 
 namespace pipec::runtime {
 namespace {
@@ -18,21 +21,35 @@ void putText(std::string &bytes, std::string_view text) {
   bytes += text;
 }
 
-uint64_t takeNumber(const char *&bytes) {
-  uint64_t number = 0;
-  for (int shift = 0;; shift += 7) {
-    auto byte = static_cast<uint8_t>(*bytes++);
-    number |= uint64_t{byte & 0x7FU} << shift;
-    if (byte < 0x80)
-      return number;
-  }
+void requireSound(bool holds) {
+  if (!holds)
+    throw dataError("the index is malformed");
 }
 
-std::string_view takeText(const char *&bytes) {
-  size_t size = takeNumber(bytes);
-  bytes += size;
-  return {bytes - size, size};
-}
+template <bool Checks>
+struct Cursor {
+  uint64_t number() {
+    // No step, gap or size has more bits, so their sums do not overflow.
+    constexpr int kMostBits = 56;
+    uint64_t value = 0;
+    for (int shift = 0;; shift += 7) {
+      requireSound(!Checks || (at < end && shift < kMostBits));
+      auto byte = static_cast<uint8_t>(*at++);
+      value |= uint64_t{byte & 0x7FU} << shift;
+      if (byte < 0x80)
+        return value;
+    }
+  }
+
+  std::string_view text() {
+    auto size = static_cast<int64_t>(number());
+    requireSound(!Checks || size <= end - at);
+    at += size;
+    return {at - size, at};
+  }
+
+  const char *at, *end;
+};
 
 uint64_t zigzag(int64_t number) { return static_cast<uint64_t>(number) << 1 ^ number >> 63; }
 int64_t unzigzag(uint64_t number) { return static_cast<int64_t>(number >> 1 ^ -(number & 1)); }
@@ -81,23 +98,41 @@ void OffsetIndex::find(int64_t record, Entry &entry) const {
     entry.number = entry.end = 0;
   }
   for (; entry.nextRecord <= record; ++entry.nextRecord)
-    readNext(entry);
+    readNext<false>(entry);
 }
 
+template <bool Checks>
 void OffsetIndex::readNext(Entry &entry) const {
-  const char *bytes = entry.nextByte;
-  uint64_t head = takeNumber(bytes);
+  Cursor<Checks> bytes{entry.nextByte, records.data() + records.size()};
+  uint64_t head = bytes.number();
   entry.number += unzigzag(head >> 1);
   if (hasNames)
-    entry.name = takeText(bytes);
-  entry.fault = head & 1 ? takeText(bytes) : std::string_view();
+    entry.name = bytes.text();
+  entry.fault = head & 1 ? bytes.text() : std::string_view();
   for (size_t index = 0; index < pieces && entry.fault.empty(); ++index) {
     Piece &piece = entry.pieces[index];
-    piece.offset = entry.end + unzigzag(takeNumber(bytes));
-    piece.size = static_cast<int64_t>(takeNumber(bytes));
+    piece.offset = entry.end + unzigzag(bytes.number());
+    piece.size = static_cast<int64_t>(bytes.number());
     entry.end = piece.offset + piece.size;
+    requireSound(!Checks || (piece.offset >= 0 && entry.end >> 60 == 0));
   }
-  entry.nextByte = bytes;
+  entry.nextByte = bytes.at;
+}
+
+void OffsetIndex::check() const {
+  requireSound(count >= 0 && firstDamage < count);
+  Entry entry;
+  entry.pieces.resize(pieces);
+  entry.nextByte = records.data();
+  for (int64_t record = 0; record < count; ++record) {
+    if (record % kGroupRecords == 0) {
+      requireSound(
+          std::cmp_equal(groupStarts[record / kGroupRecords], entry.nextByte - records.data()));
+      entry.number = entry.end = 0;
+    }
+    readNext<true>(entry);
+    requireSound(entry.number >> kRecordBits == 0);
+  }
 }
 
 std::string OffsetIndex::encode() const {
@@ -118,6 +153,7 @@ void OffsetIndex::decode(std::string_view bytes) {
   for (int64_t record = 0; record < count; record += kGroupRecords)
     groupStarts.push_back(reader.word());
   records = reader.text();
+  check();
 }
 
 } // namespace pipec::runtime

@@ -36,14 +36,18 @@ public:
   void find(int64_t record, Entry &entry) const;
 
   std::string encode() const;
-  /// Takes on what `encode` gave for the same format. Throws Error.
+  /// Takes on what `encode` gave for the same format. Throws Error if no file has such records.
   void decode(std::string_view bytes);
 
 private:
   /// A record is stored as its differences from the one before, except for the first of a group.
   static constexpr int64_t kGroupRecords = 16;
 
+  /// With `Checks`, it throws Error rather than leave the bytes. Once they have passed, it need
+  /// not.
+  template <bool Checks>
   void readNext(Entry &entry) const;
+  void check() const;
 
   size_t pieces = 1;
   bool hasNames = false;

@@ -51,6 +51,10 @@ private:
     start.assign(hint.begin() + !hint.empty(), hint.end());
   }
 
+  bool canRestart(std::span<const int64_t> hint) const override {
+    return areCounts(hint, 3) && hint[2] >> kRecordBits == 0;
+  }
+
   ChunkPtr produce(int64_t count) override { return frame(count, INT64_MAX); }
   ChunkPtr produceSome() override {
     return frame(grain(), kLargestChunk * context.pool->chunkBytes());

@@ -102,7 +102,7 @@ struct TfRecordFormat final : Format {
 
   std::optional<std::string> unwrap(PipecString &piece, int64_t offset) const override {
     piece.size -= kCrcBytes;
-    if (matchesCrc(piece.data, piece.size))
+    if (piece.size >= 0 && matchesCrc(piece.data, piece.size))
       return std::nullopt;
     return fmt::format("the data of the record at offset {} fails its CRC", offset - kHeaderBytes);
   }

@@ -10,10 +10,16 @@ namespace {
 
 using Json = nlohmann::json;
 
+/// Throws for all but a whole number from 0 up, where the library would convert a float.
+int64_t countAt(const Json &object, const char *key) {
+  return static_cast<int64_t>(object.at(key).get_ref<const Json::number_unsigned_t &>());
+}
+
 ObjectFacts factsOf(const Json &status) {
-  return {parseCount(status.at("length").dump()),
-          fmt::format("{} {}", status.at("modificationTime").get<int64_t>(),
-                      status.value("fileId", int64_t{0}))};
+  int64_t length = countAt(status, "length");
+  return {length >= 0 ? std::optional(length) : std::nullopt,
+          fmt::format("{} {}", countAt(status, "modificationTime"),
+                      status.contains("fileId") ? countAt(status, "fileId") : 0)};
 }
 
 /// What `read` makes of a body, or nothing if that is not the JSON which it expects.
@@ -65,12 +71,16 @@ class WebHdfs final : public Service {
       for (const Json &status : listing.at("partialListing").at("FileStatuses").at("FileStatus")) {
         // A file lists as itself, without a name.
         name = status.at("pathSuffix").get<std::string>();
+        if (name.find('/') != std::string::npos)
+          return std::nullopt;
+        if (name.empty())
+          continue;
         if (status.at("type") == "DIRECTORY")
           page.folders.push_back(name);
-        else if (!name.empty())
+        else
           page.files.emplace_back(name, factsOf(status));
       }
-      if (listing.at("remainingEntries").get<int64_t>() == 0)
+      if (countAt(listing, "remainingEntries") == 0)
         return page;
       page.continuation = name;
       return name.empty() ? std::nullopt : std::optional(std::move(page));

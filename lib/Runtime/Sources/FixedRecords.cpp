@@ -121,6 +121,8 @@ private:
     file = hint.empty() ? 0 : hint[0];
   }
 
+  bool canRestart(std::span<const int64_t> hint) const override { return areCounts(hint, 1); }
+
   ChunkPtr produce(int64_t count) override {
     Request request{pass(), position(), count};
     Column strings =

@@ -88,6 +88,10 @@ private:
     input.seek(pass(), hint.empty() ? 0 : std::ranges::min(hint));
   }
 
+  bool canRestart(std::span<const int64_t> hint) const override {
+    return areCounts(hint, 1 + buckets.size());
+  }
+
   void collectInputs(const Pass &pass, std::span<const int64_t> hint, Hints &hints) const override {
     input.stage().collect(pass, std::ranges::min(hint), hints);
   }

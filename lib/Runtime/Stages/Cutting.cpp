@@ -49,6 +49,8 @@ protected:
     skips = 0;
   }
 
+  bool canRestart(std::span<const int64_t> hint) const final { return areCounts(hint, 2); }
+
   void collectInputs(const Pass &pass, std::span<const int64_t> hint, Hints &hints) const final {
     input.stage().collect(pass, hint[0], hints);
   }

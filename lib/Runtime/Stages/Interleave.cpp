@@ -65,6 +65,18 @@ private:
     parents.skipTo(hint[kNextParent]);
   }
 
+  bool canRestart(std::span<const int64_t> hint) const override {
+    if (hint.size() < kFirstPair || (hint.size() - kFirstPair) % 2 != 0)
+      return false;
+    auto pairs = static_cast<int64_t>(hint.size() - kFirstPair) / 2;
+    for (size_t pair = kFirstPair; pair < hint.size(); pair += 2)
+      if (hint[pair] != kEmpty &&
+          (!areCounts(hint.subspan(pair, 2), 2) || hint[pair] >= hint[kNextParent]))
+        return false;
+    return areCounts(hint.first(kFirstPair), kFirstPair) && pairs <= cycleLength &&
+           hint[kSlot] <= pairs && hint[kSlot] < cycleLength && hint[kGivenInBlock] < blockLength;
+  }
+
   void describePlace(std::vector<int64_t> &hint) const override {
     if (slots.size() > kMostHintedSlots || skips > 0)
       return;

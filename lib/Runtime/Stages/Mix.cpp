@@ -40,6 +40,10 @@ private:
     choice.seek(pass(), position());
   }
 
+  bool canRestart(std::span<const int64_t> hint) const override {
+    return areCounts(hint, inputs.size());
+  }
+
   void collectInputs(const Pass &pass, std::span<const int64_t> hint, Hints &hints) const override {
     for (size_t input = 0; input < inputs.size(); ++input)
       inputs[input].collect(pass, hint[input], hints);

@@ -31,6 +31,10 @@ private:
     choice->seek(pass(), position());
   }
 
+  bool canRestart(std::span<const int64_t> hint) const override {
+    return !hint.empty() && areCounts(hint, hint.size());
+  }
+
   void describePlace(std::vector<int64_t> &hint) const override {
     for (const NestedInstance *input : inputs)
       hint.push_back(input->progress.position);

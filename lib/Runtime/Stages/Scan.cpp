@@ -90,6 +90,10 @@ private:
       state[i].cell = reinterpret_cast<const std::byte *>(&words[i]);
   }
 
+  bool canRestart(std::span<const int64_t> hint) const override {
+    return isStateInWords && hint.size() == firstState.size() + 1 && areCounts(hint.last(1), 1);
+  }
+
   void collectInputs(const Pass &pass, std::span<const int64_t> hint, Hints &hints) const override {
     input->collect(pass, hint.back(), hints);
   }

@@ -31,6 +31,7 @@ protected:
 
 private:
   void restart(std::span<const int64_t> hint) final;
+  bool canRestart(std::span<const int64_t> hint) const final { return areCounts(hint, 1); }
   ChunkPtr produce(int64_t count) final;
   ChunkPtr produceSome() final;
   void collectInputs(const Pass &pass, std::span<const int64_t> hint, Hints &hints) const final;

@@ -105,6 +105,8 @@ private:
     place = hint.empty() ? Place() : Place{hint[0], hint[1]};
   }
 
+  bool canRestart(std::span<const int64_t> hint) const override { return areCounts(hint, 2); }
+
   void collectInputs(const Pass &pass, std::span<const int64_t> hint, Hints &hints) const override {
     if (hint[0] < parts->count)
       parts->collect(pass, {hint[0], hint[1]}, hints);

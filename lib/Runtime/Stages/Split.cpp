@@ -77,6 +77,8 @@ private:
     rowsPastFirstRound = 0;
   }
 
+  bool canRestart(std::span<const int64_t> hint) const override { return areCounts(hint, 1); }
+
   void collectInputs(const Pass &pass, std::span<const int64_t> hint, Hints &hints) const override {
     input->collect(pass, hint[0], hints);
   }
