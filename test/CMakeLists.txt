@@ -3,6 +3,7 @@ add_subdirectory(C)
 add_subdirectory(Cuda)
 
 if(PIPEC_BUILD_COMPILER)
+  add_subdirectory(Fuzz)
   configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
   add_test(NAME lit COMMAND ${LLVM_TOOLS_BINARY_DIR}/lit -v ${CMAKE_CURRENT_BINARY_DIR})
 endif()
