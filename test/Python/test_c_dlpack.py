@@ -25,7 +25,7 @@ PROGRAM = f"""
 pipeline types() {{ range(3).map(n => ({CASTS})).batch(3) }}
 pipeline shapes() {{ range(7, 8).map(n => (n, [[[n, 1, 2], [3, 4, 5]]])) }}
 pipeline rows(table: i32[?, ?]) {{ from_slices(table) }}
-pipeline cached() {{ range(1).map(n => [n, 1, 2, 3]).cache().repeat(2) }}
+pipeline cached() {{ from_slices([[0, 1, 2, 3]]).cache().repeat(2) }}
 pipeline batched() {{ range(4).cache().repeat(2).batch(4) }}
 """
 PIPEC_END, PIPEC_I32 = 1, 6

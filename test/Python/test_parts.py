@@ -10,7 +10,7 @@ TAILS = {
     "rows": "",
     "batches": ".batch(4)",
     "whole_batches": ".batch(4, drop_remainder = true)",
-    "batches_of_batches": ".batch(2).batch(3)",
+    "batches_of_batches": ".batch(2, drop_remainder = true).batch(3)",
     "padded": ".map(x => arange(x % 3) + x).padded_batch(4)",
     "ragged": ".map(x => arange(x % 3) + x).ragged_batch(4).map(r => r.values)",
     "prefetched": ".prefetch().batch(4).prefetch().map(b => b + 1).to_device()",
