@@ -5,8 +5,9 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from campaigns.campaign import ROOT, Outcome, Setting
 from differential.__main__ import PIPELINES_PER_PROGRAM
+
+from campaigns.campaign import ROOT, Outcome, Setting
 
 FILES, QUICK_FILES, FILES_PER_JOB = 1700, 3, 20
 
