@@ -3,6 +3,8 @@
 include(PipecRequire)
 
 find_package(Threads REQUIRED)
+# glibc has it, but the header of conda's libiconv names functions of its own.
+find_package(Iconv REQUIRED)
 
 pipec_require(oneTBB DEBIAN libtbb-dev CONDA tbb-devel PACKAGE TBB)
 pipec_require(fmt DEBIAN libfmt-dev CONDA fmt PACKAGE fmt)

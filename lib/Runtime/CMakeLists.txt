@@ -239,7 +239,7 @@ target_include_directories(pipec_rt_objects PRIVATE .)
 target_compile_options(pipec_rt_objects PRIVATE -fno-semantic-interposition)
 target_link_libraries(pipec_rt_objects
   PUBLIC fmt::fmt TBB::tbb Threads::Threads ${PIPEC_ISAL_LIBRARY} ${PIPEC_XXHASH_LIBRARY}
-         ${PIPEC_ZSTD_LIBRARY} ${CMAKE_DL_LIBS}
+         ${PIPEC_ZSTD_LIBRARY} ${Iconv_LIBRARIES} ${CMAKE_DL_LIBS}
   PRIVATE nlohmann_json::nlohmann_json)
 # The plan is parsed once, and optimising the JSON library is slow.
 set_source_files_properties(Core/Plan.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

@@ -53,7 +53,7 @@ def test_faults_of_the_driver_are_named(built):
 
     message = error(fail="cuModuleLoadDataEx", error=218)
     assert "kernels, which are for sm_75 or later, on CUDA device 0" in message
-    assert "(CUDA_ERROR_INVALID_PTX)\nthe log of the JIT" in message
+    assert "(CUDA_ERROR_INVALID_PTX); the driver says: the log of the JIT" in message
 
     message = error(fail="cuLaunchKernel", error=701, at=3)
     assert message.startswith("program.pipe:2:")

@@ -56,7 +56,7 @@ Module::Module(std::shared_ptr<Device> owner, const char *ptx) : device(std::mov
                 fmt::format("cannot load the artifact's kernels, which are for {} or later, on {}: "
                             "{}{}{}",
                             directive(ptx, ".target"), device->name(), describe(result),
-                            log[0] ? "\n" : "", trimEnd(log)));
+                            log[0] ? "; the driver says: " : "", trimEnd(log)));
 }
 
 Module::~Module() {
