@@ -7,7 +7,7 @@ import lit.formats
 config.name = "pipec"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".pipe"]
-config.excludes = ["C", "Inputs", "Integration", "Unit"]
+config.excludes = ["C", "Fuzz", "Inputs", "Integration", "Unit"]
 config.test_source_root = os.path.dirname(__file__)
 config.environment["PATH"] = os.pathsep.join([*config.tool_folders, config.environment["PATH"]])
 config.environment["PIPEC_CACHE_DIR"] = os.path.join(config.test_exec_root, "compile-cache")

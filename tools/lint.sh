@@ -29,7 +29,9 @@ while read -r file; do
     test/Cuda/*.cpp) cxx+=("$file") && [[ -d $build/test/driver ]] && cxx_sources+=("$file") ;;
     *.c | *.cpp) cxx+=("$file") cxx_sources+=("$file") ;;
     test/*.py) python_files+=("$file") ;;
-    python/*.py | python/*.pyi | examples/*.py) python_files+=("$file") package_sources+=("$file") ;;
+    python/*.py | python/*.pyi | examples/*.py | bench/time_python.py)
+      python_files+=("$file") package_sources+=("$file")
+      ;;
     *.py | *.pyi) python_files+=("$file") python_sources+=("$file") ;;
   esac
 done <<<"$listing"

@@ -151,9 +151,11 @@ LEVELLING = """
         step()
         if index == count // 5:
             early = usage()
+    # The tuner may give an extern up to 64 threads. One lost at each step would make 80 or more.
+    slacks = (16, 64 if sys.argv[2] == "called" else 8, 2)
     # A loader with externs ends in the background.
     for _ in range(600):
-        if all(now <= then + slack for now, then, slack in zip(usage(), early, (16, 8, 2))):
+        if all(now <= then + slack for now, then, slack in zip(usage(), early, slacks)):
             sys.exit()
         time.sleep(0.05)
     sys.exit(f"MB, threads and descriptors grew from {early} to {usage()}")
