@@ -13,6 +13,19 @@ PIPEC = BUILD / "bin" / "pipec"
 TIMEOUT_SECONDS = 120
 
 
+def output_of(*command, status=0, **options):
+    result = subprocess.run(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=TIMEOUT_SECONDS,
+        **options,
+    )
+    assert result.returncode == status, result.stdout
+    return result.stdout
+
+
 def parameters(**values):
     return [word for name, value in values.items() for word in ("-p", f"{name}={value}")]
 

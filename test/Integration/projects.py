@@ -1,25 +1,15 @@
 """Installs the build, and builds other projects against it."""
 
 import os
-import subprocess
 import textwrap
 
-from harness import BUILD, TIMEOUT_SECONDS
+from harness import BUILD, output_of
 
 
 def call(*command, status=0, cwd=None, **environment):
     """The command's output and messages, with each run of blanks as one space."""
-    result = subprocess.run(
-        command,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=TIMEOUT_SECONDS,
-        cwd=cwd,
-        env={**os.environ, **environment},
-    )
-    assert result.returncode == status, result.stdout
-    return " ".join(result.stdout.split())
+    output = output_of(*command, status=status, cwd=cwd, env={**os.environ, **environment})
+    return " ".join(output.split())
 
 
 def install(prefix, *components):

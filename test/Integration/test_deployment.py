@@ -1,25 +1,11 @@
 """What the compiler and a trainer need from the machine, and the demo from end to end."""
 
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, TIMEOUT_SECONDS
+from harness import BUILD, ROOT, output_of
 from pictures import save, scene
-
-
-def output_of(*command, status=0, **options):
-    result = subprocess.run(
-        command,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=TIMEOUT_SECONDS,
-        **options,
-    )
-    assert result.returncode == status, result.stdout
-    return result.stdout
 
 
 def demo(pipec, *arguments, status=0):
