@@ -7,6 +7,7 @@
 #include "pipec/Cli/Depfile.h"
 #include "pipec/Cli/Interrupt.h"
 #include "pipec/Runtime/Error.h"
+#include "pipec/Support/Printable.h"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -118,11 +119,12 @@ public:
   }
 
   void write(const std::string &content) {
-    fs::path staged = staging->path() / target.filename();
-    if (!(std::ofstream(staged, std::ios::binary) << content << std::flush))
+    try {
+      staging->publish(target, content);
+    } catch (const fs::filesystem_error &error) {
       throw Error(ErrorKind::Data,
-                  fmt::format("cannot write '{}': {}", name, std::strerror(errno)));
-    fs::rename(staged, target);
+                  fmt::format("cannot write '{}': {}", name, error.code().message()));
+    }
   }
 
 private:
@@ -138,7 +140,10 @@ fs::path throughCache(const Invocation &invocation, Needs needs, Obtain obtain) 
   // The program's name is there for `pipec cache` to show, and must not break a printed path.
   constexpr size_t kLongestName = 100;
   std::string key = fs::path(nameOfProgram(invocation)).filename().native().substr(0, kLongestName);
-  std::ranges::replace_if(key, [](unsigned char byte) { return std::iscntrl(byte); }, '_');
+  bool isPrintable = printable(key) == key;
+  std::ranges::replace_if(
+      key, [&](unsigned char byte) { return std::iscntrl(byte) || (byte > 0x7F && !isPrintable); },
+      '_');
   key += "-" + compilation->fingerprint();
   // Even on a hit, since a warning should not vanish from the second run.
   compiled(compilation->optimize());

@@ -73,7 +73,7 @@ void writePrivateFile(const fs::path &path, std::string_view content) {
   std::FILE *file = std::fopen(path.c_str(), "wbe");
   if (!file)
     throwErrno();
-  bool isWritten = fchmod(fileno(file), 0600) == 0 &&
+  bool isWritten = fchmod(fileno(file), 0400) == 0 &&
                    std::fwrite(content.data(), 1, content.size(), file) == content.size();
   if (std::fclose(file) != 0 || !isWritten)
     throwErrno();

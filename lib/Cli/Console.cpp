@@ -29,6 +29,7 @@ constexpr size_t kQueueBytes = 64 << 10;
 constexpr std::chrono::milliseconds kQueuePatience(20);
 
 std::atomic<bool> frozen = false;
+std::atomic<bool> isOutputLost = false;
 std::timed_mutex outputMutex;
 std::timed_mutex messageMutex;
 // Guarded by outputMutex.
@@ -69,6 +70,8 @@ void replaceStatus(std::string_view text, std::string_view ending = {}) {
 
 void writeOrThrow(std::string_view text) {
   int error = writeAll(STDOUT_FILENO, text);
+  if (error != 0)
+    isOutputLost = true;
   if (error == EPIPE)
     throw OutputClosed();
   if (error != 0)
@@ -119,6 +122,8 @@ void queueOutput(std::string_view lines) {
 }
 
 void flushOutput() { writeOutput({}); }
+
+bool hasLostOutput() { return isOutputLost; }
 
 void writeMessage(std::string_view line) {
   auto lock = lockUnlessFrozen(messageMutex);

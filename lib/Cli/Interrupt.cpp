@@ -93,6 +93,18 @@ StagingFolder::StagingFolder(const fs::path &parent) {
   liveFolders().paths.insert(folder);
 }
 
+void StagingFolder::publish(const fs::path &target, std::string_view content) const {
+  fs::path staged = folder / target.filename();
+  std::FILE *file = std::fopen(staged.c_str(), "wbe");
+  bool isWritten = file && std::fwrite(content.data(), 1, content.size(), file) == content.size() &&
+                   std::fflush(file) == 0 && fsync(fileno(file)) == 0;
+  int reason = errno;
+  if ((file && std::fclose(file) != 0) || !isWritten)
+    throw fs::filesystem_error("cannot write", target,
+                               {isWritten ? errno : reason, std::generic_category()});
+  fs::rename(staged, target);
+}
+
 StagingFolder::~StagingFolder() {
   std::lock_guard lock(liveFolders().mutex);
   removeFolder(folder);

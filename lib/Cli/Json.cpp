@@ -2,6 +2,7 @@
 
 #include "pipec/Cli/Json.h"
 
+#include "pipec/Runtime/Error.h"
 #include "pipec/Support/Printable.h"
 
 #include <bit>
@@ -89,6 +90,14 @@ void appendJson(std::string &out, const Batch &batch) {
 }
 
 void appendJson(std::string &out, const Tensor &tensor) {
+  // Such a tensor takes no memory, so no budget has limited it.
+  constexpr double kMostEmptyLists = 1 << 24;
+  double lists = 1;
+  for (size_t axis = 0; tensor.size() == 0 && tensor.shape()[axis] > 0; ++axis)
+    lists *= static_cast<double>(tensor.shape()[axis]);
+  if (lists > kMostEmptyLists)
+    throw Error(ErrorKind::Data,
+                "an output has more than 16777216 empty lists, which is too many to print");
   switch (tensor.type()) {
   case ScalarType::Bool:
     return appendValues<uint8_t>(

@@ -119,9 +119,12 @@ void Runner::print(const Batch &batch) {
 
 /// The fault is the news, so a failure to save is only a warning.
 void Runner::saveAfterFault() {
+  if (!options.saveState)
+    return;
+  if (hasLostOutput())
+    return warn("no state is saved, since it would pass over outputs that were not written");
   try {
-    if (options.saveState)
-      saveStateFile(*options.saveState, loader);
+    saveStateFile(*options.saveState, loader);
   } catch (const Error &error) {
     warn(error.message());
   }
@@ -140,14 +143,13 @@ RunReport Runner::run() {
         report.epochSeconds.push_back(secondsBetween(epochStart, epochEnd));
       epochStart = epochEnd;
     }
-  } catch (const OutputClosed &) {
-    throw;
-  } catch (const std::exception &) {
     flushOutput();
+  } catch (const std::exception &) {
+    if (!hasLostOutput())
+      flushOutput();
     saveAfterFault();
     throw;
   }
-  flushOutput();
   if (options.saveState)
     saveStateFile(*options.saveState, loader);
 

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 
 namespace pipec::cli {
 
@@ -16,9 +17,25 @@ static Error cannotWrite(ErrorKind kind, const std::string &path) {
                             std::strerror(errno))};
 }
 
-SkipList::SkipList(std::string path) : path(std::move(path)), file(this->path) {
+/// Each line of a list is an error.
+static bool isOtherFile(const std::string &path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored) || path.starts_with("/dev/"))
+    return false;
+  char head[8192];
+  std::ifstream file(path, std::ios::binary);
+  std::string_view text(head, file.read(head, sizeof head).gcount());
+  return !text.empty() && text.substr(0, text.find('\n')).find("error: ") == std::string_view::npos;
+}
+
+SkipList::SkipList(std::string given) : path(std::move(given)) {
+  if (isOtherFile(path))
+    throw Error(ErrorKind::Usage, fmt::format("cannot write the list of skipped elements to '{}': "
+                                              "it is some other file, which would be lost",
+                                              path));
+  file.open(path);
   if (!file)
-    throw cannotWrite(ErrorKind::Usage, this->path);
+    throw cannotWrite(ErrorKind::Usage, path);
 }
 
 void SkipList::add(std::string error) {
@@ -26,7 +43,7 @@ void SkipList::add(std::string error) {
     return;
   std::ranges::replace(error, '\n', ' ');
   if (!(file << error << '\n' << std::flush))
-    throw cannotWrite(ErrorKind::Usage, path);
+    throw cannotWrite(ErrorKind::Transport, path);
 }
 
 } // namespace pipec::cli

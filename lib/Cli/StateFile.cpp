@@ -7,7 +7,6 @@
 #include "pipec/Support/StateFormat.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -34,10 +33,12 @@ Error cannot(ErrorKind kind, const char *action, const std::string &path,
 /// Follows links, so that they stay links.
 fs::path targetOf(const std::string &path) { return fs::weakly_canonical(fs::absolute(path)); }
 
-void requireNotNewer(const std::string &path) {
+void requireReplaceable(const std::string &path) {
   char head[kStateMagic.size() + sizeof kStateVersion];
   OpenFile file(std::fopen(path.c_str(), "rb"));
   size_t size = file ? std::fread(head, 1, sizeof head, file.get()) : 0;
+  if (!kStateMagic.starts_with({head, std::min(size, kStateMagic.size())}))
+    throw cannot(ErrorKind::Usage, "write", path, "it is some other file, which would be lost");
   if (uint64_t version = newerStateVersion({head, size}))
     throw cannot(ErrorKind::Usage, "write", path,
                  fmt::format("it has version {}, which a newer pipec saved", version));
@@ -68,7 +69,7 @@ void checkStatePath(const std::string &path) {
     fs::path target = targetOf(path);
     if (fs::exists(target) && !fs::is_regular_file(target))
       throw cannot(ErrorKind::Usage, "write", path, "it is not a regular file");
-    requireNotNewer(path);
+    requireReplaceable(path);
     StagingFolder probe(target.parent_path());
   } catch (const fs::filesystem_error &error) {
     throw cannot(ErrorKind::Usage, "write", path, error.code().message());
@@ -79,13 +80,7 @@ void saveStateFile(const std::string &path, const Loader &loader) {
   std::string state = loader.saveState();
   try {
     fs::path target = targetOf(path);
-    StagingFolder staging(target.parent_path());
-    fs::path staged = staging.path() / target.filename();
-    OpenFile file(std::fopen(staged.c_str(), "wb"));
-    if (!file || std::fwrite(state.data(), 1, state.size(), file.get()) != state.size() ||
-        std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0)
-      throw cannot(ErrorKind::Data, "write", path, std::strerror(errno));
-    fs::rename(staged, target);
+    StagingFolder(target.parent_path()).publish(target, state);
   } catch (const fs::filesystem_error &error) {
     throw cannot(ErrorKind::Data, "write", path, error.code().message());
   }

@@ -9,6 +9,7 @@ add_library(pipec_rt_objects OBJECT
   Api/Stats.cpp
   Core/BufferPool.cpp
   Core/Chunk.cpp
+  Core/ChunkLimit.cpp
   Core/Context.cpp
   Core/CropBox.cpp
   Core/Hints.cpp

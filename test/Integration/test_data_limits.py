@@ -213,3 +213,8 @@ def test_a_size_past_the_budget(pipec, case):
 def test_a_computed_shape_whose_product_overflows(pipec):
     program = pipec.main(f"range(3).map(x => fill([x + {2**62}, 4], 1))")
     assert "has more than 2^40 elements" in refusal(pipec, "run", program)
+
+
+def test_too_many_empty_lists_to_print(pipec):
+    program = pipec.main("range(1).map(x => fill([n, 0], u8(x)))", f"n: i64 = {2**32}")
+    assert "more than 16777216 empty lists" in refusal(pipec, "run", program, "--print")

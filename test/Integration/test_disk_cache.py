@@ -258,3 +258,12 @@ def test_the_command_lists_and_removes_only_its_own(pipec, numbers):
     assert "newer format" in pipec.error("cache", "remove", "store", "0" * 12, status=1)
     assert "no entry '../x'" in pipec.error("cache", "remove", "store", "../x", status=2)
     assert "--all" in pipec.error("cache", "remove", "store", status=2)
+
+
+def test_an_error_below_a_complete_entry_names_the_element(pipec):
+    (pipec.folder / "numbers").write_text("4\n2\n0\n1\n")
+    body = 'text_lines("numbers").map(s => parse_int(s)).cache("store").map(x => 8 // (x + n))'
+    command = ("run", pipec.main(body, "n: i64"))
+    assert "line 3 of 'numbers'" in pipec.error(*command, *parameters(n=0), status=1)
+    pipec(*command, *parameters(n=1))
+    assert "element 2 of the cache 'store'" in pipec.error(*command, *parameters(n=0), status=1)

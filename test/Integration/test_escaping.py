@@ -48,7 +48,8 @@ def test_a_program_with_odd_names_is_explained_built_and_listed(pipec):
     assert f"\n{SHOWN}:2: " in shown(pipec, "explain", NAME)
     json.loads(shown(pipec, "build", NAME, "--emit=plan"))
     assert json.loads(shown(pipec, "run", NAME, "--print").splitlines()[0]) == {SHOWN: [0, 1]}
-    assert r"\xc2\x9b\xe2\x80\xae\xff" in shown(pipec, "cache")
+    assert "[31m________z" in shown(pipec, "cache")
+    assert "[31m________z" in shown(pipec, "build", NAME, "--to-cache")
     assert f"{SHOWN}:2:" in shown(pipec, "cache", "list", "d")
 
 
@@ -110,6 +111,12 @@ def test_a_zero_byte_does_not_cut_a_path_short(pipec, body):
     put(pipec, "a", b"the wrong file")
     error = shown(pipec, "run", pipec.main(body.replace("PATH", r'"a\0b"')), status=1)
     assert r"cannot open 'a\x00b': a path cannot hold a zero byte" in error
+
+
+def test_a_member_whose_field_is_not_utf8(pipec):
+    put(pipec, "shard", tar([("0.\udcff", "value")]))
+    program = pipec.main(r'webdataset("shard", ["\xff"])')
+    assert pipec.outputs(program) == [{"key": "0", r"\xff": "value"}]
 
 
 def test_no_shell_sees_a_name(pipec):

@@ -93,6 +93,16 @@ def test_the_sample_is_stated(pipec):
     assert '# sample: the first 10000 rows of "t"' in pipec("inspect", "t").stdout
 
 
+def test_a_key_that_is_also_the_path_of_a_nested_one(pipec):
+    printed, rows = inspect_bytes(pipec, '{"a.b": 1, "a": {"b": 2}}\n')
+    assert '# "a.b" is left out: a nested field has that name' in printed
+    assert rows == [{"a": {"b": 2}}]
+
+
+def test_a_header_that_is_not_utf8(pipec):
+    assert inspect_bytes(pipec, b"\x96\xbc\x91O,b\n1,x\n")[1] == [{r"\x96\xbc\x91O": 1, "b": "x"}]
+
+
 def test_json_lines(pipec):
     lines = [
         {"n": 1, "meta": {"a b": "x"}, "box": [[1, 2]], "odd": 1, "turns": [{}], "none": None},

@@ -161,6 +161,7 @@ def test_a_full_disk(pipec):
         attempt run run program.pipe --digest
         attempt state run old.so --take 9 --save-state disk/state
         attempt build build program.pipe -O0 -o disk/old.so
+        TMPDIR=$PWD/disk attempt link build program.pipe -o new.so
         "$0" run old.so --print >disk/printed 2>print.err
         cmp old.so disk/old.so && cmp state disk/state || exit 1
         find disk -type f -size +0 | sort >left
@@ -182,13 +183,14 @@ def test_a_full_disk(pipec):
     def read(name):
         return (pipec.folder / name).read_text()
 
-    statuses = [int(read(f"{name}.status")) for name in ("run", "state", "build", "next")]
-    assert statuses == [0, 1, 1, 0]
+    statuses = [int(read(f"{name}.status")) for name in ("run", "state", "build", "link", "next")]
+    assert statuses == [0, 1, 1, 1, 0]
     assert read("run.out") == read("next.out") == pipec.digest("old.so") + "\n"
     assert read("run.err").count("No space left on device") == 2, "one for each cache"
     for name in ("state", "build", "print"):
         assert "error: cannot write" in read(f"{name}.err")
         assert "No space left on device" in read(f"{name}.err")
+    assert "(see TMPDIR): No space left on device" in read("link.err")
     assert "warning" not in read("next.err")
     assert read("left").split() == ["disk/filler", "disk/old.so", "disk/state"]
 
@@ -244,3 +246,28 @@ def test_skips_below_a_window_add_up_across_a_resume(pipec, size, shift):
     for taken in (1, 2, 4):
         before = pipec.report(program, "--take", taken, "--save-state", "state")
         assert before["skipped"] + pipec.report(program, "--load-state", "state")["skipped"] == 14
+
+
+@pytest.mark.parametrize(
+    "stage",
+    [
+        ".filter(f => len(f.data) % 2 == 0).map(f => len(f.data))",
+        ".flat_map(f => range(len(f.data)))",
+        ".map(f => arange(len(f.data))).unbatch()",
+        ".scan(0, (sum, f) => (sum + len(f.data), sum))",
+    ],
+    ids=["filter", "flat_map", "unbatch", "scan"],
+)
+def test_a_failing_disk_does_not_reorder_what_comes_before_its_error(pipec, stage):
+    for number in range(60):
+        put(pipec, f"part{number:02}", b"x" * (number + 2))
+    body = f'files("part*"){stage}.shuffle(9).ignore_errors()'
+    pipec("build", pipec.main(body), "-o", "a.so")
+    for seed in range(4):
+        command = ("run", "a.so", "--print", "--seed", seed)
+        whole = pipec(*command).stdout
+        with mishaps(pipec, read="fail", file="part31", offset=1):
+            result = pipec(*command, status=1)
+        assert "Input/output error" in result.stderr
+        assert result.stdout
+        assert whole.startswith(result.stdout)

@@ -182,6 +182,10 @@ REFUSED = {
         "a field with a default has at most 16777216 elements",
         lambda: "const A = {a: f32[1000000, 1000000] = 0.0}",
     ),
+    "defaults in all": (
+        "a record whose defaults have at most 16777216 elements in all",
+        lambda: mapped('parse_json("{}", {a: u8[9000000] = 0, b: u8[9000000] = 0})'),
+    ),
     "folded power": ("out of range for i64", lambda: f"const A = 2 ** {2**63 - 1}"),
 }
 

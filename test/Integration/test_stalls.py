@@ -92,3 +92,19 @@ def test_a_signal_writes_the_lines_that_were_held_back(pipec):
         finally:
             process.kill()
     assert process.returncode == 128 + signal.SIGTERM
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize(
+    "body",
+    [
+        "range(9).repeat().filter(x => x > 9)",
+        "range(9).shuffle().repeat().map(x => 1 // (x // 9)).ignore_errors().batch(2)",
+        "range(9).filter(x => x > 3).repeat().flat_map(x => range(x // 9))",
+    ],
+    ids=["filter", "skips", "nested"],
+)
+def test_an_endless_stream_that_yields_nothing_is_named(pipec, body, level):
+    result = pipec(*program(pipec, body), level, *IMPATIENT, status=1)
+    assert_stalled(result, 3, "this endless 'repeat' goes round and round")
+    assert result.stdout == ""

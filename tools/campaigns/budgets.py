@@ -34,9 +34,19 @@ CASES = {
     "jump": Case(
         "range(3400).map(i => fill([if i < 3000 { 10 } else { 1000000 }], u8(1)))",
         step="100us",
-        outside=THREADS * 32,
     ),
-    "jump_in_files": Case('files("jump/*").map(f => f.data)', outside=16),
+    "leap": Case(
+        "range(3100).map(i => fill([if i < 3000 { 10 } else { 8000000 }], u8(1)))",
+        step="100us",
+        outside=THREADS * 8,
+    ),
+    "buckets": Case(
+        "range(2400).map(i => fill([if i % 800 < 700 { 10 } else { i * 1000 }], u8(1)))"
+        ".bucket_by_length(t => len(t), [100, 1000000], [16, 8, 4])",
+        memory=64,
+        step="100us",
+    ),
+    "jump_in_files": Case('files("jump/*").map(f => f.data)'),
     "huge_pages": Case("range(200).map(i => fill([2200000], u8(i)))", memory=64, step="5ms"),
     "cached": Case(
         "range(600).map(i => fill([i * 7919 % 400000], u8(1))).cache().shuffle().repeat(2)",

@@ -1,12 +1,11 @@
-/* Preloaded into a process, this makes the system let it down. Each variable turns on one mishap:
+/* Preloaded into a process, this makes the system let it down. Each variable turns on one mishap.
  *
- *   MISHAP_KILL=N         SIGKILL at the Nth step of writing files, in the middle of it if it can
- * be MISHAP_ALLOCATION=N   the Nth allocation since a loader was begun fails, and so do
- *   MISHAP_FURTHER=N      the next N
- *   MISHAP_THREADS=N      no more than N threads may be started and live
- *   MISHAP_READ=WHAT      hang, fail, shrink or remove, when a read passes the byte MISHAP_OFFSET
- * of the file MISHAP_FILE MISHAP_COUNTS=FILE    gets the numbers of steps and of allocations, at
- * exit
+ * MISHAP_KILL=N: SIGKILL at the Nth step of writing files, in the middle of it if it can be.
+ * MISHAP_ALLOCATION=N: the Nth allocation since a loader was begun fails.
+ * MISHAP_FURTHER=N: so do the next N.
+ * MISHAP_THREADS=N: no more than N threads may be started and live.
+ * MISHAP_READ=hang|fail|shrink|remove: when a read passes the byte MISHAP_OFFSET of MISHAP_FILE.
+ * MISHAP_COUNTS=FILE: gets the numbers of steps and of allocations, at exit.
  */
 
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)

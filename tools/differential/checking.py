@@ -48,8 +48,10 @@ def disagreement(reference: Outcome, other: Outcome) -> tuple[str, str] | None:
 
 
 def _with_origin(outcome: Outcome, reference: Outcome) -> Outcome:
-    """A cache on disk that stands in for its source does not know where a row came from."""
-    cause = outcome.error.partition("error: ")[2]
+    """A cache on disk that stands in for its source names a row by its place in the cache."""
+    cause = re.sub(
+        r"^.*element \d+ of the cache '[^']*'[^:]*: ", "", outcome.error.partition("error: ")[2]
+    )
     if cause and reference.error.endswith(f": {cause}"):
         return replace(outcome, error=reference.error)
     return outcome

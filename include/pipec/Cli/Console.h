@@ -19,6 +19,9 @@ void writeOutput(std::string_view text);
 void queueOutput(std::string_view lines);
 void flushOutput();
 
+/// Whether some write has failed, so that what was given to those may not have come out.
+bool hasLostOutput();
+
 /// Writes a line to stderr, in place of the status line, with all that is unprintable escaped.
 void writeMessage(std::string_view line);
 

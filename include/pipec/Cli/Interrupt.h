@@ -32,6 +32,10 @@ public:
 
   const std::filesystem::path &path() const { return folder; }
 
+  /// Replaces `target`, which lies beside the folder, once all the content is on the disk. Throws
+  /// filesystem_error.
+  void publish(const std::filesystem::path &target, std::string_view content) const;
+
 private:
   std::filesystem::path folder;
 };

@@ -113,6 +113,12 @@ private:
       // What a scalar or an empty list leaves open.
       for (int64_t extent : type.getShape().drop_front(fallback.shape.size()))
         fallback.shape.push_back(std::max<int64_t>(extent, 0));
+      defaultElements += ShapedType::getNumElements(fallback.shape);
+      if (defaultElements > kMaxDefaultElements)
+        call.reject("schema",
+                    phrase("a record whose defaults have at most ", kMaxDefaultElements,
+                           " elements in all"),
+                    phrase("one that has ", defaultElements, " with '", name, "'"));
       field.append("default", b.getArrayAttr(fallback.values));
       field.append("default_shape", b.getI64ArrayAttr(fallback.shape));
     }
@@ -124,6 +130,7 @@ private:
   SchemaForm form;
   SmallVector<Attribute> path;
   llvm::StringSet<> names;
+  int64_t defaultElements = 0;
 };
 
 } // namespace

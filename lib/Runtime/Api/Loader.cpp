@@ -143,7 +143,9 @@ public:
   void setEpoch(int64_t epoch) { moveTo({{epoch}}); }
 
   void moveTo(const Progress &progress) {
+    int attempt = pass.attempt;
     pass = progress.pass;
+    pass.attempt = attempt;
     deliveredRows = progress.outputs;
     pulledRows = ownPart().countBefore(deliveredRows);
     // The end of an epoch need not be found by replaying it.
@@ -159,8 +161,11 @@ public:
   /// Describing the data takes time, so it is done once, and only if there is a state.
   const Resumer &resumer() {
     refuseForkedChild();
-    if (!lazyResumer)
+    if (!lazyResumer || !lazyResumer->knowsContent()) {
+      Watchdog::Wait wait(*context.watchdog);
+      Activity activity(context, nullptr);
       lazyResumer.emplace(scope, *root);
+    }
     return *lazyResumer;
   }
 
@@ -231,6 +236,35 @@ private:
     return isReady;
   }
 
+  /// Begins a new attempt if the fault may be that of a chunk that was given up.
+  bool triesAgain(const Failure &fault) {
+    if (!fault || fault->kind() != ErrorKind::Memory ||
+        !context.chunkLimit.wasOverrunIn(pass.attempt))
+      return false;
+    ++pass.attempt;
+    return true;
+  }
+
+  bool triesAgain(const Chunk &chunk) {
+    for (int64_t at = 0; at < chunk.rows && chunk.hasFailures(); ++at)
+      if (triesAgain(chunk.failure(at)))
+        return true;
+    return false;
+  }
+
+  void take(ChunkPtr chunk) {
+    chunk->leaveBudget();
+    if (chunk->lease && !chunk->failure(0))
+      chunk->lease->useOn(static_cast<cuda::Stream>(context.options.stream));
+    pulledRows += chunk->rows;
+    hasPulledLast = chunk->isLast;
+    breakage = chunk->breakage;
+    skipsAtEnd = chunk->skipsAtEnd;
+    row = 0;
+    if (chunk->rows > 0)
+      current = std::make_shared<Delivery>(format, std::move(chunk));
+  }
+
   void pull() {
     Watchdog::Wait wait(*context.watchdog);
     context.scheduler.setDemand(true);
@@ -238,18 +272,11 @@ private:
     try {
       ChunkPtr chunk = root->pullSome(pass, pulledRows);
       context.scheduler.waitUntilReady(*chunk);
-      chunk->leaveBudget();
-      if (chunk->lease && !chunk->failure(0))
-        chunk->lease->useOn(static_cast<cuda::Stream>(context.options.stream));
-      pulledRows += chunk->rows;
-      hasPulledLast = chunk->isLast;
-      breakage = chunk->breakage;
-      skipsAtEnd = chunk->skipsAtEnd;
-      row = 0;
-      if (chunk->rows > 0)
-        current = std::make_shared<Delivery>(format, std::move(chunk));
+      if (!triesAgain(chunk->breakage) && !triesAgain(*chunk))
+        take(std::move(chunk));
     } catch (...) {
-      failure = makeFailure(currentError());
+      if (Failure thrown = makeFailure(currentError()); !triesAgain(thrown))
+        failure = thrown;
     }
     context.scheduler.setDemand(false);
     context.watchdog->noteDelivery();

@@ -73,7 +73,9 @@ RunDescription describeRun(const Scope &scope) {
 std::string describeMissing(const std::vector<DataSet> &sets, const std::vector<DataSet> &others) {
   std::vector<std::string> summaries;
   for (const DataSet &data : sets)
-    if (std::ranges::count(others, data.hash, &DataSet::hash) == 0)
+    if (std::ranges::none_of(others, [&](const DataSet &other) {
+          return data.hash == other.hash || data.hash == other.stamp || data.stamp == other.hash;
+        }))
       summaries.push_back(data.summary);
   return fmt::to_string(fmt::join(summaries, " and "));
 }
@@ -126,6 +128,11 @@ Resumer::Resumer(const Scope &scope, const Stage &root)
     obstacle = fmt::format("here {} follows it, at {}", stage->name, stage->location);
   else
     distribute = stage;
+}
+
+bool Resumer::knowsContent() const {
+  return std::ranges::none_of(run.dataSets,
+                              [](const DataSet &data) { return data.hash == data.stamp; });
 }
 
 std::string Resumer::save(const Progress &progress) const {

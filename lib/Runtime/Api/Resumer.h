@@ -14,6 +14,9 @@ public:
   /// `root` is the last stage of the scope's pipeline.
   Resumer(const Scope &scope, const Stage &root);
 
+  /// False if some files could not be read, and are known only by their sizes and times.
+  bool knowsContent() const;
+
   std::string save(const Progress &progress) const;
   /// Gives the stages the state's hints. Throws Error, and then has changed nothing.
   Progress load(std::string_view bytes) const;

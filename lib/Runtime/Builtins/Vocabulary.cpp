@@ -13,6 +13,9 @@
 namespace pipec::runtime {
 namespace {
 
+/// The most that a word takes in the table, and in the list that it is made from.
+constexpr int64_t kWordBytes = 128;
+
 struct Vocabularies {
   std::mutex mutex;
   std::map<std::string, Vocabulary> byPath;
@@ -30,11 +33,15 @@ std::string readLines(Context &context, const std::string &path, std::string &na
     };
     FrameInput input(openBytes(std::move(file), kText, context.counters.bytesRead, openStream),
                      name, kText, *context.pool);
+    std::string what = fmt::format("the vocabulary '{}', so far,", name);
+    int64_t count = 0;
     LineFramer framer(input, context.options.maxLineBytes);
     for (Record record{.pieces = {Piece()}}; framer.next(input, record); input.takeOwners()) {
       if (!record.fault.empty())
         throw dataError("line {} of '{}': {}", record.number, name, record.fault);
       lines.append(record.pieces.front().data, record.pieces.front().size).push_back('\n');
+      // The words are there twice while the table is made.
+      context.pool->requireScratch(what.c_str(), 2 * std::ssize(lines) + ++count * kWordBytes);
     }
   } catch (const Damage &damage) {
     throw dataError("the vocabulary '{}': {}", name, damage.what());

@@ -6,6 +6,7 @@
 #include "Cache/Recording.h"
 #include "Cache/Wire.h"
 #include "Core/Activity.h"
+#include "Core/Messages.h"
 
 #include <numeric>
 
@@ -17,6 +18,25 @@ constexpr int64_t kBytesPerReader = 512 << 10;
 constexpr int64_t kMostReaders = 4;
 
 using Place = DiskEntry::Place;
+
+/// Names a replayed row by its position, since the source that made it is not opened.
+class ReplayedOrigins final : public Source {
+public:
+  ReplayedOrigins(const Source &source, std::string folder)
+      : source(source), folder(std::move(folder)) {}
+
+  static int64_t handleOf(int64_t position) { return kNoHandle + 1 + position; }
+
+  std::string describe(int64_t handle) const override {
+    if (handle >= kNoHandle / 2)
+      return source.describe(handle);
+    return fmt::format("element {} of the cache '{}'", handle - handleOf(0), folder);
+  }
+
+private:
+  const Source &source;
+  const std::string folder;
+};
 
 class DiskCache final : public CacheStage {
 public:
@@ -34,6 +54,11 @@ public:
     std::optional<std::string> order = entry.loadOrder(orderVariant());
     if (order && !recording->restore(*order))
       recording.reset();
+    if (!isNested && !schema().origins().empty()) {
+      const Source *&first = outputSchema.columns[schema().firstOrigin()].source;
+      first = &replayedOrigins.emplace(*first,
+                                       Arguments(scope.values, plan).strings("directory").at(0));
+    }
   }
 
   ChunkPtr pull(const Request &request) override {
@@ -99,6 +124,9 @@ private:
     ChunkPtr output = whole.replay(request, slots);
     if (!readHits(output->identities(schema()), *output).empty())
       return nullptr;
+    for (int64_t row = 0; replayedOrigins && row < output->rows; ++row)
+      output->columns[schema().firstOrigin()].cells<int64_t>()[row] =
+          ReplayedOrigins::handleOf(request.position(row));
     count(output->rows, 0);
     return output;
   }
@@ -136,6 +164,7 @@ private:
       int64_t readers =
           std::clamp<int64_t>(bytes / kBytesPerReader, 1, std::min(kMostReaders, output.rows));
       context.scheduler.makeRoom(bytes);
+      context.guess(pass, output.rows).check(0, bytes);
       readInParts(readers, identities, places, output);
     }
     std::vector<int64_t> misses;
@@ -201,7 +230,7 @@ private:
           places[at] = {};
       }
     }
-    shareMemory(arena, output);
+    output.adopt(arena);
   }
 
   /// Null if it cannot be read.
@@ -220,17 +249,6 @@ private:
       entry.reportDamage(run.segment, error.message());
     }
     return nullptr;
-  }
-
-  /// The first field that points into the records owns them, and the others borrow from it.
-  void shareMemory(Arena &arena, const Chunk &output) const {
-    std::shared_ptr<Payloads> owner;
-    for (const Column &column : std::span(output.columns).first(stored.fieldCount)) {
-      if (column.payloads && owner)
-        column.payloads->borrow(owner);
-      else if (column.payloads)
-        (owner = column.payloads)->adopt(arena);
-    }
   }
 
   /// The same rows, ready once they are written.
@@ -269,6 +287,7 @@ private:
   const bool isNested;
   DiskEntry &entry;
   std::optional<Recording> recording;
+  std::optional<ReplayedOrigins> replayedOrigins;
   /// Chunks whose rows may not be in the entry yet.
   std::vector<ChunkPtr> writing;
   Pass pass;

@@ -96,11 +96,18 @@ std::optional<SegmentTable> DiskEntry::readCurrent(const std::string &name, bool
   if (!table)
     return std::nullopt;
   auto previous = table->needsPrevious ? seen.find(previousRowsName(name)) : seen.end();
-  if ((!table->needsPrevious || (previous != seen.end() && previous->second)) &&
-      std::ranges::all_of(table->sources,
-                          [&](const SourceStamp &source) { return sourceLog->isCurrent(source); }))
+  std::optional<bool> isCurrent =
+      !table->needsPrevious || (previous != seen.end() && previous->second);
+  if (previous != seen.end() && unconfirmed.contains(previous->first))
+    isCurrent.reset();
+  for (auto source = table->sources.begin(); isCurrent == true && source != table->sources.end();
+       ++source)
+    isCurrent = sourceLog->isCurrent(*source);
+  if (isCurrent == true)
     return table;
-  if (tidies)
+  if (!isCurrent.has_value())
+    unconfirmed.insert(name);
+  else if (tidies)
     unlink(path.c_str());
   return std::nullopt;
 }

@@ -95,6 +95,8 @@ private:
   std::deque<int64_t> openSegments;
   /// The files that have been looked at, and whether each was of use.
   std::map<std::string, bool> seen;
+  /// Those of them whose sources could not be checked. They are neither used nor removed.
+  std::set<std::string> unconfirmed;
   Clock::time_point nextScan;
   int64_t latestEpoch = -1;
 

@@ -26,6 +26,9 @@ public:
   }
 
   ChunkPtr pull(const Request &request) override {
+    // Rows that an earlier attempt has given up must not be taken for hits.
+    if (std::exchange(attempt, request.pass.attempt) != request.pass.attempt)
+      awaitFillings();
     while (!fillings.empty() && fillings.front().chunk->isReady())
       fillings.pop_front();
     if (!isComplete && recording && recording->isWhole())
@@ -49,10 +52,14 @@ private:
     ChunkPtr chunk;
   };
 
-  /// To stand in for the input, it must know that every row fitted. That wait happens once.
-  void checkCompleteness(const Recording &whole) {
+  void awaitFillings() {
     for (; !fillings.empty(); fillings.pop_front())
       context.scheduler.waitUntilReady(*fillings.front().chunk);
+  }
+
+  /// To stand in for the input, it must know that every row fitted. That wait happens once.
+  void checkCompleteness(const Recording &whole) {
+    awaitFillings();
     std::optional<size_t> kept = store.countKept(whole.slots().subspan(keptPositions));
     if (!kept)
       return recording.reset();
@@ -138,6 +145,7 @@ private:
   bool isComplete = false;
   std::vector<int64_t> replayed;
   int64_t hitStreak = 0;
+  int attempt = 0;
 };
 
 } // namespace

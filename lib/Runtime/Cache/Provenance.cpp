@@ -20,6 +20,8 @@ namespace {
 
 enum class QueryKind : uint8_t { Patterns, ImageFolder, ImageClasses, Secret };
 
+constexpr uint64_t kSecretStamp = 1;
+
 using Plans = std::vector<StagePlan>;
 
 bool opensFiles(const StagePlan &stage) {
@@ -48,7 +50,7 @@ SourceStamp storableStamp(const std::string &query, uint64_t stamp) {
     if (std::string_view text = reader.text(); publicName(text) != text) {
       WireWriter secret;
       secret.word(static_cast<uint64_t>(QueryKind::Secret));
-      return {std::move(secret.bytes), 1};
+      return {std::move(secret.bytes), kSecretStamp};
     }
   }
   return {query, stamp};
@@ -75,7 +77,7 @@ uint64_t stampFile(Context &context, const std::string &path, const std::string 
 
 /// Such a fault says nothing of the files, so no entry may be chosen or removed for it.
 void rethrowIfPassing(const Error &error) {
-  if (error.kind() == ErrorKind::Memory || error.kind() == ErrorKind::Cancelled)
+  if (error.kind() != ErrorKind::Data && error.kind() != ErrorKind::Usage)
     throw error;
 }
 
@@ -85,7 +87,7 @@ uint64_t stampFiles(Context &context, std::string_view query) {
     WireReader reader{query};
     auto kind = static_cast<QueryKind>(reader.word());
     if (kind == QueryKind::Secret)
-      return 0;
+      return ~kSecretStamp;
     std::vector<std::string> texts;
     while (!reader.rest.empty())
       texts.emplace_back(reader.text());
@@ -97,8 +99,11 @@ uint64_t stampFiles(Context &context, std::string_view query) {
       for (std::vector<std::string> &group : matchPaths(&context, texts))
         std::ranges::move(group, std::back_inserter(paths));
       openRemoteFiles(context, paths);
-      for (const std::string &path : paths)
+      for (const std::string &path : paths) {
+        if (!isRemotePath(path) && !fileExists(path))
+          return 0;
         stamp = stampFile(context, path, here, stamp);
+      }
       return stamp;
     }
     std::optional<std::vector<std::string>> classes;
@@ -189,6 +194,17 @@ uint64_t SourceLog::stampOf(const std::string &query) {
   uint64_t stamp = stampFiles(context, query);
   lock.lock();
   return queries.emplace(query, Query{stamp}).first->second.stamp;
+}
+
+std::optional<bool> SourceLog::isCurrent(const SourceStamp &source) {
+  try {
+    uint64_t stamp = stampOf(source.query);
+    return stamp == 0 && source.stamp != 0 ? std::nullopt : std::optional(stamp == source.stamp);
+  } catch (const Error &error) {
+    if (error.kind() != ErrorKind::Transport)
+      throw;
+    return std::nullopt;
+  }
 }
 
 void SourceLog::note(const Scope &scope, const StagePlan &source) {

@@ -22,8 +22,9 @@ public:
   void note(const Scope &scope, const StagePlan &source);
   /// What those of `stages` have opened from the place `from` on, which moves to the end.
   std::vector<SourceStamp> since(size_t &from, const std::set<const StagePlan *> &stages);
-  /// Whether the files are as they were. Each query is looked at once for a loader.
-  bool isCurrent(const SourceStamp &source) { return stampOf(source.query) == source.stamp; }
+  /// Whether the files are as they were, or nothing if they cannot be found or reached just now.
+  /// Each query is looked at once for a loader.
+  std::optional<bool> isCurrent(const SourceStamp &source);
 
 private:
   struct Query {

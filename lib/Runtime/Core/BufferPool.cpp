@@ -153,6 +153,12 @@ Error BufferPool::overBudget(const std::string &what, int64_t bytes,
           location};
 }
 
+void BufferPool::requireScratch(const char *what, int64_t bytes) const {
+  constexpr int64_t kAlwaysAllowed = 16 << 20;
+  if (bytes > std::max(kAlwaysAllowed, budgetBytes))
+    throw overBudget(what, bytes);
+}
+
 void BufferPool::close() {
   std::lock_guard lock(mutex);
   isClosed = true;
@@ -215,6 +221,7 @@ std::byte *Arena::allocate(int64_t bytes, int64_t alignment) {
   int64_t step = std::max(alignment, kPoisonGrain);
   int64_t start = (offset + step - 1) & -step;
   if (buffers.empty() || bytes < 0 || bytes > buffers.back().size() - start) {
+    guess.check(total, bytes);
     int64_t usual = std::min(nextBlock, largestBlock);
     buffers.push_back(pool->allocate(bytes < 0 ? bytes : std::max(bytes, usual)));
     nextBlock = 2 * buffers.back().size();
@@ -225,6 +232,11 @@ std::byte *Arena::allocate(int64_t bytes, int64_t alignment) {
   offset = start + bytes + kRedZone;
   total += (bytes + alignment - 1) & -alignment;
   return buffers.back().data() + start;
+}
+
+void Arena::count(int64_t bytes) {
+  guess.check(total, bytes);
+  total += std::min(bytes, pool->budget());
 }
 
 void Arena::reset() {

@@ -3,6 +3,7 @@
 #ifndef PIPEC_RUNTIME_CORE_BUFFER_POOL_H
 #define PIPEC_RUNTIME_CORE_BUFFER_POOL_H
 
+#include "Core/ChunkLimit.h"
 #include "pipec/Runtime/Error.h"
 
 #include <atomic>
@@ -70,6 +71,9 @@ public:
   void charge(int64_t bytes);
 
   bool hasRoom(int64_t bytes) const { return bytes <= room(); }
+  /// Whatever holds rows for long should then copy them, since a row keeps its neighbours alive.
+  bool isTight() const { return !hasRoom(budgetBytes / 2); }
+  int64_t inUse() const { return used.load(); }
   int64_t budget() const { return budgetBytes; }
   int64_t peak() const { return peakUsed.load(); }
   int64_t systemAllocations() const { return allocations.load(); }
@@ -81,6 +85,9 @@ public:
 
   /// Says that `what`, as in "a batch", needs more than the budget.
   Error overBudget(const std::string &what, int64_t bytes, const std::string &location = {}) const;
+
+  /// Throws Error if the temporaries for `what`, as in "the work on one element", are too large.
+  void requireScratch(const char *what, int64_t bytes) const;
 
   /// Frees the idle blocks, and each other one as it returns.
   void close();
@@ -120,11 +127,17 @@ private:
 class Arena {
 public:
   /// Blocks grow from `firstBlock` to `largestBlock` bytes, unless one allocation needs more.
-  Arena(BufferPool &pool, int64_t firstBlock, int64_t largestBlock)
-      : pool(&pool), nextBlock(firstBlock), largestBlock(largestBlock) {}
+  /// One that holds the rows of a chunk is given the `guess` to check as it grows.
+  Arena(BufferPool &pool, int64_t firstBlock, int64_t largestBlock, ChunkLimit::Guess guess = {})
+      : pool(&pool), nextBlock(firstBlock), largestBlock(largestBlock), guess(guess) {}
 
   /// Never null. Throws Error.
   std::byte *allocate(int64_t bytes, int64_t alignment);
+
+  /// Counts bytes that the same rows are about to take elsewhere. Throws Error.
+  void count(int64_t bytes);
+
+  const BufferPool &source() const { return *pool; }
 
   /// Frees every allocation, and keeps a block if that held them all.
   void reset();
@@ -138,6 +151,7 @@ private:
   BufferPool *pool;
   int64_t nextBlock;
   int64_t largestBlock;
+  ChunkLimit::Guess guess;
   std::vector<Buffer> buffers;
   int64_t offset = 0;
   int64_t total = 0;

@@ -151,6 +151,16 @@ void Chunk::inheritFailures(const Chunk &other, int64_t otherRow, int64_t row, i
       fail(row + i, failure);
 }
 
+void Chunk::adopt(Arena &arena) const {
+  std::shared_ptr<Payloads> owner;
+  for (const Column &column : columns) {
+    if (column.payloads && owner)
+      column.payloads->borrow(owner);
+    else if (column.payloads)
+      (owner = column.payloads)->adopt(arena);
+  }
+}
+
 int64_t Chunk::bytes() const {
   int64_t total = 0;
   for (const Column &column : columns)

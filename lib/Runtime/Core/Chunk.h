@@ -22,6 +22,9 @@ using Failure = std::shared_ptr<const Error>;
 
 inline Failure makeFailure(Error error) { return std::make_shared<Error>(std::move(error)); }
 
+/// Whether it is the row's own fault. Any other might not recur, so it must not decide positions.
+inline bool isSkippable(const Failure &failure) { return failure->kind() == ErrorKind::Data; }
+
 /// The usual sizes compile to one move.
 inline void copyCell(std::byte *to, const std::byte *from, size_t size) {
   if (size == 8)
@@ -159,6 +162,9 @@ public:
         visit(begin, end);
     }
   }
+
+  /// The first column that points to anything takes the arena's memory, and the others borrow it.
+  void adopt(Arena &arena) const;
 
   /// The memory that it holds so far, less what it has borrowed.
   int64_t bytes() const;

@@ -14,7 +14,6 @@ namespace pipec::runtime {
 namespace {
 
 constexpr int kMostThreads = 1024;
-constexpr int64_t kMostChunkRows = 32768;
 /// A chunk fits the budget even if its rows jump to this size.
 constexpr int64_t kLargeRowBytes = 1 << 20;
 constexpr int64_t kFewestGuessedRows = 8;
@@ -69,6 +68,12 @@ LoaderOptions withDefaults(LoaderOptions options) {
   return options;
 }
 
+/// Any other extern may count its calls, or be a live stream.
+bool mayComputeTwice(const PipelinePlan &plan) {
+  return std::ranges::all_of(
+      plan.externs, [](const ExternPlan &each) { return each.kind == ExternKind::PureFunction; });
+}
+
 } // namespace
 
 bool Allowance::take(int64_t bytes) {
@@ -81,8 +86,10 @@ bool Allowance::take(int64_t bytes) {
 Context::Context(const PipelinePlan &plan, LoaderOptions given)
     : plan(plan), options(withDefaults(std::move(given))),
       externs(bindExterns(plan, options.externs)),
-      pool(std::make_shared<BufferPool>(*options.memory)), cacheAllowance(*options.cacheMemory),
-      watchdog(std::make_unique<Watchdog>(*this)), scheduler(*options.threads, *pool) {
+      pool(std::make_shared<BufferPool>(*options.memory)),
+      chunkLimit(*pool, plan.chunked && mayComputeTwice(plan)),
+      cacheAllowance(*options.cacheMemory), watchdog(std::make_unique<Watchdog>(*this)),
+      scheduler(*options.threads, *pool) {
   watchdog->start();
 }
 
@@ -95,7 +102,7 @@ int64_t Context::rowsPerChunk(int64_t rowBytes) const {
   if (!plan.chunked)
     return 1;
   return std::clamp<int64_t>(pool->chunkBytes() / std::max<int64_t>(rowBytes, 1), 1,
-                             kMostChunkRows);
+                             chunkLimit.mostRows());
 }
 
 int64_t Context::rowsOfUnknownSize() const {

@@ -43,6 +43,8 @@ struct DataSet {
   std::string summary;
   /// Of what decides its rows, such as the names and sizes of files.
   uint64_t hash = 0;
+  /// Of the names, sizes and times of files. It is also the hash while those cannot be read.
+  std::optional<uint64_t> stamp;
 };
 
 /// Bytes that are taken for good.
@@ -68,8 +70,12 @@ public:
   int64_t rowsPerChunk(int64_t rowBytes) const;
   /// The most rows for a chunk whose size is a guess, since they may all turn out large.
   int64_t rowsOfUnknownSize() const;
+  ChunkLimit::Guess guess(const Pass &pass, int64_t rows) {
+    return {&chunkLimit, pass.attempt, rows};
+  }
   /// An arena whose blocks suit the budget.
   Arena makeArena(int64_t firstBlock = 0) const { return {*pool, firstBlock, pool->chunkBytes()}; }
+  Arena makeArena(ChunkLimit::Guess guess) const { return {*pool, 0, pool->chunkBytes(), guess}; }
 
   // These call the options' functions, one call at a time.
   void warn(const std::string &location, const std::string &message);
@@ -93,6 +99,7 @@ public:
   /// One for each of the plan's.
   std::deque<ExternSite> externs;
   const std::shared_ptr<BufferPool> pool;
+  ChunkLimit chunkLimit;
   Allowance cacheAllowance;
   Counters counters;
   /// Memory that cells may point to without owning it, such as a cache's.

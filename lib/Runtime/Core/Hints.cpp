@@ -20,7 +20,7 @@ void HintLog::improve(Hint &best, int64_t position) const {
   std::lock_guard lock(mutex);
   const Hint *found = &best;
   for (const Hint &hint : hints)
-    if (hint.stage == best.stage && hint.pass == best.pass && hint.position <= position &&
+    if (hint.stage == best.stage && hint.pass.hasRowsOf(best.pass) && hint.position <= position &&
         hint.position > found->position)
       found = &hint;
   best = *found;

@@ -23,7 +23,6 @@ constexpr int64_t kStripRows = 2;
 constexpr int64_t kBlockingStripRows = 8;
 constexpr int64_t kMostExpectedBytes = 1024;
 constexpr int64_t kCacheLine = 64;
-constexpr int64_t kAlwaysAllowedScratch = 16 << 20;
 
 /// A kernel numbers inputs and results alike, so a column whose rows go to `offset` and on is
 /// passed as if it began that many cells earlier.
@@ -43,6 +42,18 @@ std::string substitute(std::string_view message, const int64_t *values) {
                 : fmt::format("{}{}", before, *values);
   }
   return text.append(message);
+}
+
+/// At most: the image between the two passes, and strips and filters for each row and column.
+int64_t resizeScratch(const ResizeShape &shape, int64_t sampleBytes) {
+  constexpr int64_t kRowsAtOnce = 32, kFilterBytes = 64;
+  int64_t pixelBytes = saturatingProduct(shape.channels, sampleBytes);
+  int64_t columns = saturatingSum(shape.width, shape.targetWidth);
+  int64_t pixels = saturatingSum(saturatingProduct(shape.height, shape.targetWidth),
+                                 saturatingProduct(columns, kRowsAtOnce));
+  int64_t filters = saturatingSum(columns, saturatingSum(shape.height, shape.targetHeight));
+  return saturatingSum(saturatingProduct(pixels, pixelBytes),
+                       saturatingProduct(filters, kFilterBytes));
 }
 
 } // namespace
@@ -71,9 +82,7 @@ struct KernelCall::Services {
 
   /// Scratch memory lasts until its row ends, so a long loop could take any amount.
   static void checkScratch(const KernelCall &call) {
-    int64_t taken = call.scratch.allocated();
-    if (taken > kAlwaysAllowedScratch && taken > call.context.pool->budget())
-      throw call.context.pool->overBudget("the work on one element", taken);
+    call.context.pool->requireScratch("the work on one element", call.scratch.allocated());
   }
 
   /// libwebp and libspng call an image corrupt when they run out of memory, and `ignore_errors`
@@ -160,13 +169,14 @@ struct KernelCall::Services {
   static int64_t resize(PipecCall *call, int64_t type, int64_t filter, int64_t channels,
                         const void *source, int64_t height, int64_t width, int64_t rowStride,
                         void *target, int64_t targetHeight, int64_t targetWidth) {
-    return guarded(call, [&](KernelCall &) {
+    return guarded(call, [&](KernelCall &call) {
       if (std::min({height, width, targetHeight, targetWidth}) <= 0)
         throw dataError("cannot resize an image of {} x {} to {} x {}", height, width, targetHeight,
                         targetWidth);
       auto resizeAs = [&]<typename Sample>(Sample) {
-        runtime::resize(static_cast<const Sample *>(source), static_cast<Sample *>(target),
-                        {channels, height, width, rowStride, targetHeight, targetWidth},
+        ResizeShape shape{channels, height, width, rowStride, targetHeight, targetWidth};
+        call.context.pool->requireScratch("this resize", resizeScratch(shape, sizeof(Sample)));
+        runtime::resize(static_cast<const Sample *>(source), static_cast<Sample *>(target), shape,
                         filter == PIPEC_RESIZE_BICUBIC ? ResizeFilter::Bicubic
                                                        : ResizeFilter::Bilinear);
       };
@@ -239,17 +249,17 @@ KernelCall::KernelCall(Scope &scope, const KernelPlan &kernel, Results &results,
     : PipecCall{.services = &Services::kTable, .values = scope.values.cells()}, scope(scope),
       context(scope.context), kernel(kernel), results(results),
       scratch(context.makeArena(scratchHint)) {
-  lasting.reserve(kernel.results.size());
-  for (size_t result = 0; result < kernel.results.size(); ++result) {
-    lasting.push_back(context.makeArena());
+  for (size_t result = 0; result < kernel.results.size(); ++result)
     if (kernel.results[result].scalar == ScalarType::String)
       stringResults.push_back(result);
-  }
 }
 
 int64_t KernelCall::runRows(const Schema &schema, const Chunk &input, int64_t first, int64_t last,
                             int64_t offset, const Pass &pass, const std::string &location,
                             Seconds patience) {
+  lasting.reserve(kernel.results.size());
+  while (lasting.size() < kernel.results.size())
+    lasting.push_back(context.makeArena(context.guess(pass, input.rows)));
   std::vector<const void *> inputColumns(schema.fieldCount);
   for (size_t field : kernel.reads)
     inputColumns[field] =

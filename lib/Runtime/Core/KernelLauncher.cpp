@@ -128,7 +128,8 @@ void runSetup(Scope &scope, const SetupPlan &setup, const std::string &location)
   ChunkResults results(pool, kernel.results, *output);
   auto compute = [&] {
     Activity activity(scope.context, nullptr, Activity::Kind::Kernel);
-    KernelCall(scope, kernel, results, 0).run(schema, *input, 0, Pass(), location);
+    KernelCall(scope, kernel, results, 0)
+        .run(schema, *input, 0, {.attempt = ChunkLimit::kOnlyAttempt}, location);
   };
   if (kernel.cost == Cost::Blocking)
     runApart(scope.context, compute);

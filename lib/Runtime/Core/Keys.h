@@ -35,10 +35,18 @@ struct Pass {
   /// dealt by then. Positions below it count from there, and its lengths are upper bounds.
   int64_t dealt = 0;
 
-  Pass following() const { return nextRounds ? Pass{epoch, *nextRounds} : Pass{epoch + 1}; }
-  bool operator==(const Pass &other) const {
+  /// Changes no row, but makes every stage drop what it holds. See ChunkLimit.
+  int attempt = 0;
+
+  Pass following() const {
+    return {.epoch = nextRounds ? epoch : epoch + 1,
+            .rounds = nextRounds.value_or(0),
+            .attempt = attempt};
+  }
+  bool hasRowsOf(const Pass &other) const {
     return epoch == other.epoch && rounds == other.rounds && dealt == other.dealt;
   }
+  bool operator==(const Pass &other) const { return hasRowsOf(other) && attempt == other.attempt; }
 };
 
 enum class Grouping : uint64_t { Batch = 1, Zip = 2 };

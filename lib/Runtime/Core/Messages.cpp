@@ -39,6 +39,16 @@ Error currentError() {
   }
 }
 
+std::string asFieldName(std::string_view bytes) {
+  for (std::string_view rest = bytes; !rest.empty();) {
+    auto [value, length] = decodeUtf8(rest);
+    if (value >> 8 == 0xDC)
+      return printable(bytes);
+    rest.remove_prefix(length);
+  }
+  return std::string(bytes);
+}
+
 std::string quotedList(const std::vector<std::string> &names) {
   constexpr size_t kMostNames = 12;
   std::string text = names.empty() ? "none" : "";

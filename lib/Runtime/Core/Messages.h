@@ -37,6 +37,9 @@ inline ErrorKind failureKind(const Error &error) {
 /// As in "'a', 'b' and 'c'", or "none". A long list is cut.
 std::string quotedList(const std::vector<std::string> &names);
 
+/// What a plan calls a field of this name: JSON holds only UTF-8, so any other is escaped.
+std::string asFieldName(std::string_view bytes);
+
 /// As in "512 bytes" or "1.5 MiB".
 std::string spellBytes(int64_t bytes);
 

@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <elf.h>
 #include <mutex>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -60,8 +61,26 @@ std::vector<std::string> missingFeatures(std::string_view list) {
   return missing;
 }
 
-std::shared_ptr<const Program> openLibrary(const std::shared_ptr<File> &file) {
-  const std::string &path = file->path();
+/// Code that is mapped from a file changes when `cp` writes over that. Null if the file is
+/// read-only, or the system grants no copy.
+std::shared_ptr<File> makePrivateCopy(const File &file) {
+  struct stat status = {};
+  if (fstat(file.descriptor(), &status) == 0 && (status.st_mode & 0222) == 0)
+    return nullptr;
+  std::string bytes(file.size(), '\0');
+  file.read(0, bytes.data(), file.size());
+  int descriptor = memfd_create("pipec-artifact", MFD_CLOEXEC);
+  std::unique_ptr<int, void (*)(int *)> closer(&descriptor, [](int *made) { close(*made); });
+  std::string name = fmt::format("/proc/self/fd/{}", descriptor);
+  bool isUsable = descriptor >= 0 && write(descriptor, bytes.data(), bytes.size()) == file.size() &&
+                  access(name.c_str(), X_OK) == 0;
+  return isUsable ? std::make_shared<File>(name) : nullptr;
+}
+
+std::shared_ptr<const Program> openLibrary(std::shared_ptr<File> file) {
+  const std::string path = file->path();
+  if (std::shared_ptr<File> copy = makePrivateCopy(*file))
+    file = std::move(copy);
   // dlopen knows a library by its name, and would give the old code for a path that was built
   // anew. The name of a descriptor is the file's own for as long as that stays open.
   // A debugger opens that name too, so it must not say "self".
@@ -106,10 +125,10 @@ std::shared_ptr<const Program> Program::load(const std::string &path) {
 
   // A second name for a library that is loaded would hold its descriptor for good.
   static std::mutex mutex;
-  static auto &loaded = *new std::map<std::pair<dev_t, ino_t>, std::weak_ptr<const Program>>;
+  static auto &loaded = *new std::map<std::pair<dev_t, std::string>, std::weak_ptr<const Program>>;
   std::lock_guard lock(mutex);
   std::erase_if(loaded, [](const auto &entry) { return entry.second.expired(); });
-  std::weak_ptr<const Program> &known = loaded[{status.st_dev, status.st_ino}];
+  std::weak_ptr<const Program> &known = loaded[{status.st_dev, file->version()}];
   std::shared_ptr<const Program> program = known.lock();
   if (!program)
     known = program = openLibrary(file);

@@ -48,7 +48,10 @@ std::byte *Results::allocate(size_t result, int64_t row, std::span<const int64_t
 std::byte *Results::place(size_t result, int64_t row, std::span<const int64_t> extents,
                           Arena &lasting, Arena &scratch) {
   int64_t bytes = types[result].denseBytes(extents);
-  return numbers ? allocatePayload(result, bytes) : lasting.allocate(bytes, PIPEC_ALIGNMENT);
+  if (!numbers)
+    return lasting.allocate(bytes, PIPEC_ALIGNMENT);
+  lasting.count(bytes);
+  return allocatePayload(result, bytes);
 }
 
 std::byte *Results::allocatePayload(size_t result, int64_t bytes) {

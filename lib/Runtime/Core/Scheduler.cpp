@@ -21,8 +21,6 @@ constexpr int64_t kJobsPerThread = 48;
 constexpr int64_t kJobsPerWidth = 2;
 /// The rest of a job that overran is cut into this many, and those again if need be.
 constexpr int64_t kShares = 8;
-/// Jobs that are in flight may take the pool so far over its budget before they are held back.
-constexpr int64_t kToleratedExcess = 8 << 20;
 
 /// Three rows overlap from the start, in reads and callbacks alike.
 WidthTuner::Limits readLimits(int threads) {
@@ -409,7 +407,7 @@ void Scheduler::dispatch(Strand &strand) {
 bool Scheduler::mayStart(const JobQueue &queue) {
   if (queue.empty())
     return false;
-  if (pool.hasRoom(-kToleratedExcess))
+  if (pool.hasRoom(-ChunkLimit::kToleratedExcess))
     return true;
   // Set first, so that whoever ends the hold sees it.
   isHolding = true;

@@ -3,6 +3,7 @@
 #include "Core/StreamingStage.h"
 
 #include "Core/Activity.h"
+#include "Core/Watchdog.h"
 
 #include <cassert>
 
@@ -57,8 +58,10 @@ void StreamingStage::seek(const Pass &pass, int64_t start) {
     Activity activity(context, &plan);
     restart(hint.numbers);
   }
-  while (nextPosition < start && !ending)
+  while (nextPosition < start && !ending) {
     advance([&] { return discard(start - nextPosition); });
+    context.watchdog->noteHeadway();
+  }
 }
 
 void StreamingStage::note(int64_t position, std::span<const int64_t> numbers) {

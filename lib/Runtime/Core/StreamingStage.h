@@ -11,7 +11,8 @@ namespace pipec::runtime {
 /// Seeks by going back to the best hint, or to the beginning, and discarding rows from there.
 ///
 /// A stage whose output positions depend on values treats a failed input row by one rule. Under
-/// `Demand::ignoresErrors` it stays one failed row. Otherwise it becomes a breakage at that place.
+/// `Demand::ignoresErrors`, one that `isSkippable` stays one failed row. Any other becomes a
+/// breakage at that place.
 class StreamingStage : public Stage {
 public:
   ChunkPtr pull(const Request &request) final;

@@ -13,6 +13,7 @@ namespace {
 
 constexpr Seconds kShortestTick{1e-3}, kLongestTick{1};
 constexpr int kTicksPerLimit = 8;
+constexpr uint64_t kMostFruitlessRounds = 2;
 /// What is stuck gets so long to heed the cancellation that follows a timeout.
 constexpr Seconds kGrace{1};
 /// A longer time could overflow the clock.
@@ -76,6 +77,9 @@ uint64_t Watchdog::progress() const {
 /// A kernel may be waiting for its turn at an extern, and a stage for any of the others. Among
 /// equals the oldest is blamed.
 Watchdog::Culprit Watchdog::findCulprit() const {
+  if (const StagePlan *repeat = latestRepeat; repeat && isBusyInVain)
+    return {repeat->location, "this endless 'repeat' goes round and round, and the stages after it "
+                              "let nothing through"};
   enum Blame { kNone, kStage, kKernel, kFile, kExtern } worst = kNone;
   Culprit culprit{context.plan.location, "no stage is at work"};
   for (Activity *activity = newest; activity; activity = activity->older) {
@@ -115,7 +119,11 @@ void Watchdog::watch() {
     uint64_t edges = waitEdges.load(std::memory_order_relaxed), now = progress();
     // A consumer that polls is waiting too.
     bool hasWaited = std::exchange(seenEdges, edges) != edges || edges % 2 == 1;
-    if (std::exchange(seenProgress, now) != now)
+    bool hasWorked = std::exchange(seenProgress, now) != now;
+    if (hasHeadway.exchange(false) || !hasWaited)
+      fruitlessRounds = 0;
+    isBusyInVain = hasWorked && fruitlessRounds > kMostFruitlessRounds;
+    if (hasWorked && !isBusyInVain)
       ticks = 0;
     else if (!hasWaited)
       continue;

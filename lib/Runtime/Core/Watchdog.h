@@ -35,7 +35,22 @@ public:
   };
 
   /// The consumer has got what it waited for.
-  void noteDelivery() { count(deliveries); }
+  void noteDelivery() {
+    count(deliveries);
+    noteHeadway();
+  }
+
+  /// An endless `repeat` has begun another round. After a few with no headway, work is no longer
+  /// progress, since it may go on for ever.
+  void noteRound(const StagePlan &repeat) {
+    latestRepeat.store(&repeat, std::memory_order_relaxed);
+    fruitlessRounds.fetch_add(1, std::memory_order_relaxed);
+  }
+
+  /// The rounds so far have brought an output nearer, as in a replay.
+  void noteHeadway() { hasHeadway.store(true, std::memory_order_relaxed); }
+
+  bool hasTimedOut() const { return hasGivenUp; }
 
   /// For a loader that is cancelled: waits until no thread works for it. If the options' patience
   /// ends first, it warns of what is stuck and returns false.
@@ -72,13 +87,18 @@ private:
   /// Odd during a wait.
   std::atomic<uint64_t> waitEdges = 0;
   std::atomic<uint64_t> deliveries = 0;
+  std::atomic<bool> hasHeadway = false, hasGivenUp = false;
+  std::atomic<uint64_t> fruitlessRounds = 0;
+  std::atomic<const StagePlan *> latestRepeat = nullptr;
   std::thread thread;
 
   std::mutex mutex; ///< Guards what follows.
   std::condition_variable stopped, quiet;
   Activity *newest = nullptr;
   uint64_t endedSteps = 0;
-  bool isStopped = false, isAwaitingQuiet = false, hasGivenUp = false;
+  /// In the last tick there was work, but only for the rounds of an endless `repeat`.
+  bool isBusyInVain = false;
+  bool isStopped = false, isAwaitingQuiet = false;
 };
 
 } // namespace pipec::runtime

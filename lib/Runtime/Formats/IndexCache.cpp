@@ -141,9 +141,10 @@ void IndexCache::store(const Key &key, const OffsetIndex &index) {
   if (std::ssize(content) > capacity)
     return;
 
-  std::error_code ignored;
-  fs::create_directories(folder.parent_path(), ignored);
-  mkdir(folder.c_str(), 0700);
+  // The compile cache shares the root, and refuses one that others may write to.
+  fs::path made;
+  for (const fs::path &part : folder)
+    mkdir((made /= part).c_str(), 0700);
   fs::path entry = folder / key.name;
   std::string staged = entry.native() + ".XXXXXX";
   int descriptor = mkostemp(staged.data(), O_CLOEXEC);

@@ -19,9 +19,10 @@ std::vector<size_t> RecordFiles::fieldPieces() const {
 }
 
 std::unique_ptr<FrameInput> RecordFiles::open(size_t file, StreamOpener openStream) const {
-  return std::make_unique<FrameInput>(openBytes(std::make_unique<File>(context, paths()[file]),
-                                                format->encoding, context.counters.bytesRead,
-                                                std::move(openStream)),
+  auto opened = std::make_unique<File>(context, paths()[file]);
+  requireSame(file, *opened);
+  return std::make_unique<FrameInput>(openBytes(std::move(opened), format->encoding,
+                                                context.counters.bytesRead, std::move(openStream)),
                                       name(file), format->encoding, *context.pool);
 }
 

@@ -26,7 +26,7 @@ public:
 
   std::string describe(int64_t handle) const override { return files->describe(handle); }
   Describer describer() const override { return files->describer(); }
-  int64_t grain() const override { return nextRows; }
+  int64_t grain() const override { return std::min(nextRows, context.chunkLimit.mostRows()); }
 
 private:
   /// A chunk while its rows are found.
@@ -55,13 +55,10 @@ private:
     return areCounts(hint, 3) && hint[2] >> kRecordBits == 0;
   }
 
-  ChunkPtr produce(int64_t count) override { return frame(count, INT64_MAX); }
-  ChunkPtr produceSome() override {
-    return frame(grain(), kLargestChunk * context.pool->chunkBytes());
-  }
+  ChunkPtr produce(int64_t count) override { return frame(count, /*mayBeShort=*/false); }
+  ChunkPtr produceSome() override { return frame(grain(), /*mayBeShort=*/true); }
 
-  /// Stops early once the rows hold `mostBytes`.
-  ChunkPtr frame(int64_t count, int64_t mostBytes) {
+  ChunkPtr frame(int64_t count, bool mayBeShort) {
     if (auto place = cursor ? cursor->place() : std::nullopt)
       note(position(), std::array{static_cast<int64_t>(file), (*place)[0], (*place)[1]});
     Rows rows{{}, allocateHandles(count), context.makeArena()};
@@ -69,11 +66,16 @@ private:
       rows.fields.push_back(Column::allocate(*context.pool, spec, count));
       rows.fields.back().payloads = rows.payloads;
     }
+    ChunkLimit::Guess guess = context.guess(pass(), count);
+    int64_t guessedBytes = kLargestChunk * context.pool->chunkBytes();
     try {
       while (rows.count < count && addRow(rows)) {
-        ++rows.count;
-        if (rows.bytes >= mostBytes)
+        if (++rows.count == count || rows.bytes < guessedBytes)
+          continue;
+        if (mayBeShort)
           count = rows.count;
+        else
+          guess.check(rows.bytes, 0);
       }
     } catch (const Error &error) {
       context.scheduler.throwIfCancelled();

@@ -106,7 +106,7 @@ private:
     input.skip(member.headerBytes);
     if (name) {
       key = name->key;
-      addField(input, member, lowerCase(name->field), record);
+      addField(input, member, lowerCase(asFieldName(name->field)), record);
     }
     if (!record.fault.empty() && member.size - maxBytes > kMostExcessBytes) {
       unreadBytes = end - input.offset();

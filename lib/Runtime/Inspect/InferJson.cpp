@@ -22,16 +22,26 @@ public:
   /// Returns false unless the line is an object.
   bool addLine(std::string_view line, FieldEvidence &record) {
     try {
-      Json root = document.parse(line, LoaderOptions().maxNesting);
+      Json root = document.parse(line, LoaderOptions().maxNesting, budget);
       if (root.is_object())
         addValue(root, record, 0);
       return root.is_object();
-    } catch (const Error &) {
+    } catch (const Error &error) {
+      if (error.kind() == ErrorKind::Memory)
+        throw dataError("a line of {} is too long to inspect", spellBytes(std::ssize(line)));
       return false;
     }
   }
 
 private:
+  /// simdjson's own count stops at 2^24 - 1.
+  static int64_t lengthOf(simdjson::dom::array list) {
+    int64_t length = 0;
+    for (auto item = list.begin(); item != list.end(); ++item)
+      ++length;
+    return length;
+  }
+
   void addValue(Json value, FieldEvidence &field, size_t depth) {
     if (value.is_null())
       return;
@@ -45,7 +55,7 @@ private:
       std::vector<int64_t> shape;
       for (Json first = value; first.is_array() && shape.size() < kMostDepth;) {
         simdjson::dom::array list = first;
-        shape.push_back(static_cast<int64_t>(list.size()));
+        shape.push_back(lengthOf(list));
         if (list.size() == 0)
           break;
         first = *list.begin();
@@ -59,8 +69,7 @@ private:
     if (value.is_object() || value.is_null()) {
       field.obstacle = value.is_null() ? "a list in it has a null" : "it is a list of objects";
     } else if (value.is_array() == shape.empty() ||
-               (value.is_array() &&
-                std::cmp_not_equal(simdjson::dom::array(value).size(), shape[0]))) {
+               (value.is_array() && lengthOf(value) != shape[0])) {
       field.obstacle = "its inner lists differ in length or depth";
     } else if (value.is_array()) {
       for (Json item : simdjson::dom::array(value))
@@ -85,6 +94,7 @@ private:
     return value.is_int64() ? I64 : floatTypeFor(double(value));
   }
 
+  const BufferPool budget{int64_t{512} << 20};
   JsonDocument document;
 };
 

@@ -38,6 +38,17 @@ std::string_view spellDefault(const Type &type) {
                                     : "0";
 }
 
+/// Whether `name` is also the whole name of a member of a member, as "a.b" may be.
+bool isPathOfAnother(const FieldEvidence &record, std::string_view name) {
+  return std::ranges::any_of(record.members, [&](const FieldEvidence &outer) {
+    if (!name.starts_with(outer.name + "."))
+      return false;
+    std::string_view rest = name.substr(outer.name.size() + 1);
+    return std::ranges::count(outer.members, rest, &FieldEvidence::name) > 0 ||
+           isPathOfAnother(outer, rest);
+  });
+}
+
 /// Appends a line for each member, and returns how many of them are fields.
 size_t spellMembers(const FieldEvidence &record, int64_t records, size_t depth, std::string &text) {
   std::string indent(2 * depth, ' ');
@@ -52,6 +63,8 @@ size_t spellMembers(const FieldEvidence &record, int64_t records, size_t depth, 
     if (field.name.empty() || field.name.size() > kMostNameBytes) {
       text +=
           fmt::format("{}# {} is left out: it cannot be a name\n", indent, quoteData(field.name));
+    } else if (isPathOfAnother(record, field.name)) {
+      text += fmt::format("{}# {} is left out: a nested field has that name\n", indent, name);
     } else if (field.obstacle.empty() && spellMembers(field, records, depth + 1, inner) > 0) {
       text += fmt::format("{0}{1}: {{\n{2}{0}}},\n", indent, name, inner);
       ++fields;

@@ -11,6 +11,7 @@ namespace pipec::runtime {
 namespace {
 
 constexpr std::string_view kMark = "\\u0000";
+constexpr size_t kLongText = 256 << 10;
 
 /// Whether `word` is a number by Python's grammar, and may be too wide for simdjson.
 bool isWideNumber(std::string_view word) {
@@ -87,12 +88,22 @@ simdjson::error_code JsonDocument::parseBuffer(size_t depth, simdjson::dom::elem
   return parser.parse(buffer.data(), size, false).get(root);
 }
 
-simdjson::dom::element JsonDocument::parse(std::string_view text, int64_t maxNesting) {
-  // One huge text does not keep its buffers for good.
-  constexpr size_t kLargeBuffer = size_t{1} << 22;
-  if (buffer.capacity() > kLargeBuffer && text.size() < buffer.capacity() / 16) {
+void JsonDocument::trim() {
+  if (buffer.capacity() > 4 * kLongText) {
     parser = simdjson::dom::parser();
     std::string().swap(buffer);
+  }
+}
+
+simdjson::dom::element JsonDocument::parse(std::string_view text, int64_t maxNesting,
+                                           const BufferPool &pool) {
+  if (text.size() > kLongText) {
+    // A value and its comma take two places in simdjson's index, and two words of its tape.
+    constexpr int64_t kValueBytes = 24;
+    auto startsValue = [](char byte) { return byte == ',' || byte == ':' || byte == '['; };
+    pool.requireScratch("parsing this JSON",
+                        3 * std::ssize(text) +
+                            kValueBytes * std::ranges::count_if(text, startsValue));
   }
   if (text.starts_with("\xEF\xBB\xBF"))
     text.remove_prefix(3);

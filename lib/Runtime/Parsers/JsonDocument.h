@@ -4,6 +4,8 @@
 #ifndef PIPEC_RUNTIME_PARSERS_JSON_DOCUMENT_H
 #define PIPEC_RUNTIME_PARSERS_JSON_DOCUMENT_H
 
+#include "Core/BufferPool.h"
+
 #include <simdjson.h>
 
 #include <optional>
@@ -13,8 +15,11 @@ namespace pipec::runtime {
 /// Keeps its buffers from one text to the next. For one thread at a time.
 class JsonDocument {
 public:
-  /// The result lasts until the next call. Throws Error.
-  simdjson::dom::element parse(std::string_view text, int64_t maxNesting);
+  /// The result lasts until the next call. Throws Error, also if the tree would not fit the pool's
+  /// budget.
+  simdjson::dom::element parse(std::string_view text, int64_t maxNesting, const BufferPool &pool);
+  /// One huge text should not keep its buffers for good. Ends the life of the result.
+  void trim();
 
   /// The spelling of a number that simdjson cannot hold, and that stands in the tree as a string.
   std::optional<std::string_view> wideNumber(simdjson::dom::element value) const;

@@ -24,11 +24,12 @@ public:
     parser = &owner;
     cells = targets;
     memory = &arena;
-    Json root = document.parse(text, owner.maxNesting);
+    Json root = document.parse(text, owner.maxNesting, arena.source());
     if (!root.is_object())
       throw dataError("the JSON must be an object, but is {}", describe(root));
     found.assign(owner.nodes.size(), std::nullopt);
     readRecord(owner.nodes.front(), root);
+    document.trim();
   }
 
 private:

@@ -7,13 +7,28 @@
 #include "Remote/Session.h"
 #include "Sources/Paths.h"
 
+#include <ctime>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 namespace pipec::runtime {
+namespace {
 
-File::File(Context *context, std::string path) : name(std::move(path)) {
+FileStamp stampOf(const struct stat &status) {
+  return {status.st_size, status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec,
+          status.st_ino};
+}
+
+} // namespace
+
+std::optional<FileStamp> FileStamp::of(const std::string &path) {
+  Activity::OnFile looking(path);
+  struct stat status = {};
+  return stat(path.c_str(), &status) == 0 ? std::optional(stampOf(status)) : std::nullopt;
+}
+
+File::File(Context *context, std::string path) : isSource(context), name(std::move(path)) {
   if (isRemotePath(name)) {
     object = Session::of(context).object(name);
     name = object->name();
@@ -33,9 +48,7 @@ File::File(Context *context, std::string path) : name(std::move(path)) {
     throw dataError("cannot read '{}': it is {}", name,
                     S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
   }
-  bytes = status.st_size;
-  modifiedNanoseconds = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
-  inode = status.st_ino;
+  opened = stampOf(status);
 }
 
 File::~File() {
@@ -43,12 +56,13 @@ File::~File() {
     close(handle);
 }
 
-int64_t File::size() const { return object ? object->size() : bytes; }
+int64_t File::size() const { return object ? object->size() : opened.bytes; }
 
 bool File::isSeekable() const { return !object || object->isSeekable(); }
 
 std::string File::version() const {
-  return object ? object->version() : fmt::format("{} {} {}", bytes, modifiedNanoseconds, inode);
+  return object ? object->version()
+                : fmt::format("{} {} {}", opened.bytes, opened.modifiedNanoseconds, opened.inode);
 }
 
 int64_t File::read(int64_t offset, void *target, int64_t count) const {
@@ -59,10 +73,10 @@ int64_t File::read(int64_t offset, void *target, int64_t count) const {
   while (done < count) {
     ssize_t got = pread(handle, static_cast<char *>(target) + done, count - done, offset + done);
     // What is left of it is not the data, so this is never skipped as damage.
-    if (got == 0 && offset + done < bytes)
-      throw Error(
-          ErrorKind::Transport,
-          fmt::format("'{}' became shorter while it was read: it had {} bytes", name, bytes));
+    if (got == 0 && offset + done < opened.bytes)
+      throw Error(ErrorKind::Transport,
+                  fmt::format("'{}' became shorter while it was read: it had {} bytes", name,
+                              opened.bytes));
     if (got == 0)
       break;
     if (got > 0)
@@ -70,7 +84,28 @@ int64_t File::read(int64_t offset, void *target, int64_t count) const {
     else if (int reason = errno; reason != EINTR)
       throw systemError(reason, fmt::format("cannot read '{}' at offset {}", name, offset + done));
   }
+  if (isSource)
+    requireUnchanged(done);
   return done;
+}
+
+/// A look costs as much as a short read, so those get one for each tick of the kernel's clock.
+void File::requireUnchanged(int64_t bytesRead) const {
+  constexpr int64_t kLongRead = 16 << 10;
+  if (bytesRead < kLongRead) {
+    timespec now = {};
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    int64_t tick = now.tv_sec * 1'000'000'000 + now.tv_nsec;
+    if (lastLook.load(std::memory_order_relaxed) == tick)
+      return;
+    lastLook.store(tick, std::memory_order_relaxed);
+  }
+  struct stat status = {};
+  if (fstat(handle, &status) == 0 && stampOf(status) != opened)
+    throw Error(ErrorKind::Transport,
+                fmt::format("'{}' {} while it was read: it had {} bytes", name,
+                            status.st_size < opened.bytes ? "became shorter" : "has changed",
+                            opened.bytes));
 }
 
 Compression File::compression() const {

@@ -3,8 +3,10 @@
 #ifndef PIPEC_RUNTIME_SOURCES_FILE_H
 #define PIPEC_RUNTIME_SOURCES_FILE_H
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,6 +16,17 @@ class Context;
 class RemoteObject;
 
 enum class Compression { None, Gzip, Zlib, Zstd };
+
+/// What the file system tells of a local file without opening it.
+struct FileStamp {
+  /// Nothing if there is no such file, or it cannot be seen.
+  static std::optional<FileStamp> of(const std::string &path);
+  bool operator==(const FileStamp &) const = default;
+
+  int64_t bytes = 0;
+  int64_t modifiedNanoseconds = 0;
+  uint64_t inode = 0;
+};
 
 /// A regular file or a remote object. Each function throws an Error that names it; for a remote
 /// one its kind is never Data.
@@ -44,8 +57,11 @@ public:
   /// is derived from the file.
   std::string version() const;
 
-  /// Returns less than `count` only at the end of the file, and throws if that has shrunk. Any
-  /// thread may call it. The first kilobyte of a remote file is at hand.
+  /// Of a local file, when it was opened.
+  const FileStamp &stamp() const { return opened; }
+
+  /// Returns less than `count` only at the end of the file. Throws if that has shrunk or, for a
+  /// source, changed. Any thread may call it. The first kilobyte of a remote file is at hand.
   int64_t read(int64_t offset, void *target, int64_t count) const;
 
   /// By the first bytes. Never Zlib, which has no magic.
@@ -56,12 +72,14 @@ public:
   void abandon() { handle = -1; }
 
 private:
+  void requireUnchanged(int64_t bytesRead) const;
+
+  const bool isSource;
   std::string name;
   std::shared_ptr<RemoteObject> object;
   int handle = -1;
-  int64_t bytes = 0;
-  int64_t modifiedNanoseconds = 0;
-  uint64_t inode = 0;
+  FileStamp opened;
+  mutable std::atomic<int64_t> lastLook = 0;
 };
 
 /// Whether `path` is a URL.

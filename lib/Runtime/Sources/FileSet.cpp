@@ -5,8 +5,11 @@
 #include "Core/Activity.h"
 #include "Core/Messages.h"
 #include "Core/Threads.h"
+#include "Core/Watchdog.h"
 #include "Sources/Paths.h"
 #include "Sources/ReadAhead.h"
+
+#include <numeric>
 
 namespace pipec::runtime {
 namespace {
@@ -41,6 +44,8 @@ FileSet::FileSet(Scope &scope, const StagePlan &plan, const std::string &unit) {
   if (std::ranges::any_of(found.paths, isRemotePath))
     for (const std::string &path : found.paths)
       found.names.push_back(File(context, path).path());
+  for (const std::string &path : found.paths)
+    found.stamps.push_back(isRemotePath(path) ? std::nullopt : FileStamp::of(path));
   listing = std::make_shared<Listing>(std::move(found));
   scope.noteData([listing = listing, &context] { return listing->describeData(context); });
 }
@@ -53,21 +58,53 @@ std::string FileSet::Listing::describe(int64_t handle) const {
   return fmt::format("{} {} of '{}'", unit, recordOf(handle), name(fileOf(handle)));
 }
 
+void FileSet::Listing::requireSame(size_t file, const File &opened) const {
+  if (stamps[file] && *stamps[file] != opened.stamp())
+    throw Error(ErrorKind::Transport,
+                fmt::format("'{}' has changed since the pipeline was opened", opened.path()));
+}
+
+/// A file that has since been lost or changed must not cost a run its state.
 DataSet FileSet::Listing::describeData(Context &context) const {
-  std::vector<std::string> facts(paths.size());
-  std::atomic<int64_t> bytes = 0;
+  std::vector<int64_t> sizes(paths.size());
+  uint64_t stamp = 0;
+  for (size_t index = 0; index < paths.size(); ++index) {
+    std::string version;
+    if (stamps[index]) {
+      sizes[index] = stamps[index]->bytes;
+      version = std::to_string(stamps[index]->modifiedNanoseconds);
+    } else if (isRemotePath(paths[index])) {
+      File file(context, paths[index]);
+      // A server that ignores ranges may not tell the size either.
+      sizes[index] = file.isSeekable() ? file.size() : 0;
+      version = file.version();
+    }
+    stamp = nameHash(fmt::format("stamp {} {} {} {}", stamp, sizes[index], version, name(index)));
+  }
+  DataSet data{fmt::format("{} bytes in {} file{}", std::reduce(sizes.begin(), sizes.end()),
+                           paths.size(), paths.size() == 1 ? "" : "s"),
+               stamp, stamp};
+  try {
+    // After a stall, a read could be the next.
+    if (!context.watchdog->hasTimedOut())
+      data.hash = hashContent(context, sizes);
+  } catch (const Error &) {
+    return data;
+  }
+  return data;
+}
+
+uint64_t FileSet::Listing::hashContent(Context &context, std::span<const int64_t> sizes) const {
+  std::vector<uint64_t> samples(paths.size());
   forEachFile(context, paths.size(), [&](size_t index) {
     File file(context, paths[index]);
-    // A server that ignores ranges may not tell the size either.
-    int64_t size = file.isSeekable() ? file.size() : 0;
-    bytes += size;
-    facts[index] = fmt::format("{} {} {}", size, sampleContent(file), name(index));
+    requireSame(index, file);
+    samples[index] = sampleContent(file);
   });
-  DataSet data{fmt::format("{} bytes in {} file{}", bytes.load(), paths.size(),
-                           paths.size() == 1 ? "" : "s")};
-  for (const std::string &fact : facts)
-    data.hash = nameHash(fmt::format("{} {}", data.hash, fact));
-  return data;
+  uint64_t hash = 0;
+  for (size_t index = 0; index < paths.size(); ++index)
+    hash = nameHash(fmt::format("{} {} {} {}", hash, sizes[index], samples[index], name(index)));
+  return hash;
 }
 
 void forEachFile(Context &context, size_t count, const std::function<void(size_t)> &work) {

@@ -5,6 +5,7 @@
 
 #include "Core/Scope.h"
 #include "Core/Stage.h"
+#include "Sources/File.h"
 
 namespace pipec::runtime {
 
@@ -27,6 +28,9 @@ public:
   const std::string &name(size_t file) const { return listing->name(file); }
   bool hasRemote() const { return !listing->names.empty(); }
 
+  /// Throws Error if it is not the file that was there when the set was made.
+  void requireSame(size_t file, const File &opened) const { listing->requireSame(file, opened); }
+
   std::string describe(int64_t handle) const { return listing->describe(handle); }
   Source::Describer describer() const;
 
@@ -34,12 +38,16 @@ private:
   struct Listing {
     const std::string &name(size_t file) const { return (names.empty() ? paths : names)[file]; }
     std::string describe(int64_t handle) const;
+    void requireSame(size_t file, const File &opened) const;
     DataSet describeData(Context &context) const;
+    uint64_t hashContent(Context &context, std::span<const int64_t> sizes) const;
 
     std::string unit;
     std::vector<std::string> paths;
     /// Empty unless some path is a URL.
     std::vector<std::string> names;
+    /// Only local files have one. The server answers for the others.
+    std::vector<std::optional<FileStamp>> stamps;
   };
 
   std::shared_ptr<const Listing> listing;

@@ -162,6 +162,7 @@ private:
 
   void openFile() {
     stream = upcoming.open(file);
+    files.requireSame(file, stream->file());
     ++context.counters.filesRead;
     record = 0;
     overlap.clear();

@@ -41,6 +41,8 @@ struct Folder {
   FolderId id;
   std::vector<std::string> subfolders;
   std::vector<std::string> images;
+  /// Any of them may stand for a folder that is not mounted.
+  std::vector<std::string> brokenLinks;
 };
 
 Folder readFolder(const std::string &path) {
@@ -59,11 +61,17 @@ Folder readFolder(const std::string &path) {
     Activity::noteProgress();
     if (isHidden(entry->d_name))
       continue;
-    // A broken link counts as a file, so that it fails by name when it is read.
     bool isFolder = entry->d_type == DT_DIR;
-    if (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN)
-      isFolder =
-          fstatat(dirfd(stream.get()), entry->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
+    if (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN) {
+      bool isThere = fstatat(dirfd(stream.get()), entry->d_name, &status, 0) == 0;
+      isFolder = isThere && S_ISDIR(status.st_mode);
+      // One that has the name of an image fails by that name when it is read.
+      if (int reason = errno; !isThere && !isImageName(entry->d_name)) {
+        if (reason != ENOENT && reason != ELOOP && reason != ENOTDIR)
+          throw systemError(reason, fmt::format("cannot look at '{}'", join(path, entry->d_name)));
+        folder.brokenLinks.push_back(join(path, entry->d_name));
+      }
+    }
     if (isFolder)
       folder.subfolders.emplace_back(entry->d_name);
     else if (isImageName(entry->d_name))
@@ -73,6 +81,7 @@ Folder readFolder(const std::string &path) {
     throw cannot("list");
   std::ranges::sort(folder.subfolders);
   std::ranges::sort(folder.images);
+  std::ranges::sort(folder.brokenLinks);
   return folder;
 }
 
@@ -103,8 +112,13 @@ public:
   }
 
   Folder take(const std::string &path) {
-    return remote.empty() ? readFolder(path) : std::move(remote.at(join(path, "")));
+    Folder folder = remote.empty() ? readFolder(path) : std::move(remote.at(join(path, "")));
+    brokenLinks.insert(brokenLinks.end(), folder.brokenLinks.begin(), folder.brokenLinks.end());
+    return folder;
   }
+
+  /// Of the folders that have been taken.
+  std::vector<std::string> brokenLinks;
 
 private:
   std::map<std::string, Folder> remote;
@@ -147,6 +161,11 @@ ImageListing listImages(Context &context, const std::string &root,
                         const std::optional<std::vector<std::string>> &classes) {
   Tree tree(context, root, classes);
   Folder top = tree.take(root);
+  if (!classes && !top.brokenLinks.empty())
+    throw dataError(
+        "the link '{}' leads nowhere; if it is a class, the labels after it would change, "
+        "so mend it, remove it or give `classes`",
+        top.brokenLinks[0]);
   ImageListing listing{classes.value_or(top.subfolders)};
   std::vector<std::string> emptyClasses;
   std::vector<FolderId> ancestors = {top.id};
@@ -182,6 +201,9 @@ ImageListing listImages(Context &context, const std::string &root,
   if (!emptyClasses.empty())
     warnings.push_back(fmt::format("these classes have labels but no images in '{}': {}", root,
                                    quotedList(emptyClasses)));
+  if (!tree.brokenLinks.empty())
+    warnings.push_back("these links lead nowhere, and are left out: " +
+                       quotedList(tree.brokenLinks));
   if (!top.images.empty())
     warnings.push_back(fmt::format("these images in '{}' are in no class folder, and are left "
                                    "out: {}",

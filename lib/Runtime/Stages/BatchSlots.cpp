@@ -38,6 +38,9 @@ std::byte *BatchSlots::place(size_t result, int64_t row, std::span<const int64_t
   Stack &stack = stacks[row / size * types.size() + result];
   if (!stack.data) {
     stack.rows = std::min({size, rows, pool.budget() / std::max<int64_t>(bytes, 1)});
+    // Only a chunk of several batches could be smaller.
+    if (rows > size)
+      lasting.count(stack.rows * bytes);
     stack.data = allocatePayload(result, stack.rows * bytes);
     stack.extents.assign(extents.begin(), extents.end());
   }

@@ -8,8 +8,6 @@
 #include "Stages/Regrouping.h"
 #include "Stages/Rows.h"
 
-#include <cstring>
-
 namespace pipec::runtime {
 namespace {
 
@@ -99,7 +97,10 @@ private:
   ChunkPtr produce(int64_t count) override {
     Batches batches;
     Failure breakage;
+    int64_t bytesBefore = context.pool->inUse();
     while (std::ssize(batches.groups) < count && !breakage && loadRow()) {
+      if (!batches.groups.empty())
+        context.guess(pass(), count).check(context.pool->inUse() - bytesBefore, 0);
       breakage = placeRow(batches);
       input.advance();
     }
@@ -142,7 +143,7 @@ private:
   Failure placeRow(Batches &batches) {
     Transfer row{input.chunk(), input.row()};
     if (Failure failure = row.from->failure(row.fromRow)) {
-      if (!ignoresErrors)
+      if (!ignoresErrors || !isSkippable(failure))
         return failure;
       if (input.position() >= resumedAt)
         batches.add({&row, 1});
@@ -173,34 +174,20 @@ private:
     bucket.bytes = 0;
   }
 
-  /// Copies the rows that still wait in a chunk, if they are few, so that they do not hold all its
-  /// memory for as long as a rare bucket takes to fill.
+  /// Copies the rows that still wait in a chunk, if they are few or memory is, so that they do not
+  /// hold all its memory for as long as a rare bucket takes to fill.
   void detachFrom(const ChunkPtr &chunk) {
     std::vector<Transfer *> rows;
     for (Bucket &bucket : buckets)
       for (size_t at = bucket.waiting.size(); at > 0 && bucket.waiting[at - 1].from == chunk; --at)
         rows.push_back(&bucket.waiting[at - 1]);
-    if (rows.empty() || 2 * std::ssize(rows) > chunk->rows)
+    if (rows.empty() || (2 * std::ssize(rows) > chunk->rows && !context.pool->isTight()))
       return;
-    const Schema &schema = input.schema();
-    int64_t bytes = 0;
-    for (const Transfer *row : rows)
-      bytes += payloadBytes(schema, *chunk, row->fromRow);
-    auto memory = std::make_shared<Buffer>(context.pool->allocate(bytes));
-    ChunkPtr copy = Chunk::allocate(*context.pool, schema, std::ssize(rows));
-    for (const Column &column : copy->columns)
-      if (column.payloads)
-        column.payloads->borrow(memory);
-    std::byte *free = memory->data();
-    for (int64_t to = 0; to < copy->rows; ++to) {
-      int64_t from = rows[to]->fromRow;
-      for (size_t column = 0; column < schema.columns.size(); ++column)
-        std::memcpy(copy->cell(schema, column, to), chunk->cell(schema, column, from),
-                    schema.columns[column].cellSize);
-      copyRowDeeply(schema, *chunk, from, *copy, to, free);
-      free += payloadBytes(schema, *chunk, from);
+    std::vector<int64_t> places(rows.size());
+    std::ranges::transform(rows, places.begin(), &Transfer::fromRow);
+    ChunkPtr copy = detachRows(context, input.schema(), *chunk, places);
+    for (int64_t to = 0; to < copy->rows; ++to)
       *rows[to] = {copy, to};
-    }
   }
 
   ChunkPtr assemble(Batches batches) {
@@ -213,7 +200,7 @@ private:
         marks.add(members->marks(input.schema(), row));
       output->setMarks(schema(), batch, marks.finish());
     }
-    collator.launch(members, std::move(batches.groups), output);
+    collator.launch(members, std::move(batches.groups), pass(), output);
     return output;
   }
 

@@ -80,12 +80,17 @@ protected:
       breakage = makeFailure({ErrorKind::Memory, describeOverflow(), plan.location});
       return false;
     }
-    rowBytes.resize(std::max<size_t>(rowBytes.size(), slot + 1));
-    rowBytes[slot] = bytes;
-    if (bytes > 0 && mustDetach)
-      table.store(slot, *detachRow(context, schema(), current, row, bytes), 0);
-    else
+    if (bytes > 0 || slot < std::ssize(rowBytes)) {
+      rowBytes.resize(std::max<size_t>(rowBytes.size(), slot + 1));
+      rowBytes[slot] = bytes;
+    }
+    if (!mustDetach) {
       table.store(slot, *current, row);
+      return true;
+    }
+    if (!detached || row >= detachedFrom + detached->rows)
+      detachFrom(row, bytes);
+    table.store(slot, *detached, row - detachedFrom);
     return true;
   }
 
@@ -99,28 +104,43 @@ protected:
 
   void expect(int64_t slot) const {
     table.expect(slot);
-    __builtin_prefetch(&rowBytes[slot]);
+    if (slot < std::ssize(rowBytes))
+      __builtin_prefetch(&rowBytes[slot]);
   }
 
   void give(int64_t slot, Chunk &output, int64_t row) {
     table.load(slot, output, row);
     table.release(slot);
-    heldBytes -= slotBytes + rowBytes[slot];
+    heldBytes -= slotBytes + bytesOf(slot);
   }
 
   void closeGap(int64_t slot) {
     table.fillFromEnd(slot);
-    rowBytes[slot] = rowBytes[table.size()];
+    if (slot < std::ssize(rowBytes))
+      rowBytes[slot] = bytesOf(table.size());
   }
 
   RowTable table;
   Failure breakage;
 
 private:
+  int64_t bytesOf(int64_t slot) const { return slot < std::ssize(rowBytes) ? rowBytes[slot] : 0; }
+
+  /// Short rows share a copy, since each has an owner that takes more than they do.
+  void detachFrom(int64_t row, int64_t bytes) {
+    constexpr int64_t kSharedBytes = 1024, kMostSharing = 64;
+    int64_t end = row + 1;
+    for (; end < std::min(current->rows, row + kMostSharing) && !current->failure(end); ++end)
+      if (bytes += payloadBytes(schema(), *current, end); bytes > kSharedBytes)
+        break;
+    detached = detachRun(context, schema(), *current, row, end - row);
+    detachedFrom = row;
+  }
+
   void restart(std::span<const int64_t> hint) final {
     table.clear();
     breakage = nullptr;
-    current = nullptr;
+    current = detached = nullptr;
     inputRows = heldBytes = 0;
     start(scope.streamKey(pass(), plan.site));
   }
@@ -130,15 +150,14 @@ private:
       breakage = current->breakage;
       return false;
     }
-    current = nullptr;
+    current = detached = nullptr;
     ChunkPtr chunk = input->pullSome(pass(), inputRows);
     context.scheduler.waitUntilReady(*chunk);
     current = std::move(chunk);
     currentRow = 0;
     inputRows += current->rows;
     holdsPayloads = ownsPayloads(*current);
-    // One row keeps the buffers of its whole chunk alive, which a tight budget cannot afford.
-    mustDetach = current->rows > 1 && !context.pool->hasRoom(context.pool->budget() / 2);
+    mustDetach = holdsPayloads && context.pool->isTight();
     return true;
   }
 
@@ -149,7 +168,10 @@ private:
   int64_t currentRow = 0;
   bool holdsPayloads = false;
   bool mustDetach = false;
-  std::vector<int64_t> rowBytes; ///< The payload of each slot.
+  /// A copy of some rows of `current`.
+  ChunkPtr detached;
+  int64_t detachedFrom = 0;
+  std::vector<int64_t> rowBytes; ///< The payload of each slot, up to the last that has had one.
   int64_t heldBytes = 0;
   int64_t chargedBytes = 0;
   int64_t takenRows = 0;

@@ -96,7 +96,7 @@ std::vector<ColumnSpec> Collator::outputFields() const {
   return specs;
 }
 
-void Collator::launch(const ChunkPtr &members, std::vector<RowRange> groups,
+void Collator::launch(const ChunkPtr &members, std::vector<RowRange> groups, const Pass &pass,
                       const ChunkPtr &output) {
   // Nobody waits for a chunk with no rows, and no job may outlive its stage.
   if (groups.empty())
@@ -111,13 +111,13 @@ void Collator::launch(const ChunkPtr &members, std::vector<RowRange> groups,
                                                      : Lane::Compute;
   context.scheduler.submit(
       lane, {&members, 1}, output,
-      [this, members, groups = std::move(groups), &chunk = *output] {
-        collate(*members, groups, chunk);
-      },
+      [this, members, groups = std::move(groups), guess = context.guess(pass, output->rows),
+       &chunk = *output] { collate(*members, groups, guess, chunk); },
       lane == Lane::Compute ? bytes : 0);
 }
 
-void Collator::collate(const Chunk &members, std::span<const RowRange> groups, Chunk &output) {
+void Collator::collate(const Chunk &members, std::span<const RowRange> groups,
+                       ChunkLimit::Guess guess, Chunk &output) {
   int64_t rows = 0;
   for (int64_t row = 0; row < output.rows; ++row) {
     rows += groups[row].end - groups[row].begin;
@@ -126,7 +126,7 @@ void Collator::collate(const Chunk &members, std::span<const RowRange> groups, C
   }
   int64_t bytes = 0;
   for (const Field &field : fields) {
-    Arena arena = context.makeArena();
+    Arena arena = context.makeArena(guess);
     for (int64_t row = 0; row < output.rows; ++row) {
       try {
         if (!output.failure(row))

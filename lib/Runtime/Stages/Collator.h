@@ -27,7 +27,8 @@ public:
 
   /// Fills the fields of `output`, one row for each group, once `members` is ready. A group with a
   /// failed member fails.
-  void launch(const ChunkPtr &members, std::vector<RowRange> groups, const ChunkPtr &output);
+  void launch(const ChunkPtr &members, std::vector<RowRange> groups, const Pass &pass,
+              const ChunkPtr &output);
 
 private:
   struct Field {
@@ -39,7 +40,8 @@ private:
     const std::byte *pad = nullptr;
   };
 
-  void collate(const Chunk &members, std::span<const RowRange> groups, Chunk &output);
+  void collate(const Chunk &members, std::span<const RowRange> groups, ChunkLimit::Guess guess,
+               Chunk &output);
   void collateField(const Field &field, const Chunk &members, RowRange group, Chunk &output,
                     int64_t row, Arena &arena) const;
   std::vector<int64_t> groupShape(const Field &field, const Chunk &members, RowRange group) const;

@@ -66,7 +66,7 @@ protected:
       if (offset == 0 && schema().marks.skips)
         skips += input.marks().skips;
       Failure fault = findFault();
-      if (fault && !ignoresErrors) {
+      if (fault && !(ignoresErrors && isSkippable(fault))) {
         output->isLast = true;
         output->breakage = fault;
       } else if (fault) {

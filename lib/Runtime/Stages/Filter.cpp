@@ -30,7 +30,7 @@ private:
     }
     for (int64_t row = 0; row < chunk.rows; ++row) {
       Failure failure = chunk.failure(row);
-      if (failure && !keepsFailures)
+      if (failure && !(keepsFailures && isSkippable(failure)))
         return Stop{row, failure};
       if (failure || verdicts[row])
         kept.push_back(row);

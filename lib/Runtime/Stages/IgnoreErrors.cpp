@@ -29,7 +29,7 @@ private:
       Failure failure = chunk.failure(row);
       if (!failure)
         kept.push_back(row);
-      else if (failure->kind() != ErrorKind::Data)
+      else if (!isSkippable(failure))
         return Stop{row, failure};
     }
     return std::nullopt;

@@ -36,7 +36,7 @@ void InputCursor::skipTo(int64_t position) {
 
 bool InputCursor::shouldPullAhead() const {
   return ahead.size() < window && !ahead.front()->isReady() && !ahead.back()->isLast &&
-         context.pool->hasRoom(context.pool->budget() / 2);
+         !context.pool->isTight();
 }
 
 bool InputCursor::loadChunk() {

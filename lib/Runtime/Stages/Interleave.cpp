@@ -146,7 +146,7 @@ private:
     int64_t ahead = std::clamp(cycleLength, kFewestAhead, kMostAhead);
     for (int64_t count = heldCount + std::ssize(upcoming); count - ahead < cycleLength; ++count) {
       bool mayWait = count < cycleLength || !parents.stage().traits().blocks;
-      if (isTight() || !(mayWait ? parents.load() : parents.isLoaded()))
+      if (context.pool->isTight() || !(mayWait ? parents.load() : parents.isLoaded()))
         return;
       upcoming.push_back(open());
     }

@@ -69,7 +69,7 @@ ChunkPtr NestedInstance::pull() {
   if (!stage && !failure)
     open();
   if (failure)
-    return breaks ? Chunk::end(failure) : failedRow();
+    return breaks || !isSkippable(failure) ? Chunk::end(failure) : failedRow();
   ChunkPtr chunk = pullOrBreak(scope.context, *stage, pass, pulled);
   pulled += chunk->rows;
   stageGrain.store(stage->grain(), std::memory_order_relaxed);

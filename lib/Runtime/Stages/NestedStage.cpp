@@ -12,6 +12,9 @@ namespace {
 
 /// The instances of a chunk of this many rows take milliseconds at most.
 constexpr int64_t kMostRows = 4096;
+/// What the stages of one take, beside their buffers.
+constexpr int64_t kInstanceBytes = 4 << 10;
+constexpr int64_t kAlwaysOpen = 4096;
 
 /// The chunks agree in their fields only.
 void copyFields(const Schema &schema, const Chunk &from, int64_t fromRow, int64_t rows, Chunk &to,
@@ -46,7 +49,7 @@ NestedStage::NestedStage(Scope &scope, const StagePlan &plan, StagePtr input, De
 /// No more than one chunk of an instance, or than one chunk of parents leads to.
 int64_t NestedStage::grain() const {
   int64_t perParent = rowsGiven / std::max<int64_t>(instancesUsed, 1) + 1;
-  return std::min({mostRows, instanceGrain, rowsGiven + 1,
+  return std::min({mostRows, context.chunkLimit.mostRows(), instanceGrain, rowsGiven + 1,
                    saturatingProduct(perParent, parents.stage().grain())});
 }
 
@@ -63,9 +66,8 @@ NestedInstance *NestedStage::open(int64_t start) {
   int64_t bytes = plan.nestedSetup && ownsPayloads(*chunk) && !chunk->failure(row)
                       ? payloadBytes(parents.schema(), *chunk, row)
                       : 0;
-  // One row keeps the buffers of its whole chunk alive.
-  if (bytes > 0 && chunk->rows > 1 && isTight())
-    chunk = detachRow(context, parents.schema(), chunk, std::exchange(row, 0), bytes);
+  if (bytes > 0 && context.pool->isTight())
+    chunk = detachRun(context, parents.schema(), *chunk, std::exchange(row, 0), 1);
   parents.advance();
   return readers.add(std::make_unique<NestedInstance>(
       scope, plan, shape, demand,
@@ -75,12 +77,13 @@ NestedInstance *NestedStage::open(int64_t start) {
 void NestedStage::hold(const NestedInstance &instance) {
   ++heldCount;
   heldBytes += instance.parentBytes;
-  if (heldBytes <= context.pool->budget())
+  int64_t budget = context.pool->budget();
+  if (heldBytes <= budget && heldCount <= std::max(kAlwaysOpen, budget / kInstanceBytes))
     return;
   throw Error(ErrorKind::Memory,
               fmt::format("the {} elements whose datasets are open at once do not fit the memory "
                           "budget of {}; open fewer{}, make them smaller, or raise --memory",
-                          heldCount, spellBytes(context.pool->budget()),
+                          heldCount, spellBytes(budget),
                           plan.name == "interleave" ? " with cycle_length" : ""),
               plan.location);
 }
@@ -94,6 +97,7 @@ void NestedStage::release(NestedInstance *instance) {
 ChunkPtr NestedStage::assemble(int64_t count, bool mayBeShort) {
   output = Chunk::allocate(*context.pool, schema(), count);
   filled = 0;
+  bytesBefore = context.pool->inUse();
   stopsEarly = mayBeShort;
   deferred.clear();
   try {
@@ -151,6 +155,9 @@ int64_t NestedStage::give(NestedInstance &instance, int64_t most) {
     if (at.chunk->rows > 0)
       instanceGrain = std::max(instance.grain(), at.chunk->rows);
   }
+  // Each row may keep a block of its own instance alive.
+  if (filled > 0)
+    context.guess(pass(), output->rows).check(context.pool->inUse() - bytesBefore, 0);
   int64_t rows = std::min({most, room(), at.chunk->rows - at.row});
   copyMarks(instance, rows);
   copyOrigins(instance, rows);
@@ -166,7 +173,7 @@ int64_t NestedStage::give(NestedInstance &instance, int64_t most) {
   filled += rows;
   rowsGiven += rows;
   // Its next turn may be far off.
-  if (heldCount > 1 && at.row == at.chunk->rows && isTight()) {
+  if (heldCount > 1 && at.row == at.chunk->rows && context.pool->isTight()) {
     at.chunk = Chunk::like(*at.chunk);
     at.chunk->rows = at.row = 0;
   }

@@ -33,7 +33,6 @@ protected:
   /// Retires one that was held.
   void release(NestedInstance *instance);
   /// Whether half of the budget is in use.
-  bool isTight() const { return !context.pool->hasRoom(context.pool->budget() / 2); }
 
   int64_t room() const { return output->rows - filled; }
   /// Whether to hand on the rows so far, rather than wait for more of `next`, or for a parent if
@@ -68,6 +67,8 @@ private:
   // The chunk that is being assembled.
   ChunkPtr output;
   int64_t filled = 0;
+  /// What the pool had in use when the output was begun.
+  int64_t bytesBefore = 0;
   bool stopsEarly = false;
   /// From chunks that are not ready.
   std::vector<Transfer> deferred;

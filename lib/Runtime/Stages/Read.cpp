@@ -48,11 +48,13 @@ public:
     for (const Reference &reference : references)
       output->columns[reference.field] =
           Column::allocate(*context.pool, schema().columns[reference.field], input->rows);
+    ChunkLimit::Guess guess = context.guess(pass, input->rows);
     if (references[0].remote)
-      submitRemote(input, output);
+      submitRemote(input, output, guess);
     else
       context.scheduler.submit(
-          Lane::Read, {&input, 1}, output, [this, input, &chunk = *output] { read(*input, chunk); },
+          Lane::Read, {&input, 1}, output,
+          [this, input, guess, &chunk = *output] { read(*input, chunk, guess); },
           rowBytes * input->rows);
     return output;
   }
@@ -81,14 +83,14 @@ private:
     return ranges;
   }
 
-  void submitRemote(const ChunkPtr &input, const ChunkPtr &output) {
-    int64_t guess =
+  void submitRemote(const ChunkPtr &input, const ChunkPtr &output, ChunkLimit::Guess guess) {
+    int64_t likely =
         rowBytes > 0 ? rowBytes * input->rows : context.pool->budget() / (4 * kBlindChunks);
-    int64_t bytes = input->isReady() ? rangesOf(*input).bytes().value_or(guess) : guess;
-    auto work = [this, input, &chunk = *output](int64_t, int64_t end) {
+    int64_t bytes = input->isReady() ? rangesOf(*input).bytes().value_or(likely) : likely;
+    auto work = [this, input, guess, &chunk = *output](int64_t, int64_t end) {
       ReadAhead ranges = rangesOf(*input);
       ranges.start();
-      read(*input, chunk);
+      read(*input, chunk, guess);
       return end;
     };
     // The bytes are there twice: as they arrive, and in the chunk.
@@ -96,12 +98,12 @@ private:
                              {&input, 1}, output, 1, work, saturatingProduct(2, bytes));
   }
 
-  void read(const Chunk &input, Chunk &output) {
+  void read(const Chunk &input, Chunk &output, ChunkLimit::Guess guess) {
     output.inheritFailures(input, 0, 0, input.rows);
     int64_t bytes = 0;
     for (const Reference &reference : references) {
       const Column &column = output.columns[reference.field];
-      Arena arena(*context.pool, 0, 0);
+      Arena arena(*context.pool, 0, 0, guess);
       input.forEachSoundRun([&](int64_t begin, int64_t end) {
         reference.source->read(input.columns[reference.field].cells<int64_t>(), begin, end,
                                {output, column.cells<PipecString>(), arena});

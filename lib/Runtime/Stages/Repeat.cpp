@@ -1,8 +1,11 @@
 // The operator `repeat`: each round is a pass of its input, with draws and shuffles of its own.
 
+#include "Core/Watchdog.h"
 #include "Stages/Order.h"
 #include "Stages/Rows.h"
 #include "Stages/Sequence.h"
+
+#include <utility>
 
 namespace pipec::runtime {
 namespace {
@@ -12,10 +15,11 @@ constexpr int64_t kLongestShared = 256;
 class Rounds final : public Parts {
 public:
   /// A negative number of `rounds` is endless.
-  Rounds(Context &context, StagePtr rows, int64_t rounds, uint64_t depth, bool marksRounds,
+  Rounds(Context &context, const StagePlan &plan, StagePtr rows, int64_t rounds, bool marksRounds,
          bool isSteady)
-      : context(context), input(std::move(rows)), depth(depth), marksRounds(marksRounds),
-        isSteady(isSteady), roundLength(input->traits().length.value_or(0)) {
+      : context(context), plan(plan), input(std::move(rows)), depth(plan.repeatDepth),
+        marksRounds(marksRounds), isSteady(isSteady),
+        roundLength(input->traits().length.value_or(0)) {
     const Schema &given = input->schema();
     schema = {{given.fields().begin(), given.fields().end()},
               given.marks | Marks{.rounds = marksRounds},
@@ -32,6 +36,7 @@ public:
   }
 
   ChunkPtr pull(int64_t round, const Request &request) override {
+    noteRound(round);
     ChunkPtr chunk =
         pullInput({passOf(request.pass, round), request.start, request.count, request.picks});
     uint64_t term = roundTerm(depth, round);
@@ -42,6 +47,7 @@ public:
   ChunkPtr pullAcross(const Request &request, int64_t rows) override {
     if (!isSteady || !traits.isAddressable || (!request.picks && rows <= roundLength))
       return nullptr;
+    noteRound(request.position(rows - 1) / roundLength);
     picks.resize(rows);
     if (request.picks) {
       for (int64_t row = 0; row < rows; ++row)
@@ -71,13 +77,19 @@ public:
   }
 
 private:
+  void noteRound(int64_t round) {
+    if (traits.isEndless && std::exchange(latestRound, round) != round)
+      context.watchdog->noteRound(plan);
+  }
+
   /// A short round of a steady stream is made once in an epoch, and then shared. Its tensors are
   /// not, since a consumer may write to them.
   ChunkPtr pullInput(const Request &request) {
     if (!isSteady || areMeasured ||
         std::ranges::any_of(schema.fields(), &Type::isNumberTensor, &ColumnSpec::type))
       return input->pull(request);
-    if (!wholeRound || wholeEpoch != request.pass.epoch || request.start > 0 ||
+    Pass epoch{.epoch = request.pass.epoch, .attempt = request.pass.attempt};
+    if (!wholeRound || wholeEpoch != epoch || request.start > 0 ||
         request.count <= wholeRound->rows) {
       ChunkPtr chunk = input->pull(request);
       if (!chunk->isLast || chunk->breakage || request.start + chunk->rows > kLongestShared)
@@ -87,14 +99,17 @@ private:
       if (request.start > 0)
         return chunk;
       wholeRound = std::move(chunk);
-      wholeEpoch = request.pass.epoch;
+      wholeEpoch = epoch;
     }
     return conformChunk(context, input->schema(), input->schema(), wholeRound);
   }
 
   Pass passOf(const Pass &whole, int64_t round) const {
-    return {whole.epoch, whole.rounds + roundTerm(depth, round),
-            round + 1 < count ? whole.rounds + roundTerm(depth, round + 1) : whole.nextRounds};
+    return {.epoch = whole.epoch,
+            .rounds = whole.rounds + roundTerm(depth, round),
+            .nextRounds =
+                round + 1 < count ? whole.rounds + roundTerm(depth, round + 1) : whole.nextRounds,
+            .attempt = whole.attempt};
   }
 
   template <typename TermOfRow>
@@ -111,14 +126,16 @@ private:
   }
 
   Context &context;
+  const StagePlan &plan;
   const StagePtr input;
   const uint64_t depth;
   const bool marksRounds;
   const bool isSteady;
   const int64_t roundLength; ///< Where it is known.
   std::vector<int64_t> picks;
+  int64_t latestRound = 0;
   ChunkPtr wholeRound;
-  int64_t wholeEpoch = 0;
+  Pass wholeEpoch;
   /// A round is short and has only scalars, so a request may span many.
   bool isTiny = false;
 };
@@ -136,8 +153,8 @@ StagePtr makeRepeat(Scope &scope, const StagePlan &plan, StagePtr input, Marks w
   if (rounds > 0 && input->traits().length > INT64_MAX / rounds)
     throw arguments.invalid("count", "makes more elements than an i64 can count");
   return makeSequence(scope, plan,
-                      std::make_unique<Rounds>(scope.context, std::move(input), rounds,
-                                               plan.repeatDepth, wanted.rounds, isSteady));
+                      std::make_unique<Rounds>(scope.context, plan, std::move(input), rounds,
+                                               wanted.rounds, isSteady));
 }
 
 } // namespace pipec::runtime

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 namespace pipec::runtime {
 namespace {
@@ -124,17 +125,31 @@ ChunkPtr conformChunk(Context &context, const Schema &from, const Schema &to,
   return output;
 }
 
-ChunkPtr detachRow(Context &context, const Schema &schema, const ChunkPtr &chunk, int64_t row,
-                   int64_t bytes) {
-  ChunkPtr copy = Chunk::allocate(*context.pool, schema, 1);
-  transferRows(context, schema, {{chunk, row, 0, 1}}, copy);
-  Buffer buffer = context.pool->allocate(bytes);
-  copyRowDeeply(schema, *chunk, row, *copy, 0, buffer.data());
-  auto payloads = std::make_shared<Payloads>();
-  payloads->adopt(std::move(buffer));
-  for (Column &column : copy->columns)
-    column.payloads = payloads;
+ChunkPtr detachRows(Context &context, const Schema &schema, const Chunk &chunk,
+                    std::span<const int64_t> rows) {
+  ChunkPtr copy = Chunk::allocate(*context.pool, schema, std::ssize(rows));
+  for (size_t column = 0; column < schema.columns.size(); ++column)
+    gatherCells(schema, column, chunk, rows, *copy);
+  int64_t total = 0;
+  for (int64_t row : rows)
+    total += chunk.failure(row) ? 0 : payloadBytes(schema, chunk, row);
+  Arena arena(*context.pool, total, context.pool->budget() / 2);
+  for (int64_t to = 0; to < copy->rows; ++to) {
+    if (chunk.failure(rows[to]))
+      copy->inheritFailures(chunk, rows[to], to, 1);
+    else
+      copyRowDeeply(schema, chunk, rows[to], *copy, to,
+                    arena.allocate(payloadBytes(schema, chunk, rows[to]), alignof(int64_t)));
+  }
+  copy->adopt(arena);
   return copy;
+}
+
+ChunkPtr detachRun(Context &context, const Schema &schema, const Chunk &chunk, int64_t first,
+                   int64_t count) {
+  std::vector<int64_t> rows(count);
+  std::iota(rows.begin(), rows.end(), first);
+  return detachRows(context, schema, chunk, rows);
 }
 
 bool ownsPayloads(const Chunk &chunk) {
@@ -157,9 +172,17 @@ int64_t RowTable::slotBytes() const {
 
 void RowTable::storeCells(int64_t slot, const Chunk &chunk, int64_t row) {
   rows += slot == rows;
-  if (rows * rowBytes > std::ssize(cells))
-    cells.resize(rows * rowBytes + rows / 2 * rowBytes);
-  std::byte *to = cells.data() + slot * rowBytes;
+  if (rows > capacity) {
+    void *grown = std::realloc(cells.get(), std::max<int64_t>(2 * rows * rowBytes, 1));
+    if (!grown) {
+      --rows;
+      throw std::bad_alloc();
+    }
+    std::ignore = cells.release();
+    cells.reset(static_cast<std::byte *>(grown));
+    capacity = 2 * rows;
+  }
+  std::byte *to = cells.get() + slot * rowBytes;
   for (size_t column = 0; column < cellSizes.size(); to += cellSizes[column++])
     copyCell(to, chunk.columns[column].cells() + row * cellSizes[column], cellSizes[column]);
 }
@@ -179,7 +202,7 @@ void RowTable::store(int64_t slot, const Chunk &chunk, int64_t row) {
 }
 
 void RowTable::load(int64_t slot, Chunk &chunk, int64_t row) const {
-  const std::byte *from = cells.data() + slot * rowBytes;
+  const std::byte *from = cells.get() + slot * rowBytes;
   for (size_t column = 0; column < cellSizes.size(); from += cellSizes[column++])
     copyCell(chunk.columns[column].cells() + row * cellSizes[column], from, cellSizes[column]);
   size_t width = payloadColumns.size();
@@ -200,7 +223,7 @@ void RowTable::release(int64_t slot) {
 void RowTable::fillFromEnd(int64_t slot) {
   if (slot == --rows)
     return;
-  std::copy_n(cells.begin() + rows * rowBytes, rowBytes, cells.begin() + slot * rowBytes);
+  std::copy_n(cells.get() + rows * rowBytes, rowBytes, cells.get() + slot * rowBytes);
   size_t width = payloadColumns.size();
   if (rows * width < owners.size())
     std::move(owners.begin() + rows * width, owners.begin() + (rows + 1) * width,

@@ -37,9 +37,11 @@ ChunkPtr joinChunks(Context &context, const Schema &schema, const std::vector<Ch
 ChunkPtr conformChunk(Context &context, const Schema &from, const Schema &to,
                       const ChunkPtr &chunk);
 
-/// A copy of a ready row, which points to `bytes` bytes, that shares nothing with its neighbours.
-ChunkPtr detachRow(Context &context, const Schema &schema, const ChunkPtr &chunk, int64_t row,
-                   int64_t bytes);
+/// A copy of some rows of a ready chunk that keeps none of its memory alive. It has no ending.
+ChunkPtr detachRows(Context &context, const Schema &schema, const Chunk &chunk,
+                    std::span<const int64_t> rows);
+ChunkPtr detachRun(Context &context, const Schema &schema, const Chunk &chunk, int64_t first,
+                   int64_t count);
 
 /// Whether the cells of a ready chunk point to memory that it keeps alive.
 bool ownsPayloads(const Chunk &chunk);
@@ -60,8 +62,8 @@ public:
 
   /// Starts to bring a slot into the CPU's cache. Call it `kLookahead` loads early.
   void expect(int64_t slot) const {
-    __builtin_prefetch(cells.data() + slot * rowBytes);
-    __builtin_prefetch(cells.data() + (slot + 1) * rowBytes - (rowBytes > 0));
+    __builtin_prefetch(cells.get() + slot * rowBytes);
+    __builtin_prefetch(cells.get() + (slot + 1) * rowBytes - (rowBytes > 0));
   }
   void load(int64_t slot, Chunk &chunk, int64_t row) const;
   /// Drops what keeps a slot's payload alive.
@@ -77,7 +79,9 @@ private:
   std::vector<size_t> payloadColumns;
   const int64_t rowBytes;
   int64_t rows = 0;
-  std::vector<std::byte> cells;
+  /// From `realloc`, which grows a large block without copying it or touching what is new.
+  std::unique_ptr<std::byte, void (*)(void *)> cells{nullptr, std::free};
+  int64_t capacity = 0;
   /// For each slot, one for each payload column. Only as long as the last that is not null needs.
   std::vector<std::shared_ptr<Payloads>> owners;
   std::map<int64_t, Failure> failures;

@@ -173,6 +173,9 @@ private:
     rowsPerChunk =
         std::clamp<int64_t>(wasShort ? std::max(rowsPerChunk, 2 * chunk.rows) : chunk.rows * 3 / 4,
                             1, context.rowsPerChunk(rowBytes));
+    for (int64_t row = 0; row < call.limit && output.hasFailures(); ++row)
+      if (Failure failure = output.failure(row); failure && !isSkippable(failure))
+        return row;
     return call.limit;
   }
 

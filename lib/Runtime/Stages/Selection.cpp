@@ -46,7 +46,11 @@ ChunkPtr Selection::produceSome() { return findRows() ? noted(take(rowsInHand())
 
 ChunkPtr Selection::produce(int64_t count) {
   std::vector<ChunkPtr> parts;
+  ChunkLimit::Guess guess = context.guess(pass(), count);
+  int64_t bytesBefore = context.pool->inUse();
   while (count > 0 && findRows()) {
+    if (!parts.empty())
+      guess.check(context.pool->inUse() - bytesBefore, 0);
     parts.push_back(take(std::min(count, rowsInHand())));
     count -= parts.back()->rows;
   }

@@ -99,7 +99,7 @@ private:
     pass = newPass;
     position = firstRowFor(output);
     firstOutput = output;
-    overlap = {};
+    gathered.clear();
     ending = nullptr;
     skips.clear();
   }
@@ -108,12 +108,19 @@ private:
   /// `byPicks` keeps a prefetch upstream from going on to the rows that follow.
   ChunkPtr gather(int64_t end, bool byPicks = false) {
     std::vector<int64_t> picks;
-    std::vector<Transfer> transfers;
-    int64_t rows = overlap.count;
-    if (rows > 0)
-      transfers.push_back(std::exchange(overlap, {}));
+    std::vector<Transfer> &transfers = gathered;
+    int64_t rows = 0;
+    for (const Transfer &run : transfers)
+      rows += run.count;
+    int64_t bytesBefore = context.pool->inUse();
+    size_t detachedRuns = 0;
     while (position < end && !ending) {
       requireRoom(transfers, rows);
+      // So many bytes may mean that a few rows keep large chunks alive.
+      if (context.pool->inUse() - bytesBefore > 2 * context.pool->chunkBytes() &&
+          context.pool->isTight())
+        for (; detachedRuns < transfers.size(); ++detachedRuns)
+          detach(transfers[detachedRuns]);
       int64_t grain = input->grain();
       int64_t count = std::min(end - position, grain);
       if (shift - size >= grain && !schema().marks.skips) {
@@ -135,8 +142,25 @@ private:
     if (transfers.size() == 1 && rows == transfers[0].from->rows)
       return transfers[0].from;
     ChunkPtr members = Chunk::allocate(*context.pool, input->schema(), rows);
-    transferRows(context, input->schema(), std::move(transfers), members);
+    transferRows(context, input->schema(), transfers, members);
     return members;
+  }
+
+  void detach(Transfer &run) const {
+    context.scheduler.waitUntilReady(*run.from);
+    if (ownsPayloads(*run.from))
+      run = {detachRun(context, input->schema(), *run.from, run.fromRow, run.count), 0, run.toRow,
+             run.count};
+  }
+
+  /// Forgets the first rows that were gathered. The others stay in the chunks that they came in, so
+  /// that no window keeps the one before it alive.
+  void dropGathered(int64_t rows) {
+    std::erase_if(gathered, [&](const Transfer &run) { return run.toRow + run.count <= rows; });
+    for (Transfer &run : gathered) {
+      int64_t dropped = std::max<int64_t>(rows - run.toRow, 0);
+      run = {run.from, run.fromRow + dropped, run.toRow + dropped - rows, run.count - dropped};
+    }
   }
 
   /// Refuses a group that is too large before it is gathered, where the input is known to fill it.
@@ -201,10 +225,9 @@ private:
       }
       for (auto [place, count] : std::exchange(skips, {}))
         output->skipsAtEnd += count;
-    } else if (stride < size) {
-      overlap = {members, rows * stride, 0, members->rows - rows * stride};
     }
-    collator.launch(members, std::move(groups), output);
+    dropGathered(rows == request.count && stride < size ? rows * stride : members->rows);
+    collator.launch(members, std::move(groups), request.pass, output);
     return output;
   }
 
@@ -234,8 +257,8 @@ private:
   int64_t firstOutput = 0;
   /// In the input.
   int64_t position = 0;
-  /// The rows before `position` that the next window begins with.
-  Transfer overlap;
+  /// Between pulls, the rows before `position` that the next window begins with.
+  std::vector<Transfer> gathered;
   /// By the output that will count them.
   std::map<int64_t, int64_t> skips;
   /// How the input ended, once it has.

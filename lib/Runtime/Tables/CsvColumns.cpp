@@ -57,7 +57,7 @@ std::vector<std::string> nameColumns(std::span<const CsvCell> header, const CsvO
   std::string storage;
   for (const CsvCell &cell : header) {
     std::string_view text = unescapeCsvCell(cell, options.dialect, storage);
-    std::string name(trimSpace(decoder.decode(text).value_or(text)));
+    std::string name = asFieldName(trimSpace(decoder.decode(text).value_or(text)));
     if (name.empty())
       name = fmt::format("Unnamed: {}", names.size());
     int repeat = repeats[name]++;

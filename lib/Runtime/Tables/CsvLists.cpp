@@ -37,6 +37,17 @@ std::optional<uint32_t> takeCodeEscape(std::string_view &text) {
 
 } // namespace
 
+int64_t CsvList::scratchFor(std::string_view text) {
+  constexpr size_t kLongText = 256 << 10;
+  if (text.size() < kLongText)
+    return 0;
+  auto isMark = [](char c) { return c == ',' || c == ';' || c == '|'; };
+  int64_t items = std::ranges::count_if(text, isMark);
+  // A vector that grows is there twice for a moment.
+  return std::ssize(text) +
+         2 * sizeof(std::string_view) * (items > 0 ? items : std::ranges::count_if(text, isSpace));
+}
+
 const char *CsvList::parse(std::string_view text, Items expected) {
   leaves.clear();
   extents.clear();

@@ -23,6 +23,9 @@ public:
   /// Returns what is wrong, or null.
   const char *parse(std::string_view text, Items expected);
 
+  /// About the most memory that parsing takes, or zero if that is little.
+  static int64_t scratchFor(std::string_view text);
+
   /// In row-major order, and valid while the text is.
   const std::vector<std::string_view> &items() const { return leaves; }
   const std::vector<int64_t> &shape() const { return extents; }

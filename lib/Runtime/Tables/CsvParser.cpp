@@ -212,6 +212,7 @@ private:
     if (isMarkedMissing(text) || (meansMissing(text) && !isEmptyList))
       return storeDefault(target, place, cell);
 
+    arena.source().requireScratch("parsing this list", CsvList::scratchFor(text));
     using enum CsvList::Items;
     bool hasCommas = layout.numbers.mark == ',';
     if (const char *fault = list.parse(text, type.scalar == ScalarType::String ? Strings
