@@ -64,18 +64,22 @@ TEST_F(CompileCacheTest, BuildsOnceForEachKey) {
 
 TEST_F(CompileCacheTest, IsPrivate) {
   fs::path entry = obtain("a");
-  EXPECT_EQ(fs::status(entry).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+  EXPECT_EQ(fs::status(entry).permissions(), fs::perms::owner_read);
   EXPECT_EQ(fs::status(entry.parent_path()).permissions(), fs::perms::owner_all);
   EXPECT_EQ(fs::status(root).permissions(), fs::perms::owner_all);
 }
 
 TEST_F(CompileCacheTest, RebuildsADamagedEntry) {
   fs::path entry = obtain("a");
-  std::fstream(entry) << 'A';
+  auto unlocked = [&] {
+    fs::permissions(entry, fs::perms::owner_write, fs::perm_options::add);
+    return entry;
+  };
+  std::fstream(unlocked()) << 'A';
   obtain("a");
-  fs::resize_file(entry, fs::file_size(entry) - 1);
+  fs::resize_file(unlocked(), fs::file_size(entry) - 1);
   obtain("a");
-  fs::resize_file(entry, 0);
+  fs::resize_file(unlocked(), 0);
   obtain("a");
   fs::rename(obtain("b"), entry);
   obtain("a");
