@@ -67,6 +67,18 @@ def test_a_file_that_changes_is_an_error(pipec, folder, reader, change):
     assert whole.startswith(result.stdout)
 
 
+@pytest.mark.parametrize("reader", READERS)
+def test_a_copy_with_the_same_time_is_no_change(pipec, folder, reader):
+    def copy():
+        shutil.copy2(folder / "2", pipec.folder / "copy")
+        (pipec.folder / "copy").replace(folder / "2")
+
+    program = pipec.main(reader)
+    assert (
+        interrupted(pipec, copy, "run", program).stdout == pipec("run", program, "--print").stdout
+    )
+
+
 def test_a_state_is_saved_though_a_file_is_gone(pipec, folder):
     program = pipec.main(READERS[0])
     whole = pipec("run", program, "--print").stdout

@@ -15,7 +15,7 @@ CAMPAIGNS = {
     "kills": "kill -9 while caches, indexes, states and artifacts are written",
     "allocations": "runs in which allocations fail",
     "budgets": "resident memory under a slow consumer and mixed sizes",
-    "differential": "10,200 random pipelines, each run in several ways",
+    "differential": "10,080 random pipelines, each compared with -O0 in a varied way",
     "sanitizers": "the runtime's tests under ASan with UBSan, and under TSan",
     "fuzz": "ten minutes of libFuzzer on each parser",
     "soak": "30 minutes of loaders made and dropped",

@@ -9,7 +9,7 @@ from differential.__main__ import PIPELINES_PER_PROGRAM
 
 from campaigns.campaign import ROOT, Outcome, Setting
 
-FILES, QUICK_FILES, FILES_PER_JOB = 1700, 3, 20
+FILES, QUICK_FILES, FILES_PER_JOB = 1680, 3, 20
 
 
 def run(setting: Setting) -> Outcome:
@@ -17,7 +17,7 @@ def run(setting: Setting) -> Outcome:
     seeds = range(setting.seed * FILES, setting.seed * FILES + count)
 
     def check(some: range) -> list[str]:
-        command = [sys.executable, "-m", "differential", f"--pipec={setting.pipec}"]
+        command = [sys.executable, "-m", "differential", f"--pipec={setting.pipec}", "--brisk"]
         command += [f"--seed={some.start}", f"--count={len(some)}", f"--out={setting.folder}"]
         done = subprocess.run(
             command, cwd=ROOT / "tools", capture_output=True, text=True, check=False

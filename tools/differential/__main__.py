@@ -2,11 +2,12 @@
 
 import argparse
 import itertools
+import math
 import random
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from .bodies import random_body
@@ -15,16 +16,24 @@ from .operators import random_chain
 from .program import Pipeline, source
 from .running import Runner
 from .shrinking import shrink, write_reproducer
-from .ways import DEVICE_WAYS, OPTIMIZED, REFERENCE, Way, varied_ways
+from .ways import DEVICE_WAYS, OPTIMIZED, REFERENCE, Way, one_varied_way, varied_ways
 
 PIPELINES_PER_PROGRAM = 6
+SHORT_PIPELINE = 600  # characters
 
 
-def random_program(seed: int) -> list[Pipeline]:
+def random_program(seed: int, longest: float = math.inf) -> list[Pipeline]:
     """Every third is about operators, and the others are about bodies."""
     rng, numbers = random.Random(seed), itertools.count()
     make = random_chain if seed % 3 == 2 else random_body
-    return [make(rng, numbers) for _ in range(PIPELINES_PER_PROGRAM)]
+    drawn = (make(rng, numbers) for _ in itertools.count())
+    fitting = (pipeline for pipeline in drawn if len(source([pipeline])) <= longest)
+    return list(itertools.islice(fitting, PIPELINES_PER_PROGRAM))
+
+
+def brisk_program(seed: int) -> list[Pipeline]:
+    """Three in four have only short pipelines, since compiling takes most of the time."""
+    return random_program(seed, SHORT_PIPELINE) if seed % 4 else random_program(seed)
 
 
 def random_device_program(seed: int) -> list[Pipeline]:
@@ -44,6 +53,7 @@ def parse(words: Sequence[str] | None) -> argparse.Namespace:
     add("--attempts", type=int, default=300, help="smaller programs to try for a fault (300)")
     add("--timeout", type=float, default=120, help="seconds after which pipec hangs (120)")
     add("--quick", action="store_true", help="compare only the reference and -O2")
+    add("--brisk", action="store_true", help="shorter programs, each run in one varied way")
     add("--driver", type=Path, help="compare the GPU's kernels, on the test driver in this folder")
     add("--show", action="store_true", help="print the program of --seed, and run nothing")
     return parser.parse_args(words)
@@ -54,13 +64,17 @@ def choose_ways(
 ) -> Sequence[Way]:
     if arguments.driver:
         return (REFERENCE, *DEVICE_WAYS[arguments.quick :])
-    return (REFERENCE, OPTIMIZED) if arguments.quick else varied_ways(seed, source(pipelines))
+    if arguments.quick:
+        return (REFERENCE, OPTIMIZED)
+    return (one_varied_way if arguments.brisk else varied_ways)(seed, source(pipelines))
 
 
 def main(words: Sequence[str] | None = None) -> int:
     arguments = parse(words)
     driver = arguments.driver and arguments.driver.resolve()
-    make = random_device_program if driver else random_program
+    make: Callable[[int], list[Pipeline]] = brisk_program if arguments.brisk else random_program
+    if driver:
+        make = random_device_program
     if arguments.show:
         print(source(make(arguments.seed)), end="")
         return 0

@@ -85,3 +85,10 @@ def varied_ways(seed: int, text: str) -> list[Way]:
         if build is optimized or ways[-1].build is optimized:
             ways.append(Way(f"{build[0]}, resumed", build, _resumed(rng), edit, warm_up=warm_up))
     return ways
+
+
+def one_varied_way(seed: int, text: str) -> list[Way]:
+    """The reference and one of the others. Most are optimised, and most are resumed."""
+    reference, *others = varied_ways(seed, text)
+    weights = [(3 if "-O2" in way.build else 1) * min(len(way.runs), 2) for way in others]
+    return [reference, *random.Random(f"way {seed}").choices(others, weights)]

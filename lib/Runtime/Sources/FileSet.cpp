@@ -58,8 +58,11 @@ std::string FileSet::Listing::describe(int64_t handle) const {
   return fmt::format("{} {} of '{}'", unit, recordOf(handle), name(fileOf(handle)));
 }
 
+/// The inode does not count: under FUSE, a file that has left the kernel's cache may get another.
 void FileSet::Listing::requireSame(size_t file, const File &opened) const {
-  if (stamps[file] && *stamps[file] != opened.stamp())
+  const std::optional<FileStamp> &was = stamps[file];
+  const FileStamp &is = opened.stamp();
+  if (was && (was->bytes != is.bytes || was->modifiedNanoseconds != is.modifiedNanoseconds))
     throw Error(ErrorKind::Transport,
                 fmt::format("'{}' has changed since the pipeline was opened", opened.path()));
 }

@@ -38,7 +38,8 @@ std::shared_ptr<const File> OpenFiles::open(size_t number) {
     return slot.file;
   lock.unlock();
   auto file = std::make_shared<File>(context, files.paths()[number]);
-  if (file->version() != slot.version)
+  files.requireSame(number, *file);
+  if (file->isRemote() && file->version() != slot.version)
     throw dataError("'{}' has changed since the pipeline was opened", file->path());
   lock.lock();
   context.counters.filesRead += !std::exchange(slot.wasRead, true);
