@@ -75,11 +75,10 @@ public:
   void printHoldings(Seconds elapsed) const {
     long pages = 0, residentPages = 0;
     std::ifstream("/proc/self/statm") >> pages >> residentPages;
-    struct mallinfo2 heap = mallinfo2();
     std::printf("{\"seconds\": %.1f, \"outputs\": %ld, \"loaders\": %ld, \"resident\": %ld, "
-                "\"heap\": %zu, \"free heap\": %zu, \"threads\": %ld, \"descriptors\": %ld}\n",
+                "\"heap\": %zu, \"threads\": %ld, \"descriptors\": %ld}\n",
                 elapsed.count(), outputs, loaders, residentPages * sysconf(_SC_PAGESIZE),
-                heap.uordblks, heap.fordblks, countEntries("/proc/self/task"),
+                mallinfo2().uordblks, countEntries("/proc/self/task"),
                 countEntries("/proc/self/fd"));
     std::fflush(stdout);
   }

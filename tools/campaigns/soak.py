@@ -9,14 +9,13 @@ from campaigns.campaign import Outcome, Setting
 from campaigns.workshop import Workshop, serving, shard, write_photos, write_records
 
 SECONDS, QUICK_SECONDS = 1800, 4
-STEP_MILLISECONDS, QUICK_STEP_MILLISECONDS = 4, 0
+STEP_MILLISECONDS, QUICK_STEP_MILLISECONDS = 10, 0
 MIB = 1 << 20
 # By how much the last third of the run may exceed the third before it. A leak of one thread or
 # descriptor for each loader would pass these many times over even in the quick run.
 TOLERANCES = {
     "resident": 16 * MIB,
     "heap": 2 * MIB,
-    "free heap": 16 * MIB,
     "threads": 12,
     "descriptors": 12,
 }

@@ -12,6 +12,7 @@
 #include "Stages/Part.h"
 
 #include <chrono>
+#include <malloc.h>
 #include <utility>
 
 namespace pipec {
@@ -314,6 +315,11 @@ Loader::~Loader() {
   // The child of a fork has no threads to join, and their locks may be held for good.
   if (impl && (impl->isInForkedChild() || !impl->stopOrLeave()))
     std::ignore = impl.release();
+  if (!impl)
+    return;
+  impl.reset();
+  // glibc keeps what each thread has freed, and the next loader's threads would add their own.
+  malloc_trim(0);
 }
 
 std::optional<Batch> Loader::next() { return impl->next(); }
