@@ -13,12 +13,7 @@ STEP_MILLISECONDS, QUICK_STEP_MILLISECONDS = 10, 0
 MIB = 1 << 20
 # By how much the last third of the run may exceed the third before it. A leak of one thread or
 # descriptor for each loader would pass these many times over even in the quick run.
-TOLERANCES = {
-    "resident": 16 * MIB,
-    "heap": 2 * MIB,
-    "threads": 12,
-    "descriptors": 12,
-}
+TOLERANCES = {"resident": 16 * MIB, "heap": 2 * MIB, "threads": 12, "descriptors": 12}
 
 PROGRAM = """
 fn augment(data: string) -> u8[32, 32, 3] {
