@@ -15,7 +15,9 @@ pytestmark = pytest.mark.skipif("SANITIZE:STRING=thread" in CACHE, reason="the t
 
 
 def with_sanitizer():
-    return {"ASAN_OPTIONS": f"exitcode={FOUND}"} | ({} if IS_SANITIZED else preloading())
+    # The two share their options, and a campaign's would send the report to a file.
+    options = {"ASAN_OPTIONS": f"exitcode={FOUND}", "UBSAN_OPTIONS": ""}
+    return options | ({} if IS_SANITIZED else preloading())
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])

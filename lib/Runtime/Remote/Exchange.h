@@ -99,8 +99,9 @@ protected:
                  Predicate isEnough) {
     if (!changed.wait(lock, stop, [&] { return settled || isEnough(); }))
       throw Error(ErrorKind::Cancelled, "the loader was cancelled");
+    // A copy would share its text through a count in libstdc++, which ThreadSanitizer cannot see.
     if (failure)
-      throw Error(*failure);
+      throw Error(failure->kind(), failure->message(), failure->location(), failure->cause());
   }
 
   std::mutex mutex;
