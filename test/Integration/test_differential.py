@@ -108,3 +108,8 @@ def test_a_compiler_that_breaks_is_a_fault(tmp_path, action, kind):
 def test_the_only_freedom_is_to_skip_a_failure(reference, other, kind):
     found = disagreement(reference, other)
     assert (found and found[0]) == kind
+
+
+def test_a_map_after_a_batch_takes_no_length_of_strings(tmp_path):
+    arguments = [f"--pipec={PIPEC}", "--seed=1018", "--count=1", "--brisk", "--attempts=0"]
+    assert main([*arguments, f"--out={tmp_path}"]) == 0

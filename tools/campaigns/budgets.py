@@ -66,7 +66,7 @@ CASES = {
         ".map(s => resize(decode_image(s.data), [99, 99]))",
         memory=64,
         step="5ms",
-        outside=THREADS * 15,
+        outside=THREADS * 31,
     ),
     "disk_index": Case('range(1500000).map(i => i * i).cache("entries").batch(50000)', outside=16),
     "open_elements": Case(

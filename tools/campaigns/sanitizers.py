@@ -10,8 +10,8 @@ from campaigns.campaign import ROOT, Outcome, Setting
 
 UNIT_TESTS = ["cli-test", "images-test", "runtime-test"]
 # Where the runtime's threads meet.
-THREADED = """addressing batching branches cuda_consumer cuda_launches cuda_transfer
-disk_cache externs faults nested order remote resume"""
+THREADED = """addressing batching branches budgets changing_files cuda_consumer cuda_launches
+cuda_transfer disk_cache externs faults nested order remote resume"""
 # Where it parses bytes, or where a kernel computes addresses.
 PARSING = (
     """csv image_formats images inspect jsonl npy parsers text text_lines tfrecord webdataset"""

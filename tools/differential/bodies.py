@@ -120,7 +120,10 @@ class Body:
     def _rows(self, outcome: Outcome) -> Iterator[dict[str, Any]]:
         for output in map(json.loads, outcome.outputs):
             if self.batch_size:
-                for values in zip(*output.values(), strict=True):
+                # A field after the batch may have been shrunk to a constant.
+                rows = max(len(value) for value in output.values() if isinstance(value, list))
+                columns = (v if isinstance(v, list) else [v] * rows for v in output.values())
+                for values in zip(*columns, strict=True):
                     yield dict(zip(output, values, strict=True))
             else:
                 yield output

@@ -19,6 +19,10 @@ class RowGenerator(Generator):
     def scalar(self, among: Sequence[str] = ("bool", *NUMBERS)) -> str:
         return super().scalar(among)
 
+    def expression(self, want: Type) -> Node:
+        """A string is a constant, since the length of a batch of them is its number of rows."""
+        return self.constant(want) if want.scalar == "string" else super().expression(want)
+
     def leaf(self, want: Type) -> Node:
         known = self.random.choice(self.variables)
         if known.type.shape == want.shape and want.scalar != "string":

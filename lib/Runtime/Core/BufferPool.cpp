@@ -29,7 +29,8 @@ constexpr int64_t kIdlePinnedBytes = 32 << 20;
 
 int64_t roundUp(int64_t value, int64_t step) { return (value + step - 1) / step * step; }
 
-std::byte *systemAllocate(int64_t capacity, bool ownsPages) {
+/// Of a block's `capacity`, the first `bytes` are wanted now.
+std::byte *systemAllocate(int64_t capacity, int64_t bytes, bool ownsPages) {
   if (capacity < kSmallestMapping && !ownsPages)
     return static_cast<std::byte *>(::operator new(capacity, std::align_val_t{PIPEC_ALIGNMENT}));
   int64_t slack = capacity >= kHugePage ? kHugePage : 0;
@@ -45,7 +46,10 @@ std::byte *systemAllocate(int64_t capacity, bool ownsPages) {
   if (head > 0)
     munmap(block, head);
   munmap(block + head + capacity, slack - head);
-  madvise(block + head, capacity, MADV_HUGEPAGE);
+  // A huge page is resident whole, so one that is mostly padding would nearly double a block.
+  int64_t huge = std::min(capacity, (bytes + kHugePage / 4) / kHugePage * kHugePage);
+  madvise(block + head, huge, MADV_HUGEPAGE);
+  madvise(block + head + huge, capacity - huge, MADV_NOHUGEPAGE);
   return block + head;
 }
 
@@ -108,7 +112,7 @@ Buffer BufferPool::allocate(int64_t bytes) {
       trimIdle(roomForIdle() - capacity);
   }
   if (!block) {
-    block = systemAllocate(capacity, watcher != nullptr);
+    block = systemAllocate(capacity, bytes, watcher != nullptr);
     ++allocations;
     try {
       if (watcher)
