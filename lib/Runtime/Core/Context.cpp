@@ -68,11 +68,8 @@ LoaderOptions withDefaults(LoaderOptions options) {
   return options;
 }
 
-/// Any other extern may count its calls, or be a live stream.
-bool mayComputeTwice(const PipelinePlan &plan) {
-  return std::ranges::all_of(
-      plan.externs, [](const ExternPlan &each) { return each.kind == ExternKind::PureFunction; });
-}
+/// An extern may be dear, count its calls, or be a live stream.
+bool mayComputeTwice(const PipelinePlan &plan) { return plan.externs.empty(); }
 
 } // namespace
 

@@ -61,11 +61,13 @@ std::vector<std::string> missingFeatures(std::string_view list) {
   return missing;
 }
 
+bool isReadOnly(const struct stat &status) { return (status.st_mode & 0222) == 0; }
+
 /// Code that is mapped from a file changes when `cp` writes over that. Null if the file is
 /// read-only, or the system grants no copy.
 std::shared_ptr<File> makePrivateCopy(const File &file) {
   struct stat status = {};
-  if (fstat(file.descriptor(), &status) == 0 && (status.st_mode & 0222) == 0)
+  if (fstat(file.descriptor(), &status) == 0 && isReadOnly(status))
     return nullptr;
   std::string bytes(file.size(), '\0');
   file.read(0, bytes.data(), file.size());
@@ -128,7 +130,9 @@ std::shared_ptr<const Program> Program::load(const std::string &path) {
   static auto &loaded = *new std::map<std::pair<dev_t, std::string>, std::weak_ptr<const Program>>;
   std::lock_guard lock(mutex);
   std::erase_if(loaded, [](const auto &entry) { return entry.second.expired(); });
-  std::weak_ptr<const Program> &known = loaded[{status.st_dev, file->version()}];
+  // The compile cache sets the time of an entry at each use.
+  std::string version = isReadOnly(status) ? std::to_string(status.st_ino) : file->version();
+  std::weak_ptr<const Program> &known = loaded[{status.st_dev, version}];
   std::shared_ptr<const Program> program = known.lock();
   if (!program)
     known = program = openLibrary(file);
