@@ -22,7 +22,7 @@ class Case:
     step: str = "1ms"
     # The start of the message, where it cannot fit.
     error: str | None = None
-    # MiB that the manual allows for what is outside the budgets, such as a delivered batch.
+    # MiB that the manual allows for what is outside the budgets.
     outside: int = 0
 
 
@@ -45,7 +45,6 @@ CASES = {
         ".bucket_by_length(t => len(t), [100, 1000000], [16, 8, 4])",
         memory=64,
         step="100us",
-        outside=10,
     ),
     "jump_in_files": Case('files("jump/*").map(f => f.data)'),
     "huge_pages": Case("range(200).map(i => fill([2200000], u8(i)))", memory=64, step="5ms"),

@@ -32,7 +32,6 @@ protected:
   void hold(const NestedInstance &instance);
   /// Retires one that was held.
   void release(NestedInstance *instance);
-  /// Whether half of the budget is in use.
 
   int64_t room() const { return output->rows - filled; }
   /// Whether to hand on the rows so far, rather than wait for more of `next`, or for a parent if
