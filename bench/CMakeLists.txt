@@ -5,6 +5,17 @@ add_executable(pipec-time-loader TimeLoader.cpp)
 target_compile_definitions(pipec-time-loader PRIVATE PIPEC_BENCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(pipec-time-loader PRIVATE pipec_rt)
 
+add_executable(pipec-time-libjpeg TimeLibjpeg.cpp)
+target_link_libraries(pipec-time-libjpeg PRIVATE pipec_codecs pipec_kernels)
+
+add_executable(pipec-probe-loader ProbeLoader.cpp)
+target_link_libraries(pipec-probe-loader PRIVATE pipec_rt ${CMAKE_DL_LIBS})
+add_library(pipec-lock-times MODULE LockTimes.c)
+target_link_libraries(pipec-lock-times PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(pipec-time-profiler TimeProfiler.cpp)
+target_link_libraries(pipec-time-profiler PRIVATE pipec_rt)
+
 add_library(pipec-sleepers MODULE latency/Sleepers.c)
 
 find_package(fmt REQUIRED)

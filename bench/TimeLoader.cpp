@@ -1,67 +1,95 @@
 // Times the epochs of an artifact as a trainer would see them, linked with the runtime alone.
-// It prints the same line of JSON as the peers' scripts.
+
+#include "Rounds.h"
 
 #include "pipec/Runtime.h"
 
-#include <chrono>
+#include <algorithm>
 #include <cstdio>
-#include <ctime>
-#include <fstream>
+#include <sstream>
+#include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
+
+using namespace pipec;
+using namespace pipec::bench;
 
 namespace {
 
-/// getrusage would count the process that started this one too.
-long long peakResidentBytes() {
-  std::ifstream status("/proc/self/status");
-  long long kibibytes = 0;
-  for (std::string word; status >> word;)
-    if (word == "VmHWM:")
-      status >> kibibytes;
-  return kibibytes * 1024;
+template <typename T>
+std::pair<double, double> extremesAs(const Tensor &tensor) {
+  const auto *values = static_cast<const T *>(tensor.data());
+  auto [low, high] = std::minmax_element(values, values + tensor.size());
+  return {*low, *high};
 }
 
-struct Epoch {
-  long long samples = 0;
-  double seconds = 0;
-};
+std::pair<double, double> extremes(const Tensor &tensor) {
+  switch (tensor.type()) {
+  case ScalarType::I32:
+    return extremesAs<int32_t>(tensor);
+  case ScalarType::I64:
+    return extremesAs<int64_t>(tensor);
+  case ScalarType::F16:
+    return extremesAs<_Float16>(tensor);
+  case ScalarType::F32:
+    return extremesAs<float>(tensor);
+  default:
+    throw std::runtime_error("no workload yields " + std::string(scalarName(tensor.type())));
+  }
+}
+
+std::string describeFields(const Batch &batch) {
+  std::ostringstream json;
+  json.precision(9);
+  for (size_t field = 0; field < batch.fieldCount(); ++field) {
+    Tensor tensor = batch[field];
+    json << (field ? ", " : "") << R"({"type": ")" << scalarName(tensor.type())
+         << R"(", "shape": [)";
+    for (size_t axis = 0; axis < tensor.rank(); ++axis)
+      json << (axis ? ", " : "") << tensor.shape()[axis];
+    auto [low, high] = extremes(tensor);
+    json << R"(], "low": )" << low << R"(, "high": )" << high << "}";
+  }
+  return json.str();
+}
 
 } // namespace
 
 int main(int argc, char **argv) try {
-  if (argc < 4) {
-    std::fputs("usage: pipec-time-loader ARTIFACT PIPELINE TIMED_EPOCHS [NAME=VALUE]...\n", stderr);
+  if (argc < 6) {
+    std::fputs("usage: pipec-time-loader ARTIFACT PIPELINE ROUNDS ROUND_SECONDS THREADS "
+               "[NAME=VALUE]...\nWith 0 threads, the loader chooses.\n",
+               stderr);
     return 2;
   }
-  pipec::LoaderOptions options{.pipeline = argv[2]};
-  for (const std::string &binding : std::vector<std::string>(argv + 4, argv + argc)) {
+  LoaderOptions options{.pipeline = argv[2]};
+  Report report{.version = PIPEC_BENCH_VERSION, .setting = "defaults"};
+  if (int threads = std::stoi(argv[5])) {
+    options.threads = threads;
+    report.setting = "threads=" + std::to_string(threads);
+  }
+  for (const std::string &binding : std::vector<std::string>(argv + 6, argv + argc)) {
     size_t equals = binding.find('=');
-    options.params[binding.substr(0, equals)] = pipec::Value::fromText(binding.substr(equals + 1));
-  }
-  pipec::Loader loader(pipec::Artifact::load(argv[1]), options);
-  while (loader.next()) {
-    // The first epoch warms up.
+    options.params[binding.substr(0, equals)] = Value::fromText(binding.substr(equals + 1));
   }
 
-  std::vector<Epoch> epochs(std::stoul(argv[3]));
-  std::clock_t cpuStart = std::clock();
-  auto start = std::chrono::steady_clock::now();
-  for (Epoch &epoch : epochs) {
-    for (const pipec::Batch &batch : loader)
-      epoch.samples += batch.samples();
-    auto end = std::chrono::steady_clock::now();
-    epoch.seconds = std::chrono::duration<double>(end - start).count();
-    start = end;
+  Clock::time_point start = Clock::now();
+  Loader loader(Artifact::load(argv[1]), options);
+  for (const Batch &batch : loader) {
+    if (report.epochSamples == 0) {
+      report.firstBatchSeconds = secondsSince(start);
+      report.fields = describeFields(batch);
+    }
+    report.epochSamples += batch.samples();
   }
-  double cpuSeconds = static_cast<double>(std::clock() - cpuStart) / CLOCKS_PER_SEC;
 
-  std::printf(R"({"version": "%s", "cpu_seconds": %.6f, "peak_bytes": %lld, "epochs": [)",
-              PIPEC_BENCH_VERSION, cpuSeconds, peakResidentBytes());
-  for (const Epoch &epoch : epochs)
-    std::printf("%s[%lld, %.9f]", &epoch == epochs.data() ? "" : ", ", epoch.samples,
-                epoch.seconds);
-  std::puts("]}");
+  timeRounds(report, std::stoi(argv[3]), std::stod(argv[4]), [&] {
+    int64_t samples = 0;
+    for (const Batch &batch : loader)
+      samples += batch.samples();
+    return samples;
+  });
 } catch (const std::exception &error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -1,107 +1,81 @@
-"""Times pipec beside tf.data, PyTorch and DALI, and prints a Markdown table."""
+"""Times pipec beside other loaders, and prints Markdown tables."""
 
 import argparse
-import os
-import platform
-import re
 import sys
+import time
 from pathlib import Path
 
-from loaders import CORES, PEERS, Measurement, Peer, Pipec, benchmarking, say
-from workloads import WORKLOADS, BenchError, prepare_input
+import results
+from inputs import prepare_input
+from loaders import PEERS, Libjpeg, Peer, Pipec, benchmarking
+from measurement import Timing
+from recipes import Photos
+from report import tables
+from script import BenchError, add_photos_option, argument_parser, describe_machine, positive, say
+from workloads import WORKLOADS, Workload
 
-HEADER = (
-    "| Workload | Loader | Samples/s | Slowest to fastest epoch | Ratio to the fastest peer "
-    "| CPU µs a sample | Peak MB | Setting |\n|---|---|---:|---:|---:|---:|---:|---|"
-)
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise ValueError(text)
-    return int(text)
+Loader = Pipec | Peer | Libjpeg
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="bench/run.sh", description=__doc__)
+    parser = argument_parser("bench/run.sh", __doc__)
+    add_photos_option(parser)
     add = parser.add_argument
-    loaders = ["pipec", *PEERS]
-    add("--photos", type=Path, metavar="DIR", help="JPEGs, with one subfolder for each class")
+    loaders = ["pipec", *PEERS, "libjpeg"]
     add("--copies", type=positive, default=4, help="links to each photo (default: 4)")
     add("--workloads", nargs="+", choices=WORKLOADS, help="default: all that have their input")
     add("--loaders", nargs="+", choices=loaders, default=loaders, help="default: all")
-    add("--epochs", type=positive, default=5, help="timed epochs after the warm-up (default: 5)")
-    add("--build-dir", type=Path, metavar="DIR", help="use this build of pipec as it is")
+    add("--epochs", type=positive, default=5, help="timed rounds after the warm-up (default: 5)")
+    add("--inputs", type=Path, metavar="DIR", help="keep the generated inputs here, and reuse them")
+    add("--output", type=Path, metavar="JSON", help="replace these workloads' results in this file")
     return parser.parse_args()
 
 
-def figure(value: float) -> str:
-    """At least three significant digits, and no exponent."""
-    decimals = next((d for d in range(6) if value * 10**d >= 100), 6)
-    return f"{value:,.{decimals}f}"
-
-
-def table_rows(workload: str, results: dict[str, Measurement]) -> list[str]:
-    fastest_peer = max((r.rate for title, r in results.items() if title != "pipec"), default=None)
-    rows = []
-    for title, result in results.items():
-        cells = [
-            workload,
-            f"{title} {result.version}",
-            figure(result.rate),
-            f"{figure(min(result.rates))} to {figure(max(result.rates))}",
-            f"{result.rate / fastest_peer:.2f}" if fastest_peer else "",
-            figure(result.cpu_seconds_per_sample * 1e6),
-            f"{result.peak_bytes / 1e6:,.0f}",
-            result.setting,
-        ]
-        rows.append(f"| {' | '.join(cells)} |")
-    return rows
-
-
-def describe_machine() -> str:
-    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return (
-        f"{CORES} cores of {model[1] if model else platform.machine()}, "
-        f"{memory / 2**30:.0f} GiB of memory, {platform.system()} {platform.release()}"
-    )
+def chosen_workloads(arguments: argparse.Namespace) -> list[Workload]:
+    workloads = [WORKLOADS[name] for name in arguments.workloads or WORKLOADS]
+    if arguments.workloads or arguments.photos:
+        return workloads
+    say("leaving out the photo workloads, which need --photos DIR")
+    return [workload for workload in workloads if not isinstance(workload.recipe, Photos)]
 
 
 def compare(arguments: argparse.Namespace, pipec: Pipec) -> int:
-    names = arguments.workloads or list(WORKLOADS)
-    if not arguments.workloads and not arguments.photos:
-        say("leaving out the photo workloads, which need --photos DIR")
-        names = [name for name in names if not name.startswith("photos")]
-    inputs = {
-        name: prepare_input(WORKLOADS[name], arguments.photos, arguments.copies, pipec.scratch)
-        for name in names
-    }
+    workloads = chosen_workloads(arguments)
+    saved = results.load(arguments.output) if arguments.output and arguments.output.exists() else {}
+    folder = (arguments.inputs or pipec.scratch).resolve()
+    inputs = [prepare_input(w, arguments.photos, arguments.copies, folder) for w in workloads]
 
-    known: dict[str, Pipec | Peer] = {
-        "pipec": pipec,
-        **PEERS,
-    }
-    loaders = [known[name] for name in arguments.loaders if set(names) & set(known[name].workloads)]
-    for loader in loaders:
-        loader.prepare()
+    loaders: dict[str, Loader] = {"pipec": pipec, **PEERS, "libjpeg": Libjpeg(pipec)}
+    entrants = [[n for n in ("pipec", *w.peers) if n in arguments.loaders] for w in workloads]
+    for name in dict.fromkeys(name for names in entrants for name in names):
+        loaders[name].prepare()
 
-    rows = []
-    failures = []
-    for name, params in inputs.items():
-        results = {}
-        for loader in (loader for loader in loaders if name in loader.workloads):
-            say(f"{name}: {loader.title}")
+    start = time.monotonic()
+    measured: results.Results = {}
+    for workload, data, names in zip(workloads, inputs, entrants, strict=True):
+        result = measured[workload.name] = results.Result(describe_machine(), {}, [])
+        # A machine's speed drifts, so pipec runs both before and after the others.
+        for name in [*names, "pipec"] if "pipec" in names and len(names) > 1 else names:
+            if name in result.failures:
+                continue
+            minutes, seconds = divmod(int(time.monotonic() - start), 60)
+            place = f"{minutes}:{seconds:02}, workload {len(measured)} of {len(workloads)}"
+            say(f"{workload.name}: {loaders[name].title} ({place})")
             try:
-                results[loader.title] = loader.measure(WORKLOADS[name], params, arguments.epochs)
+                measurement = loaders[name].measure(workload, data, Timing(arguments.epochs))
             except BenchError as error:
                 say(str(error))
-                failures.append(f"{loader.title} failed on {name}, and no ratio counts it.")
-        rows += table_rows(name, results)
+                result.failures.append(name)
+                result.loaders.pop(name, None)
+            else:
+                say(f"  {measurement.rate:,.0f} samples/s")
+                earlier = result.loaders.get(name)
+                result.loaders[name] = earlier.pooled_with(measurement) if earlier else measurement
+        if arguments.output:
+            results.save(saved | measured, arguments.output)
 
-    method = f"Median of {arguments.epochs} epochs after a warm-up, on {describe_machine()}."
-    print(HEADER, *rows, "", method, *failures, sep="\n")
-    return 1 if failures else 0
+    print(tables(measured))
+    return 1 if any(result.failures for result in measured.values()) else 0
 
 
 def main() -> int:

@@ -6,18 +6,17 @@ import sys
 import time
 from pathlib import Path
 
-from compare import describe_machine, positive
-from loaders import BENCH, Pipec, benchmarking, run, say
+from loaders import Pipec, benchmarking
+from script import BENCH, argument_parser, describe_machine, positive, run, say
 
 MOST_BUILD_SECONDS = 2.0
 MOST_WARM_RUN_SECONDS = 0.3
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="bench/compile.sh", description=__doc__)
+    parser = argument_parser("bench/compile.sh", __doc__)
     add = parser.add_argument
     add("--runs", type=positive, default=7, help="runs of each measurement (default: 7)")
-    add("--build-dir", type=Path, metavar="DIR", help="use this build of pipec as it is")
     return parser.parse_args()
 
 

@@ -7,10 +7,21 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from compare import describe_machine, positive
+from inputs import prepare_input
 from latency import EXPERIMENTS, PHOTO_COPIES, STEP_SECONDS, TOLERANCE
-from loaders import BENCH, USER_CACHE, Pipec, benchmarking, run, say
-from workloads import WORKLOADS, prepare_input
+from loaders import Pipec, benchmarking
+from measurement import Timing
+from script import (
+    BENCH,
+    USER_CACHE,
+    add_photos_option,
+    argument_parser,
+    describe_machine,
+    positive,
+    run,
+    say,
+)
+from workloads import WORKLOADS
 
 LEAST_SHARE = 0.95
 MOST_HAND_OVER = 20e-6
@@ -21,12 +32,11 @@ HELD_TO_TARGET = ("numpy", "torch", "dlpack")
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="bench/python.sh", description=__doc__)
+    parser = argument_parser("bench/python.sh", __doc__)
+    add_photos_option(parser)
     add = parser.add_argument
-    add("--photos", type=Path, metavar="DIR", help="JPEGs, with one subfolder for each class")
     add("--runs", type=positive, default=5, help="runs of each measurement (default: 5)")
     add("--outputs", nargs="+", choices=OUTPUTS, default=OUTPUTS, help="the kinds of arrays")
-    add("--build-dir", type=Path, metavar="DIR", help="use this build of pipec as it is")
     add(
         "--python",
         type=Path,
@@ -48,14 +58,14 @@ def measure(pipec: Pipec, python: Path, *arguments: object) -> Any:
 def print_photos(pipec: Pipec, arguments: argparse.Namespace) -> bool:
     """Returns whether Python kept enough of the native rate."""
     workload = WORKLOADS["photos"]
-    params = prepare_input(workload, arguments.photos, PHOTO_COPIES, pipec.scratch)
+    data = prepare_input(workload, arguments.photos, PHOTO_COPIES, pipec.scratch)
     rates: dict[str, list[float]] = {name: [] for name in ("C++", *arguments.outputs)}
     # In turns, so that a drift of the machine falls on all alike.
     for turn in range(arguments.runs):
         say(f"photos, run {turn + 1} of {arguments.runs}")
-        rates["C++"] += pipec.measure(workload, params, PHOTO_EPOCHS).rates
+        rates["C++"] += pipec.measure(workload, data, Timing(PHOTO_EPOCHS, 0)).rates
         for output in arguments.outputs:
-            task = ("photos", output, params["root"], PHOTO_EPOCHS)
+            task = ("photos", output, data.params["root"], PHOTO_EPOCHS)
             rates[output] += measure(pipec, arguments.python, *task)
     medians = {name: statistics.median(values) for name, values in rates.items()}
     print("| Photos, read as | Samples a second | Of the native rate |\n|---|---:|---:|")

@@ -14,9 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from compare import describe_machine, positive
-from loaders import BENCH, PEERS, Pipec, benchmarking, run, say
-from workloads import BenchError
+from loaders import PEERS, Pipec, benchmarking
+from script import BENCH, BenchError, argument_parser, describe_machine, positive, run, say
 
 PROGRAM = BENCH / "pipelines" / "graph.pipe"
 ROUND_SECONDS = 0.5
@@ -41,10 +40,9 @@ CASES = (
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="bench/graph.sh", description=__doc__)
+    parser = argument_parser("bench/graph.sh", __doc__)
     add = parser.add_argument
     add("--rounds", type=positive, default=5, help="rounds of each measurement (default: 5)")
-    add("--build-dir", type=Path, metavar="DIR", help="use this build of pipec as it is")
     return parser.parse_args()
 
 
@@ -71,7 +69,7 @@ def time_pipec(pipec: Pipec, case: Case, level: str, rounds: int) -> float:
 
 
 def time_peer(case: Case, rounds: int) -> Any:
-    python = PEERS["tensorflow"].prefix / "bin" / "python"
+    python = PEERS["tensorflow"].python
     script = BENCH / "peers" / "graph_tensorflow.py"
     arguments = [case.pipeline, str(case.batch_size), str(rounds), str(ROUND_SECONDS)]
     return json.loads(run([python, "-BEs", script, *arguments]).splitlines()[-1])

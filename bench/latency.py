@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from compare import describe_machine, positive
-from loaders import BENCH, PEERS, Pipec, benchmarking, run, say
-from workloads import WORKLOADS, prepare_input
+from inputs import prepare_input
+from loaders import PEERS, Pipec, benchmarking
+from script import BENCH, add_photos_option, argument_parser, describe_machine, positive, run, say
+from workloads import WORKLOADS
 
 STEP_SECONDS = 0.010
 TOLERANCE = 0.15
@@ -39,12 +40,11 @@ EXPERIMENTS = (
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="bench/latency.sh", description=__doc__)
+    parser = argument_parser("bench/latency.sh", __doc__)
+    add_photos_option(parser)
     add = parser.add_argument
-    add("--photos", type=Path, metavar="DIR", help="JPEGs, with one subfolder for each class")
     add("--runs", type=positive, default=7, help="runs of each measurement (default: 7)")
     add("--no-peer", action="store_true", help="leave out tf.data")
-    add("--build-dir", type=Path, metavar="DIR", help="use this build of pipec as it is")
     return parser.parse_args()
 
 
@@ -74,8 +74,7 @@ def time_peer(runs: int) -> Any:
     say(peer.title)
     script = BENCH / "peers" / "latency_tensorflow.py"
     experiments = [f"{experiment.pipeline}={experiment.epochs}" for experiment in EXPERIMENTS]
-    python = peer.prefix / "bin" / "python"
-    output = run([python, "-BEs", script, str(runs), str(STEP_SECONDS), *experiments])
+    output = run([peer.python, "-BEs", script, str(runs), str(STEP_SECONDS), *experiments])
     return json.loads(output.splitlines()[-1])
 
 
@@ -100,7 +99,7 @@ def print_experiments(pipec: Pipec, runs: int, peer: Any) -> bool:
 def print_photo_wait(pipec: Pipec, photos: Path, runs: int) -> bool:
     """Returns whether the trainer waited little enough."""
     workload = WORKLOADS["photos"]
-    root = prepare_input(workload, photos, PHOTO_COPIES, pipec.scratch)["root"]
+    root = prepare_input(workload, photos, PHOTO_COPIES, pipec.scratch).params["root"]
     program = BENCH / "pipelines" / workload.program
     options = ["-p", f"root={root}", f"--epochs={PHOTO_EPOCHS}"]
 

@@ -3,64 +3,21 @@
 import json
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from workloads import WORKLOADS, BenchError, Workload
+from inputs import Input
+from measurement import Measurement, Timing, read_report
+from recipes import Photos
+from script import BENCH, CORES, USER_CACHE, BenchError, run, say
+from workloads import Workload
 
-BENCH = Path(__file__).resolve().parent
-CORES = len(os.sched_getaffinity(0))
-USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 ENVIRONMENTS = USER_CACHE / "pipec-dev" / "peers"
-
-# A setting is tried once, briefly, and the best one is then measured afresh.
-TRIAL_EPOCHS = 2
-
-
-@dataclass(frozen=True)
-class Measurement:
-    version: str
-    setting: str
-    rates: list[float]
-    cpu_seconds_per_sample: float
-    peak_bytes: int
-
-    @property
-    def rate(self) -> float:
-        return statistics.median(self.rates)
-
-
-def say(message: str) -> None:
-    print(f"==> {message}", file=sys.stderr, flush=True)
-
-
-def run(command: list[str | Path], environment: dict[str, str] | None = None) -> str:
-    """Returns a command's output, and shows its messages only if it fails."""
-    result = subprocess.run(
-        command, env=os.environ | (environment or {}), capture_output=True, text=True
-    )
-    if result.returncode != 0:
-        output = (result.stdout + result.stderr)[-4000:]
-        raise BenchError(f"`{' '.join(map(str, command))}` failed:\n{output}")
-    return result.stdout
-
-
-def run_timed(command: list[str | Path], params: dict[str, str], setting: str) -> Measurement:
-    output = run([*command, *(f"{name}={value}" for name, value in params.items())])
-    report = json.loads(output.splitlines()[-1])
-    return Measurement(
-        version=report["version"],
-        setting=setting,
-        rates=[samples / seconds for samples, seconds in report["epochs"]],
-        cpu_seconds_per_sample=report["cpu_seconds"] / sum(n for n, _ in report["epochs"]),
-        peak_bytes=report["peak_bytes"],
-    )
 
 
 @dataclass(frozen=True)
@@ -69,7 +26,6 @@ class Pipec:
     is_built: bool
     scratch: Path
     title: str = "pipec"
-    workloads: tuple[str, ...] = tuple(WORKLOADS)
 
     def prepare(self) -> None:
         if not self.is_built:
@@ -82,13 +38,27 @@ class Pipec:
             if not (self.build / "bin" / tool).exists():
                 raise BenchError(f"{self.build / 'bin' / tool} is not built")
 
-    def measure(self, workload: Workload, params: dict[str, str], epochs: int) -> Measurement:
-        tools = self.build / "bin"
+    def compile(self, workload: Workload, options: Sequence[str] = ()) -> Path:
         artifact = self.scratch / f"{workload.name}.so"
-        program = BENCH / "pipelines" / workload.program
-        run([tools / "pipec", "build", program, "--pipeline", workload.pipeline, "-o", artifact])
-        timer = tools / "pipec-time-loader"
-        return run_timed([timer, artifact, workload.pipeline, str(epochs)], params, "defaults")
+        source: list[str | Path] = [BENCH / "pipelines" / workload.program, *options]
+        command = self.build / "bin" / "pipec"
+        run([command, "build", *source, "--pipeline", workload.pipeline, "-o", artifact])
+        return artifact
+
+    def measure(
+        self,
+        workload: Workload,
+        data: Input,
+        timing: Timing,
+        options: Sequence[str] = (),
+        threads: int = 0,
+    ) -> Measurement:
+        """The options are the compiler's. With no count of threads, the loader chooses."""
+        command: list[str | Path] = [self.build / "bin" / "pipec-time-loader"]
+        command += [self.compile(workload, options), workload.pipeline]
+        command += map(str, (timing.rounds, timing.round_seconds, threads))
+        command += (f"{name}={value}" for name, value in data.params.items())
+        return read_report(run(command), workload.recipe.fields, data.samples)
 
 
 @contextmanager
@@ -105,13 +75,35 @@ def benchmarking(build_dir: Path | None) -> Iterator[Pipec]:
 
 
 @dataclass(frozen=True)
-class Peer:
+class Libjpeg:
+    """Only reads each photo and decodes the window that its recipe uses, on all cores."""
+
+    pipec: Pipec
+    title: str = "libjpeg-turbo alone"
+
+    @property
+    def program(self) -> Path:
+        return self.pipec.build / "bin" / "pipec-time-libjpeg"
+
+    def prepare(self) -> None:
+        self.pipec.prepare()
+        if not self.program.exists():
+            raise BenchError(f"{self.program} is not built")
+
+    def measure(self, workload: Workload, data: Input, timing: Timing) -> Measurement:
+        recipe = workload.recipe
+        assert isinstance(recipe, Photos)
+        centre = recipe.side / recipe.shorter_side if recipe.shorter_side else 0
+        arguments = (data.params["root"], timing.rounds, timing.round_seconds, CORES, centre)
+        return read_report(run([self.program, *map(str, arguments)]), (), data.samples)
+
+
+@dataclass(frozen=True)
+class Environment:
+    """Packages of conda-forge."""
+
     name: str
-    title: str
     packages: tuple[str, ...]
-    workloads: tuple[str, ...]
-    width_name: str
-    widths: tuple[int, ...]
 
     @property
     def prefix(self) -> Path:
@@ -124,59 +116,72 @@ class Peer:
         micromamba = shutil.which("micromamba")
         if micromamba is None:
             raise BenchError(
-                f"{self.title} is installed from conda-forge with micromamba, which is not on the "
+                "the peers are installed from conda-forge with micromamba, which is not on the "
                 "PATH. Install micromamba, or choose other loaders with --loaders."
             )
-        say(f"installing {' and '.join(self.packages)} into {self.prefix}")
+        say(f"installing {', '.join(self.packages)} into {self.prefix}")
         shutil.rmtree(self.prefix, ignore_errors=True)
         channel = ["--override-channels", "--channel", "conda-forge"]
         run([micromamba, "create", "--yes", "--prefix", self.prefix, *channel, *self.packages])
         stamp.touch()
 
-    def measure(self, workload: Workload, params: dict[str, str], epochs: int) -> Measurement:
-        def with_width(width: int, epochs: int) -> Measurement:
-            script = BENCH / "peers" / f"time_{self.name}.py"
-            python = self.prefix / "bin" / "python"
-            setting = f"{self.width_name}={width}"
-            result = run_timed(
-                [python, "-BEs", script, workload.name, str(width), str(epochs)], params, setting
-            )
-            say(f"  {setting}: {result.rate:,.0f} samples/s")
-            return result
 
-        trial_epochs = min(TRIAL_EPOCHS, epochs)
-        best = max(sorted(set(self.widths)), key=lambda w: with_width(w, trial_epochs).rate)
-        return with_width(best, epochs)
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    title: str
+    environment: Environment
+    # What pip installs on top of the environment.
+    pip_arguments: tuple[str, ...] = ()
+
+    @property
+    def python(self) -> Path:
+        return self.environment.prefix / "bin" / "python"
+
+    def prepare(self) -> None:
+        self.environment.prepare()
+        prefix = self.environment.prefix
+        stamp = prefix / f".installed-{self.name}"
+        if self.pip_arguments and not stamp.exists():
+            say(f"installing {self.title} from PyPI into {prefix}")
+            paths = {
+                "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}",
+                "PKG_CONFIG_PATH": str(prefix / "lib" / "pkgconfig"),
+            }
+            run([self.python, "-m", "pip", "install", *self.pip_arguments], paths)
+            stamp.touch()
+
+    def measure(self, workload: Workload, data: Input, timing: Timing) -> Measurement:
+        request = json.dumps({"workload": workload.name, **asdict(data), **asdict(timing)})
+        script = BENCH / "peers" / f"time_{self.name}.py"
+        command: list[str | Path] = [self.python, "-Bs", script, request]
+        output = run(command, {"PYTHONPATH": str(BENCH)})
+        for line in output.splitlines():
+            if line.startswith("trials:"):
+                say(f"  {line}")
+        return read_report(output, workload.recipe.fields, None)
 
 
-IMAGE_WORKLOADS = ("photos", "photos-cached", "small-images")
+PYTORCH = Environment("pytorch", ("pytorch-cpu", "torchvision"))
+# FFCV is compiled against these, and asks for a wheel of OpenCV that it should not get.
+FFCV_NEEDS = ("python=3.11", "numba", "py-opencv=4.*=headless*", "libjpeg-turbo", "pkg-config")
+FFCV_WHEELS = ("terminaltables", "pytorch_pfn_extras", "fastargs", "assertpy", "tqdm", "psutil")
 
 PEERS = {
     peer.name: peer
     for peer in (
+        Peer("tensorflow", "tf.data", Environment("tensorflow", ("tensorflow-cpu",))),
+        Peer("pytorch", "PyTorch", PYTORCH),
+        Peer("dali", "DALI", Environment("dali", ("nvidia-dali-python",))),
+        Peer("spdl", "SPDL", PYTORCH, ("spdl",)),
+        Peer("grain", "Grain", PYTORCH, ("grain",)),
+        Peer("webdataset", "webdataset", PYTORCH, ("webdataset",)),
         Peer(
-            name="tensorflow",
-            title="tf.data",
-            packages=("tensorflow-cpu",),
-            workloads=(*IMAGE_WORKLOADS, "records", "increment"),
-            width_name="private_threadpool_size",
-            widths=(0, 1, CORES),
-        ),
-        Peer(
-            name="pytorch",
-            title="PyTorch",
-            packages=("pytorch-cpu", "torchvision"),
-            workloads=(*IMAGE_WORKLOADS, "photos-augmented"),
-            width_name="num_workers",
-            widths=(0, CORES, CORES + 1, 2 * CORES),
-        ),
-        Peer(
-            name="dali",
-            title="DALI",
-            packages=("nvidia-dali-python",),
-            workloads=IMAGE_WORKLOADS,
-            width_name="num_threads",
-            widths=(CORES, CORES + 1, 2 * CORES),
+            "ffcv",
+            "FFCV",
+            Environment("ffcv", (*PYTORCH.packages, *FFCV_NEEDS, "pip", "setuptools")),
+            ("--no-build-isolation", "--no-deps", "ffcv", *FFCV_WHEELS),
         ),
     )
 }
+TITLES = {"pipec": Pipec.title, "libjpeg": Libjpeg.title} | {n: p.title for n, p in PEERS.items()}

@@ -1,21 +1,19 @@
 """Times untuned pipelines over tar shards, from a server with and without a delay."""
 
 import argparse
-import io
 import os
 import statistics
 import sys
-import tarfile
 import threading
 import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from compare import describe_machine, positive
 from latency import report
-from loaders import BENCH, Pipec, benchmarking, say
-from workloads import link_photos
+from loaders import Pipec, benchmarking
+from photo_files import link_photos, write_shards
+from script import BENCH, add_photos_option, argument_parser, describe_machine, positive, say
 
 SHARDS = 16
 EPOCHS = 4
@@ -73,24 +71,6 @@ class RangeHandler(BaseHTTPRequestHandler):
             self.connection.sendfile(file, first, last + 1 - first)
 
 
-def write_shards(photos: Path, copies: int, scratch: Path) -> Path:
-    link_photos(photos, scratch / "photos", copies)
-    files = sorted((scratch / "photos").glob("*/*"))
-    folder = scratch / "shards"
-    folder.mkdir()
-    for shard in range(SHARDS):
-        with tarfile.open(folder / f"{shard:02}.tar", "w") as archive:
-            for key, path in enumerate(files[shard::SHARDS]):
-                for suffix, data in (
-                    ("jpg", path.read_bytes()),
-                    ("cls", path.parent.name.encode()),
-                ):
-                    member = tarfile.TarInfo(f"{key:05}.{suffix}")
-                    member.size = len(data)
-                    archive.addfile(member, io.BytesIO(data))
-    return folder
-
-
 def measure(pipec: Pipec, server: ShardServer, case: Case, delay: float, runs: int) -> float:
     """Prints a row, and returns the share of the rate that the delay leaves."""
     options = [f"--epochs={EPOCHS}", "-p"]
@@ -112,13 +92,12 @@ def measure(pipec: Pipec, server: ShardServer, case: Case, delay: float, runs: i
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="bench/remote.sh", description=__doc__)
+    parser = argument_parser("bench/remote.sh", __doc__)
+    add_photos_option(parser, required=True)
     add = parser.add_argument
-    add("--photos", type=Path, metavar="DIR", required=True, help="a folder of JPEGs")
     add("--copies", type=positive, default=8, help="copies of each photo (default: 8)")
     add("--delay", type=positive, default=50, metavar="MS", help="of each reply (default: 50)")
     add("--runs", type=positive, default=3, help="runs of each measurement (default: 3)")
-    add("--build-dir", type=Path, metavar="DIR", help="use this build of pipec as it is")
     return parser.parse_args()
 
 
@@ -127,7 +106,10 @@ def main() -> int:
     os.environ["no_proxy"] = "127.0.0.1"
     with benchmarking(arguments.build_dir) as pipec:
         pipec.prepare()
-        server = ShardServer(write_shards(arguments.photos, arguments.copies, pipec.scratch))
+        photos, shards = pipec.scratch / "photos", pipec.scratch / "shards"
+        link_photos(arguments.photos, photos, arguments.copies)
+        write_shards(photos, shards, SHARDS)
+        server = ShardServer(shards)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         print(f"| Pipeline | Photos/s, no delay | With {arguments.delay} ms | Share |")
         print("|---|---:|---:|---:|")

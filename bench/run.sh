@@ -1,3 +1,3 @@
 #!/bin/bash
-# Times pipec beside tf.data, PyTorch and DALI. `--help` lists the options.
+# Times pipec beside other loaders. `--help` lists the options.
 exec python3 -B "$(dirname "$0")/compare.py" "$@"

@@ -1,16 +1,13 @@
-"""The benchmark's workloads, and the input that each needs."""
+"""The benchmark's workloads: pipec's program, the recipe for the peers, and which of them run."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
-from click_log import write_click_log
+from recipes import Increment, Photos, Recipe, Records, SmallImages, Tokens
 
-FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
-INCREMENT_COUNT = 200_000
-
-
-class BenchError(Exception):
-    """Something that the user has to put right."""
+# pipec's ratio is to the fastest of these.
+MAIN_PEERS = ("tensorflow", "pytorch", "dali")
+MOST_PEERS = (*MAIN_PEERS, "spdl", "grain", "ffcv")
+TENSORFLOW = ("tensorflow",)
 
 
 @dataclass(frozen=True)
@@ -18,63 +15,91 @@ class Workload:
     name: str
     program: str
     pipeline: str
+    recipe: Recipe
+    peers: tuple[str, ...]
+    target: float = 1.5
+    is_variant: bool = True
 
+
+def photo_variant(name: str, pipeline: str, recipe: Photos, *more_peers: str) -> Workload:
+    return Workload(name, "photo_variants.pipe", pipeline, recipe, (*MAIN_PEERS, *more_peers))
+
+
+HEADLINES = (
+    Workload("photos", "photos.pipe", "train", Photos(share=1), MOST_PEERS, 2),
+    Workload(
+        "photos-cached",
+        "photos.pipe",
+        "cached",
+        Photos(is_cached=True, share=1),
+        (*MAIN_PEERS, "ffcv"),
+        6,
+    ),
+    Workload("small-images", "small_images.pipe", "train", SmallImages(), MOST_PEERS, 60),
+    Workload("records", "records.pipe", "train", Records(), TENSORFLOW, 6),
+    Workload("increment", "increment.pipe", "main", Increment(), TENSORFLOW, 100),
+)
+
+COLOUR_IMAGES = SmallImages(
+    source="noise",
+    count=20_000,
+    side=32,
+    mean=(125.3, 123.0, 113.9),
+    std=(63.0, 62.1, 66.7),
+    channels_last=False,
+    batch_size=128,
+)
+SESSIONS = Records(
+    count=100_000,
+    label="clicked",
+    numbers=("user/age", "item/price", "item/rating_count", "context/seconds_on_page"),
+    categories=("user/id", "user/country", "item/id", "item/brand", "item/category", "device"),
+    id_list="user/viewed_items",
+    buckets=50_021,
+    batch_size=300,
+)
+TRIPS = Records(
+    format="csv",
+    label="tipped",
+    numbers=("distance", "duration", "fare", "tolls", "extra", "surcharge", "wait", "speed"),
+    categories=("vendor", "pickup_zone", "dropoff_zone", "payment"),
+    buckets=10_000,
+    batch_size=512,
+)
+
+VARIANTS = (
+    photo_variant("photos-384", "larger", Photos(side=384, batch_size=24, share=0.25)),
+    photo_variant("photos-f16", "half", Photos(type="f16", channels_last=True)),
+    photo_variant("photos-eval", "evaluate", Photos(shorter_side=256), "libjpeg"),
+    photo_variant("photos-12mp", "large_files", Photos(source="mosaics", batch_size=8), "libjpeg"),
+    photo_variant("photos-tar", "shards", Photos(source="tar"), "spdl", "webdataset"),
+    photo_variant("photos-filter", "landscapes", Photos(keeps_landscapes=True)),
+    photo_variant(
+        "photos-cached-f16",
+        "cached_half",
+        Photos(side=160, batch_size=96, type="f16", channels_last=True, is_cached=True, share=1),
+    ),
+    Workload(
+        "photos-augmented",
+        "photos_augmented.pipe",
+        "train",
+        Photos(is_augmented=True),
+        ("pytorch",),
+    ),
+    Workload("small-images-rgb", "small_images_rgb.pipe", "train", COLOUR_IMAGES, MAIN_PEERS),
+    Workload("records-lists", "records_lists.pipe", "train", SESSIONS, TENSORFLOW),
+    Workload(
+        "increment-filter",
+        "increment_filter.pipe",
+        "main",
+        Increment(divisor=3, batch_size=1000),
+        TENSORFLOW,
+    ),
+    Workload("csv", "csv.pipe", "train", TRIPS, TENSORFLOW),
+    Workload("tokens", "tokens.pipe", "train", Tokens(), TENSORFLOW),
+)
 
 WORKLOADS = {
     workload.name: workload
-    for workload in (
-        Workload("photos", "photos.pipe", "train"),
-        Workload("photos-cached", "photos.pipe", "cached"),
-        Workload("photos-augmented", "photos_augmented.pipe", "train"),
-        Workload("small-images", "small_images.pipe", "train"),
-        Workload("records", "records.pipe", "train"),
-        Workload("increment", "increment.pipe", "main"),
-    )
+    for workload in (*(replace(headline, is_variant=False) for headline in HEADLINES), *VARIANTS)
 }
-
-
-def link_photos(source: Path, target: Path, copies: int) -> None:
-    """Links each JPEG below `source` several times, into one folder for each class."""
-    photos = sorted(
-        path
-        for path in source.rglob("*")
-        if path.suffix.lower() in (".jpg", ".jpeg") and not path.name.startswith(".")
-    )
-    if not photos:
-        raise BenchError(f"there is no JPEG below {source}")
-    for index, photo in enumerate(photos):
-        *folders, _ = photo.relative_to(source).parts
-        folder = target / (folders[0] if folders else "photos")
-        folder.mkdir(parents=True, exist_ok=True)
-        for copy in range(copies):
-            (folder / f"{copy}-{index}.jpg").symlink_to(photo.resolve())
-
-
-def prepare_input(
-    workload: Workload, photos: Path | None, copies: int, scratch: Path
-) -> dict[str, str]:
-    """Returns the parameters that every loader gets."""
-    if workload.name == "increment":
-        return {"n": str(INCREMENT_COUNT)}
-    if workload.name == "records":
-        path = scratch / "clicks.tfrecord"
-        try:
-            write_click_log(path)
-        except OSError as error:
-            raise BenchError(f"cannot write the records: {error}. Run tools/setup.sh") from error
-        return {"path": str(path)}
-    if workload.name == "small-images":
-        if not FASHION_MNIST.is_dir():
-            raise BenchError(
-                "small-images needs Debian's dataset-fashion-mnist: run tools/setup.sh"
-            )
-        return {
-            "images": str(FASHION_MNIST / "train-images-idx3-ubyte.gz"),
-            "labels": str(FASHION_MNIST / "train-labels-idx1-ubyte.gz"),
-        }
-    if photos is None:
-        raise BenchError(f"{workload.name} needs --photos DIR, a folder of JPEGs")
-    root = scratch / "photos"
-    if not root.exists():
-        link_photos(photos, root, copies)
-    return {"root": str(root)}

@@ -34,7 +34,16 @@ if(PIPEC_BUILD_COMPILER)
   add_executable(pipec::compiler ALIAS pipec)
   set_target_properties(pipec PROPERTIES INSTALL_RPATH $ORIGIN/../lib INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS pipec RUNTIME DESTINATION bin COMPONENT compiler)
-  install(DIRECTORY std DESTINATION share/pipec COMPONENT compiler)
+  install(DIRECTORY std editors/vscode DESTINATION share/pipec COMPONENT compiler)
+  install(FILES editors/shells/pipec.bash DESTINATION share/bash-completion/completions
+          RENAME pipec COMPONENT compiler)
+  install(FILES editors/shells/pipec.fish DESTINATION share/fish/vendor_completions.d
+          COMPONENT compiler)
+  # Debian's zsh looks in the first under /usr, and all others in the second.
+  foreach(folder vendor-completions site-functions)
+    install(FILES editors/shells/pipec.zsh DESTINATION share/zsh/${folder}
+            RENAME _pipec COMPONENT compiler)
+  endforeach()
 
   # The build tree has the same layout.
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/pipec)

@@ -10,7 +10,9 @@ elseif(PIPEC_SANITIZE STREQUAL "address")
   set(sanitizers -fsanitize=address,undefined)
   # With the fuzzers' coverage, so that they and the tests share one build.
   set(PIPEC_COVERAGE_OPTIONS -fsanitize=fuzzer-no-link)
-  set(checks -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  # The check `function` reads the 8 bytes before a callee, which for a kernel may be unmapped, and
+  # takes the CUDA driver's enums and handles for other types than the runtime's own declarations.
+  set(checks -fno-sanitize-recover=all -fno-sanitize=function -D_GLIBCXX_ASSERTIONS)
 elseif(PIPEC_SANITIZE STREQUAL "thread")
   set(sanitizers -fsanitize=thread)
   find_package(TBB QUIET NO_DEFAULT_PATH

@@ -50,5 +50,6 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/pipec/Runtime DESTINATION pipec/
 if(PIPEC_BUILD_COMPILER)
   add_dependencies(pipec_python pipec)
   install(TARGETS pipec RUNTIME DESTINATION pipec/bin ${component})
-  install(DIRECTORY ${PROJECT_SOURCE_DIR}/std DESTINATION pipec/share/pipec ${component})
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/std ${PROJECT_SOURCE_DIR}/editors/vscode
+          DESTINATION pipec/share/pipec ${component})
 endif()

@@ -12,6 +12,8 @@ add_library(test-plugin MODULE Integration/plugin.c)
 add_library(test-future-plugin MODULE Integration/plugin.c)
 target_compile_definitions(test-future-plugin PRIVATE FUTURE)
 add_library(test-kill-writer MODULE Integration/kill_writer.c)
+add_library(test-count-work MODULE Integration/count_work.c)
+target_link_libraries(test-count-work PRIVATE ${CMAKE_DL_LIBS})
 
 # The tests complete this file and compile it themselves. The target tells clang-tidy its flags.
 add_library(test-grid OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tools/differential/grid.c)

@@ -17,7 +17,7 @@ runtime=(libtbb-dev libjpeg62-turbo-dev libspng-dev libhwy-dev libisal-dev libxx
   libfast-float-dev libprotozero-dev libfarmhash-dev libutf8proc-dev libpugixml-dev)
 tests=(llvm-22-tools libgtest-dev libgmock-dev python3-numpy python3-pil python3-pytest
   python3-pytest-xdist python3-pandas dataset-fashion-mnist zstd pkgconf dpkg-dev file
-  libclang-rt-22-dev)
+  libclang-rt-22-dev graphviz zsh fish)
 linters=(clang-format-22 clang-tidy-22)
 sanitizers=(lld-22)
 # What nginx links, and what makes its certificates.
@@ -25,7 +25,7 @@ servers=(libcrypt1 libpcre2-8-0 libssl3 openssl)
 
 # From PyPI, at the versions in support/python-versions.txt.
 python_packages=(nanobind scikit-build-core build auditwheel patchelf wheel numpy pillow
-  pytest pytest-xdist)
+  pytest pytest-xdist babi)
 trainers=(torch jax tensorflow-cpu ray pyarrow tokenizers)
 
 as_root() {

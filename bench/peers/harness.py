@@ -1,71 +1,38 @@
-"""What the peers' scripts share: the recipes' constants, the input, and the timing.
+"""Tunes and times a peer on one workload.
 
-Each script is called as `SCRIPT WORKLOAD WIDTH TIMED_EPOCHS [NAME=VALUE]...`, where the width is
-its count of threads or workers, and prints one line of JSON.
+A peer's script has one function for each kind of recipe. It takes the recipe, a width (a count of
+threads or workers) and the input's parameters, and returns an endless iterator of full batches.
+The script is called with a request as JSON. It prints the trials' rates, and then a line of JSON.
 """
 
-import gzip
 import json
+import math
 import multiprocessing
 import os
 import re
+import signal
 import sys
 import time
-from collections.abc import Callable, Iterable
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from recipes import Photos, Recipe
+from workloads import WORKLOADS
 
-PHOTO_BATCH = 64
-PHOTO_SIDE = 224
-PHOTO_MEAN = [123.675, 116.28, 103.53]
-PHOTO_STD = [58.395, 57.12, 57.375]
-CROP_AREA = (0.08, 1.0)
-CROP_RATIO = (3 / 4, 4 / 3)
-ERASING_CHANCE = 0.25
-MIXUP_ALPHA = 0.2
-MIXUP_CLASSES = 1000
+TRIAL_WARM_UP_SECONDS = 0.3
+TRIAL_SECONDS = 0.8
+TYPE_NAMES = {"float16": "f16", "float32": "f32", "int32": "i32", "int64": "i64"}
 
-SMALL_BATCH = 256
-SMALL_SIDE = 28
-SMALL_PAD = 4
-SMALL_MEAN = 72.9
-SMALL_STD = 90.0
-
-RECORD_BATCH = 1024
-NUMERIC_FEATURES = 13
-CATEGORICAL_FEATURES = 26
-HASH_BUCKETS = 1_000_000
-
-INCREMENT_BATCH = 256
-
-# The shape and the type of a full batch's first field.
-OUTPUTS = {
-    "photos": ((PHOTO_BATCH, 3, PHOTO_SIDE, PHOTO_SIDE), "float32"),
-    "photos-cached": ((PHOTO_BATCH, 3, PHOTO_SIDE, PHOTO_SIDE), "float32"),
-    "photos-augmented": ((PHOTO_BATCH, 3, PHOTO_SIDE, PHOTO_SIDE), "float32"),
-    "small-images": ((SMALL_BATCH, SMALL_SIDE, SMALL_SIDE, 1), "float32"),
-    "records": ((RECORD_BATCH, CATEGORICAL_FEATURES), "int64"),
-    "increment": ((INCREMENT_BATCH,), "int64"),
-}
-
-# Each call is the next epoch, and yields the first field of each batch.
-Epoch = Callable[[], Iterable[Any]]
+# Each batch holds the recipe's fields, in their order.
+Batches = Iterator[Sequence[Any]]
+Functions = dict[type[Recipe], Callable[..., Batches]]
 
 
-def list_photos(root: str) -> tuple[list[str], list[int]]:
-    classes = sorted(Path(root).iterdir())
-    photos = [path for folder in classes for path in sorted(folder.iterdir())]
-    return [str(path) for path in photos], [classes.index(path.parent) for path in photos]
-
-
-def read_small_images(images: str, labels: str) -> tuple[Any, Any]:
-    def read(path: str, header: int) -> Any:
-        return np.frombuffer(gzip.decompress(Path(path).read_bytes()), np.uint8, offset=header)
-
-    pixels = read(images, 16).reshape(-1, SMALL_SIDE, SMALL_SIDE, 1)
-    return pixels.copy(), read(labels, 8).astype(np.int64)
+def batches_of(loader: Iterable[Sequence[Any]]) -> Batches:
+    return iter(loader)
 
 
 def cpu_seconds() -> float:
@@ -88,36 +55,108 @@ def peak_bytes() -> int:
     return max(read("/proc/self/status", "VmHWM"), together)
 
 
-def warm_up(workload: str, epoch: Epoch, to_numpy: Callable[[Any], Any]) -> None:
-    """Runs an epoch, and checks that it gives what the workload asks for."""
-    shape, dtype = OUTPUTS[workload]
-    for index, batch in enumerate(epoch()):
-        if index > 0:
-            continue
-        values = to_numpy(batch)
-        if values.shape[1:] != shape[1:] or len(values) > shape[0] or values.dtype != dtype:
-            sys.exit(f"expected {dtype}{list(shape)}, got {values.dtype}{list(values.shape)}")
-        if dtype == "float32" and not (abs(values).max() < 3 and values.std() > 0.1):
-            sys.exit("the images are not normalised")
+def describe(values: Any) -> dict[str, Any]:
+    return {
+        "type": TYPE_NAMES.get(values.dtype.name, values.dtype.name),
+        "shape": values.shape,
+        "low": float(values.min()),
+        "high": float(values.max()),
+    }
+
+
+class Consumer:
+    """Takes a batch from each worker at a time, since workers finish their batches together."""
+
+    def __init__(self, batches: Batches, batch_size: int, width: int) -> None:
+        self.batches = batches
+        self.batch_size = batch_size
+        self.workers = max(width, 1)
+
+    def take(self, samples: int, least_seconds: float) -> tuple[int, float]:
+        """Takes that many samples until the time has passed. Returns their count and the time."""
+        steps = math.ceil(samples / self.batch_size / self.workers) * self.workers
+        start, taken = time.perf_counter(), 0
+        while not taken or time.perf_counter() - start < least_seconds:
+            for _ in range(steps):
+                if (size := len(next(self.batches)[0])) != self.batch_size:
+                    sys.exit(f"expected batches of {self.batch_size}, got one of {size}")
+            taken += steps * self.batch_size
+        return taken, time.perf_counter() - start
+
+
+def try_width(start: Callable[[int], Consumer], width: int, cached_samples: int) -> float:
+    """A brief measurement. It runs in a fork, which saves the imports and leaves nothing behind."""
+    reader, writer = os.pipe()
+    if (child := os.fork()) == 0:
+        try:
+            consumer = start(width)
+            consumer.take(cached_samples + 1, 0)
+            consumer.take(1, TRIAL_WARM_UP_SECONDS)
+            samples, seconds = consumer.take(1, TRIAL_SECONDS)
+            os.write(writer, b"%f" % (samples / seconds))
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            leave()
+    os.close(writer)
+    rate = os.read(reader, 64)
+    os.close(reader)
+    os.waitpid(child, 0)
+    return float(rate or sys.exit(f"the trial of width {width} failed"))
+
+
+def leave() -> None:
+    """Ends at once, since an endless loader has no orderly way to stop."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    for worker in multiprocessing.active_children():
+        worker.kill()
+    os._exit(0)
 
 
 def main(
     version: str,
-    workloads: dict[str, Callable[..., Epoch]],
+    functions: Functions,
+    width_name: str,
+    widths: Iterable[int],
     to_numpy: Callable[[Any], Any] = np.asarray,
+    convert: Callable[..., dict[str, str]] = lambda _, **params: params,
 ) -> None:
-    workload, width, count, *bindings = sys.argv[1:]
-    epoch = workloads[workload](int(width), **dict(b.split("=", 1) for b in bindings))
-    warm_up(workload, epoch, to_numpy)
+    """`convert` may rewrite the input in the peer's own format, which is not timed."""
+    request = json.loads(sys.argv[1])
+    recipe = WORKLOADS[request["workload"]].recipe
+    params, epoch = convert(recipe, **request["params"]), request["samples"]
 
-    epochs = []
+    def start(width: int) -> Consumer:
+        batches = functions[type(recipe)](recipe, width, **params)
+        return Consumer(batches, recipe.batch_size, width)
+
+    cached_samples = epoch if isinstance(recipe, Photos) and recipe.is_cached else 0
+    best, *others = sorted(set(widths))
+    if others:
+        rates = {width: try_width(start, width, cached_samples) for width in (best, *others)}
+        best = max(rates, key=rates.__getitem__)
+        print("trials:", ", ".join(f"{width_name}={n}: {rate:,.0f}" for n, rate in rates.items()))
+
+    began = time.perf_counter()
+    consumer = start(best)
+    first = next(consumer.batches)
+    first_batch_seconds = time.perf_counter() - began
+    fields = [describe(to_numpy(field)) for field in first]
+    del first
+    consumer.take(epoch, request["round_seconds"])
+
     cpu_start = cpu_seconds()
-    start = time.perf_counter()
-    for _ in range(int(count)):
-        samples = sum(len(batch) for batch in epoch())
-        end = time.perf_counter()
-        epochs.append((samples, end - start))
-        start = end
-    cpu = cpu_seconds() - cpu_start
-    report = {"version": version, "cpu_seconds": cpu, "peak_bytes": peak_bytes(), "epochs": epochs}
+    rounds = [consumer.take(epoch, request["round_seconds"]) for _ in range(request["rounds"])]
+    report = {
+        "rounds": rounds,
+        "cpu_seconds": cpu_seconds() - cpu_start,
+        "peak_bytes": peak_bytes(),
+        "version": version,
+        "setting": f"{width_name}={best}",
+        "first_batch_seconds": first_batch_seconds,
+        "fields": fields,
+    }
     print(json.dumps(report))
+    leave()

@@ -1,122 +1,71 @@
-"""The workloads in PyTorch's DataLoader, with persistent workers and transforms.v2 on u8."""
+"""The recipes in PyTorch's DataLoader, with workers that never stop and transforms.v2 on u8."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
-import harness as h
+import harness
 import torch
-from torchvision import io
-from torchvision.transforms import v2
+from harness import Batches
+from photo_files import list_photos
+from recipes import Photos, SmallImages
+from script import CORES
+from sources import encoded_photos, endless, read_small_images
+from torch_steps import augmentation, collation, decode
+
+# One of so many parts of the u8 images and their labels, without end.
+Source = Callable[[int, int], Iterator[tuple[Any, int]]]
 
 
-class Samples:
-    def __init__(self, load: Callable[[int], Any], labels: list[int]) -> None:
-        self.load = load
-        self.labels = labels
+class Samples(torch.utils.data.IterableDataset):  # type: ignore[misc]
+    def __init__(self, source: Source, augment: Callable[[Any], Any]) -> None:
+        self.source = source
+        self.augment = augment
 
-    def __len__(self) -> int:
-        return len(self.labels)
+    def __iter__(self) -> Iterator[tuple[Any, int]]:
+        worker = torch.utils.data.get_worker_info()
+        for image, label in self.source(worker.id, worker.num_workers):
+            yield self.augment(image), label
 
-    def __getitem__(self, index: int) -> tuple[Any, int]:
-        return self.load(index), self.labels[index]
 
-
-def epochs_of(
-    samples: Any,
-    batch_size: int,
-    workers: int,
-    mean: Any,
-    std: Any,
-    finish: Callable[[Any, Any], tuple[Any, Any]] = lambda images, labels: (images, labels),
-) -> h.Epoch:
-    mean, std = (torch.tensor(values).reshape(-1, 1, 1) for values in (mean, std))
-
-    def collate(members: list[tuple[Any, int]]) -> tuple[Any, Any]:
-        """Converts straight into the batch, which a worker puts in shared memory."""
-        images, labels = zip(*members, strict=True)
-        shape = (len(images), *images[0].shape)
-        if torch.utils.data.get_worker_info() is None:
-            batch = torch.empty(shape)
-        else:
-            storage = torch.UntypedStorage._new_shared(4 * len(images) * images[0].numel())
-            batch = torch.empty(0).set_(storage, 0, shape)
-        return finish(torch.stack(images, out=batch).sub_(mean).div_(std), torch.tensor(labels))
-
+def iterate(recipe: Photos | SmallImages, workers: int, source: Source) -> Batches:
     loader = torch.utils.data.DataLoader(
-        samples,
-        batch_size,
-        shuffle=True,
+        Samples(source, augmentation(recipe)),
+        recipe.batch_size,
         num_workers=workers,
-        collate_fn=collate,
-        persistent_workers=workers > 0,
-        multiprocessing_context="fork" if workers else None,
+        collate_fn=collation(recipe),
+        multiprocessing_context="fork",
     )
-    return lambda: (images for images, _ in loader)
+    return harness.batches_of(loader)
 
 
-def decode(path: str) -> Any:
-    return io.decode_jpeg(io.read_file(path), io.ImageReadMode.RGB)
+def in_memory(images: Any, labels: Any) -> Source:
+    samples = list(zip(images, labels, strict=True))
+    return lambda part, parts: endless(samples[part::parts])
 
 
-def crop_and_flip() -> list[Any]:
-    crop = v2.RandomResizedCrop(h.PHOTO_SIDE, h.CROP_AREA, h.CROP_RATIO, antialias=True)
-    return [crop, v2.RandomHorizontalFlip()]
+def photos(recipe: Photos, workers: int, root: str = "", shards: str = "") -> Batches:
+    def decoded(part: int, parts: int) -> Iterator[tuple[Any, int]]:
+        for data, label in encoded_photos(recipe, root, shards, part, parts):
+            yield decode(data), label
+
+    if not recipe.is_cached:
+        return iterate(recipe, workers, decoded)
+    paths, labels = list_photos(root)
+    images = [decode(Path(path).read_bytes()) for path in paths]
+    return iterate(recipe, workers, in_memory(images, labels))
 
 
-def photo_epochs(image_at: Callable[[int], Any], labels: list[int], workers: int) -> h.Epoch:
-    augment = v2.Compose(crop_and_flip())
-    samples = Samples(lambda index: augment(image_at(index)), labels)
-    return epochs_of(samples, h.PHOTO_BATCH, workers, h.PHOTO_MEAN, h.PHOTO_STD)
-
-
-def photos(workers: int, root: str) -> h.Epoch:
-    paths, labels = h.list_photos(root)
-    return photo_epochs(lambda index: decode(paths[index]), labels, workers)
-
-
-def photos_cached(workers: int, root: str) -> h.Epoch:
-    paths, labels = h.list_photos(root)
-    images = [decode(path) for path in paths]
-    return photo_epochs(images.__getitem__, labels, workers)
-
-
-def photos_augmented(workers: int, root: str) -> h.Epoch:
-    paths, labels = h.list_photos(root)
-    augment = v2.Compose([*crop_and_flip(), v2.RandAugment()])
-    erase = v2.RandomErasing(h.ERASING_CHANCE, inplace=True)
-    shares = torch.distributions.Beta(h.MIXUP_ALPHA, h.MIXUP_ALPHA)
-
-    def finish(images: Any, classes: Any) -> tuple[Any, Any]:
-        """Erases and mixes in place. v2.MixUp would copy the batch three times."""
-        for image in images:
-            erase(image)
-        taken = 1 - float(shares.sample())
-        last = images[-1].clone()
-        for index in reversed(range(len(images))):
-            images[index].lerp_(images[index - 1] if index else last, taken)
-        weights = torch.nn.functional.one_hot(classes, h.MIXUP_CLASSES).float()
-        return images, weights.lerp(weights.roll(1, 0), taken)
-
-    samples = Samples(lambda index: augment(decode(paths[index])), labels)
-    return epochs_of(samples, h.PHOTO_BATCH, workers, h.PHOTO_MEAN, h.PHOTO_STD, finish)
-
-
-def small_images(workers: int, images: str, labels: str) -> h.Epoch:
-    pixels, classes = h.read_small_images(images, labels)
-    planes = torch.from_numpy(pixels).permute(0, 3, 1, 2)
-    augment = v2.Compose([v2.RandomCrop(h.SMALL_SIDE, h.SMALL_PAD), v2.RandomHorizontalFlip()])
-    samples = Samples(lambda index: augment(planes[index]), classes.tolist())
-    epoch = epochs_of(samples, h.SMALL_BATCH, workers, [h.SMALL_MEAN], [h.SMALL_STD])
-    return lambda: (batch.permute(0, 2, 3, 1) for batch in epoch())
+def small_images(recipe: SmallImages, workers: int, **paths: str) -> Batches:
+    pixels, labels = read_small_images(recipe, **paths)
+    planes = torch.from_numpy(pixels).permute(0, 3, 1, 2).contiguous()
+    return iterate(recipe, workers, in_memory(planes, labels.tolist()))
 
 
 if __name__ == "__main__":
-    h.main(
+    harness.main(
         torch.__version__,
-        {
-            "photos": photos,
-            "photos-cached": photos_cached,
-            "photos-augmented": photos_augmented,
-            "small-images": small_images,
-        },
+        {Photos: photos, SmallImages: small_images},
+        "num_workers",
+        (CORES, CORES + 1),
     )

@@ -73,8 +73,14 @@ struct PipecExternCall {
   int32_t (*isCancelled)(const PipecExternCall *call);
 };
 
-/* A flag: several threads may call `get` on one instance at once. */
-enum { PIPEC_CONCURRENT_GET = 1 };
+/* The flags of a definition. */
+enum {
+  /* Several threads may call `get` on one instance at once. */
+  PIPEC_CONCURRENT_GET = 1,
+  /* It takes turns with all others that have this flag, as under Python's GIL. Only the profiler
+   * uses that. */
+  PIPEC_SHARED_LOCK = 2
+};
 
 /* A function sets `function`. A source sets `open`, and either `next` or both `length` and `get`.
  * What is not set is zero. */

@@ -13,6 +13,7 @@
 #include "pipec/Runtime/Error.h"
 #include "pipec/Runtime/Externs.h"
 #include "pipec/Runtime/Loader.h"
+#include "pipec/Runtime/Profile.h"
 #include "pipec/Runtime/Tensor.h"
 #include "pipec/Runtime/Value.h"
 

@@ -24,6 +24,7 @@ typedef struct PipecStructure PipecStructure; /* How the flat fields of an outpu
 typedef struct PipecOptions PipecOptions;
 typedef struct PipecLoader PipecLoader;
 typedef struct PipecBatch PipecBatch;
+typedef struct PipecProfile PipecProfile;
 
 struct PipecArtifact;            /* Of Abi.h. */
 struct DLManagedTensor;          /* Of dlpack.h. */
@@ -142,6 +143,9 @@ PipecStatus pipecOptionsSetStream(PipecOptions *options, void *stream);
 /* Unless 0, it is an error, not a warning, to deliver on the host. */
 PipecStatus pipecOptionsSetRequireDevice(PipecOptions *options, int32_t isRequired);
 
+/* Unless 0, each stage is measured, for pipecLoaderProfile. */
+PipecStatus pipecOptionsSetProfile(PipecOptions *options, int32_t isProfiled);
+
 /* Is called on any thread, one call at a time, until the loader is freed. `text` is a whole
  * diagnostic, and lasts for the call. A null handler restores the default. */
 typedef void (*PipecDiagnosticHandler)(void *user, const char *text);
@@ -180,7 +184,7 @@ PipecStatus pipecOptionsLoadPlugin(PipecOptions *options, const char *path);
 /* ---- Loaders ----
  *
  * One thread at a time may use a loader, and a call that overlaps another is refused. But any
- * thread may call pipecLoaderCancel and pipecLoaderStat. */
+ * thread may call pipecLoaderCancel, pipecLoaderStat and the functions for profiles. */
 
 /* Binds the parameters and opens the sources. Work starts when the first output is asked for. */
 PipecStatus pipecLoaderCreate(const PipecProgram *program, const PipecOptions *options,
@@ -235,6 +239,44 @@ PipecStatus pipecLoaderStat(const PipecLoader *loader, const char *name, double 
 /* The names of all of them. An index may differ between releases. */
 int64_t pipecStatCount(void);
 const char *pipecStatName(int64_t index);
+
+/* ---- Profiles ----
+ *
+ * These need pipecOptionsSetProfile. docs/profiling.md lists the statistics. */
+
+/* The figures up to now. They do not change afterwards, and any threads may read them at once. */
+PipecStatus pipecLoaderProfile(const PipecLoader *loader, PipecProfile **profile,
+                               PipecError **error);
+void pipecProfileFree(PipecProfile *profile);
+/* Each replaces the file: with an SVG image of the run so far, or with a trace for Perfetto. */
+PipecStatus pipecLoaderWriteTimeline(const PipecLoader *loader, const char *path,
+                                     PipecError **error);
+PipecStatus pipecLoaderWriteTrace(const PipecLoader *loader, const char *path, PipecError **error);
+
+/* What `pipec profile` prints. */
+const char *pipecProfileText(const PipecProfile *profile);
+/* All of it, with each stage's lines, the advice and the forecast for a cache. */
+const char *pipecProfileJson(const PipecProfile *profile);
+/* "FILE:LINE: " and what is slow there, or "consumer". */
+const char *pipecProfileBottleneck(const PipecProfile *profile);
+/* Of the whole run, such as "wait_seconds". */
+PipecStatus pipecProfileStat(const PipecProfile *profile, const char *name, double *value,
+                             PipecError **error);
+
+int64_t pipecProfileStageCount(const PipecProfile *profile);
+const char *pipecProfileStageName(const PipecProfile *profile, int64_t stage);
+/* "file:line:column". */
+const char *pipecProfileStageLocation(const PipecProfile *profile, int64_t stage);
+/* Such as "elements" or "cpu_seconds". */
+PipecStatus pipecProfileStageStat(const PipecProfile *profile, int64_t stage, const char *name,
+                                  double *value, PipecError **error);
+
+/* The kinds of work in a stage, such as "decode_image". An index may differ between profiles. */
+int64_t pipecProfilePartCount(const PipecProfile *profile, int64_t stage);
+const char *pipecProfilePartName(const PipecProfile *profile, int64_t stage, int64_t part);
+const char *pipecProfilePartLocation(const PipecProfile *profile, int64_t stage, int64_t part);
+PipecStatus pipecProfilePartStat(const PipecProfile *profile, int64_t stage, int64_t part,
+                                 const char *name, double *value, PipecError **error);
 
 /* ---- Batches ----
  *

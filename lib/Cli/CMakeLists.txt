@@ -19,6 +19,16 @@ target_link_libraries(pipec_cli
   PRIVATE fmt::fmt Threads::Threads ${PIPEC_XXHASH_LIBRARY})
 
 if(PIPEC_BUILD_COMPILER)
-  add_library(pipec_commands STATIC Commands.cpp)
+  add_library(pipec_commands STATIC
+    Commands/Build.cpp
+    Commands/Check.cpp
+    Commands/Format.cpp
+    Commands/Main.cpp
+    Commands/OutputFile.cpp
+    Commands/Profile.cpp
+    Commands/Program.cpp
+    Commands/Run.cpp)
+  target_include_directories(pipec_commands PRIVATE .)
   target_link_libraries(pipec_commands PUBLIC pipec_cli PRIVATE pipec_driver fmt::fmt)
+  add_subdirectory(Views)
 endif()

@@ -7,6 +7,7 @@
 #include "pipec/Cli/Units.h"
 #include "pipec/Runtime/CacheEntries.h"
 #include "pipec/Runtime/Error.h"
+#include "pipec/Support/Numerals.h"
 #include "pipec/Support/Printable.h"
 
 #include <fmt/core.h>
@@ -54,18 +55,8 @@ std::string formatAge(std::chrono::seconds age) {
                        : fmt::format("{} s", std::max(age, 0s).count());
 }
 
-std::string formatSize(int64_t bytes) {
-  auto size = static_cast<double>(bytes) / 1024;
-  const char *unit = "KMGTPE";
-  while (size >= 1024) {
-    size /= 1024;
-    ++unit;
-  }
-  return fmt::format("{:.1f} {}iB", size, *unit);
-}
-
 std::string formatEntries(size_t count, int64_t bytes) {
-  return fmt::format("{} {}, {}", count, count == 1 ? "entry" : "entries", formatSize(bytes));
+  return fmt::format("{} {}, {}", count, count == 1 ? "entry" : "entries", spellBytes(bytes));
 }
 
 void list(const std::string &directory) {
@@ -75,8 +66,8 @@ void list(const std::string &directory) {
   constexpr std::string_view kRow = "{:12}  {:>10}  {:>13}  {:>8}  {}\n";
   std::string table = fmt::format(kRow, "entry", "size", "rows", "age", "written by");
   for (const CacheEntry &entry : entries)
-    table += fmt::format(kRow, keyOf(entry).substr(0, kShownKeyLength), formatSize(entry.bytes),
-                         formatCount(entry.rows), formatAge(ageOf(entry)),
+    table += fmt::format(kRow, keyOf(entry).substr(0, kShownKeyLength), spellBytes(entry.bytes),
+                         withCommas(entry.rows), formatAge(ageOf(entry)),
                          entry.isNewer
                              ? "a newer pipec"
                              : printable(entry.location) + (entry.isDamaged ? " (damaged)" : ""));
@@ -143,12 +134,12 @@ void listCompiled(const CompileCache &cache) {
     auto age =
         std::chrono::floor<std::chrono::seconds>(std::chrono::file_clock::now() - entry.used);
     table += fmt::format(kRow, printable(key.substr(dash + 1, kShownKeyLength)),
-                         formatSize(entry.bytes), formatAge(age), printable(key.substr(0, dash)));
+                         spellBytes(entry.bytes), formatAge(age), printable(key.substr(0, dash)));
   }
   if (!entries.empty())
     writeOutput(table);
   writeMessage(fmt::format("the compile cache '{}' holds {} of at most {}", cache.folder.native(),
-                           formatEntries(entries), formatSize(cache.capacity)));
+                           formatEntries(entries), spellBytes(cache.capacity)));
 }
 
 void clearCompiled(const CompileCache &cache) {

@@ -37,7 +37,44 @@ void removeFolder(const fs::path &folder) {
     fs::remove_all(folder, error);
 }
 
+std::mutex lastWordsMutex;
+std::function<void()> lastWords;
+
+[[noreturn]] void sayLastWords() {
+  std::lock_guard lock(lastWordsMutex);
+  std::string message;
+  try {
+    if (lastWords)
+      lastWords();
+  } catch (const std::exception &error) {
+    message = error.what();
+  }
+  exitAtOnce(128 + SIGINT, message);
+}
+
+/// Returns false if there are none, or no thread for them.
+bool startLastWords() {
+  try {
+    std::lock_guard lock(lastWordsMutex);
+    if (lastWords)
+      std::thread(sayLastWords).detach();
+    return lastWords != nullptr;
+  } catch (const std::exception &) {
+    return false;
+  }
+}
+
 } // namespace
+
+LastWords::LastWords(std::function<void()> words) {
+  std::lock_guard lock(lastWordsMutex);
+  lastWords = std::move(words);
+}
+
+LastWords::~LastWords() {
+  std::lock_guard lock(lastWordsMutex);
+  lastWords = nullptr;
+}
 
 void exitAtOnce(int status, std::string_view message) {
   freezeConsole(message);
@@ -74,6 +111,8 @@ void exitOnInterrupt() {
   auto listen = [signals] {
     int signal = SIGINT;
     sigwait(&signals, &signal);
+    if (signal == SIGINT && startLastWords())
+      sigwait(&signals, &signal);
     exitAtOnce(128 + signal);
   };
   try {

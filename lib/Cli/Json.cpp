@@ -2,13 +2,12 @@
 
 #include "pipec/Cli/Json.h"
 
+#include "pipec/Cli/Halves.h"
 #include "pipec/Runtime/Error.h"
-#include "pipec/Support/Printable.h"
+#include "pipec/Support/JsonString.h"
 
-#include <bit>
 #include <charconv>
 #include <cmath>
-#include <limits>
 
 namespace pipec::cli {
 namespace {
@@ -29,19 +28,6 @@ void appendFloat(std::string &out, double value) {
   if (text.find_first_of(".e") == std::string_view::npos)
     out += ".0";
 }
-
-double widenF16(uint16_t bits) {
-  int exponent = bits >> 10 & 0x1F;
-  int fraction = bits & 0x3FF;
-  if (exponent == 0x1F && fraction != 0)
-    return std::numeric_limits<double>::quiet_NaN();
-  double magnitude = exponent == 0x1F ? std::numeric_limits<double>::infinity()
-                     : exponent == 0  ? std::ldexp(fraction, -24)
-                                      : std::ldexp(fraction | 0x400, exponent - 25);
-  return bits >> 15 ? -magnitude : magnitude;
-}
-
-double widenBF16(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
 
 /// Writes the brackets and commas of `shape`, and calls `appendNext` for each value.
 template <typename AppendNext>
@@ -131,28 +117,6 @@ void appendJson(std::string &out, const Tensor &tensor) {
     return appendNested(out, tensor.shape(), [&] { appendJsonString(out, tensor.string(next++)); });
   }
   }
-}
-
-void appendJsonString(std::string &out, std::string_view bytes) {
-  out += '"';
-  while (!bytes.empty()) {
-    auto [value, length] = decodeUtf8(bytes);
-    if (value == '"' || value == '\\') {
-      out += {'\\', bytes[0]};
-    } else if (value == '\n') {
-      out += "\\n";
-    } else if (value == '\t') {
-      out += "\\t";
-    } else if (isUnprintable(value)) {
-      out += "\\u";
-      for (int shift = 12; shift >= 0; shift -= 4)
-        out += "0123456789abcdef"[value >> shift & 0xF];
-    } else {
-      out += bytes.substr(0, length);
-    }
-    bytes.remove_prefix(length);
-  }
-  out += '"';
 }
 
 } // namespace pipec::cli

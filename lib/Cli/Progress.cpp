@@ -3,7 +3,7 @@
 #include "pipec/Cli/Progress.h"
 
 #include "pipec/Cli/Console.h"
-#include "pipec/Cli/Units.h"
+#include "pipec/Support/Numerals.h"
 
 #include <fmt/core.h>
 
@@ -33,14 +33,14 @@ void showUntilStopped(const std::stop_token &stop, const Loader &loader,
 std::string describeProgress(const LoaderStats &stats, std::optional<int64_t> total,
                              double seconds) {
   if (stats.outputs == 0)
-    return fmt::format("waiting for the first output, {}", formatDuration(seconds));
-  std::string done = fmt::format("{} samples, {} samples/s", formatCount(stats.samples),
-                                 formatCount(std::llround(stats.samples / seconds)));
+    return fmt::format("waiting for the first output, {}", spellSeconds(seconds));
+  std::string done = fmt::format("{} samples, {} samples/s", withCommas(stats.samples),
+                                 withCommas(std::llround(stats.samples / seconds)));
   if (!total || *total < stats.outputs)
-    return fmt::format("{}, {}", done, formatDuration(seconds));
+    return fmt::format("{}, {}", done, spellSeconds(seconds));
   double share = static_cast<double>(stats.outputs) / *total;
   return fmt::format("{}%, {}, {} left", static_cast<int>(100 * share), done,
-                     formatDuration(seconds / share - seconds));
+                     spellSeconds(seconds / share - seconds));
 }
 
 Progress::Progress(const Loader &loader, std::optional<int64_t> total)

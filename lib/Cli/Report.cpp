@@ -2,7 +2,7 @@
 
 #include "pipec/Cli/Report.h"
 
-#include "pipec/Cli/Units.h"
+#include "pipec/Support/Numerals.h"
 
 #include <fmt/format.h>
 #include <sys/resource.h>
@@ -12,20 +12,13 @@
 #include <fstream>
 
 namespace pipec::cli {
-namespace {
-
-std::string countOf(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", formatCount(count), noun, count == 1 ? "" : "s");
-}
-
-} // namespace
 
 std::string RunReport::summary() const {
   return fmt::format(
-      "{} ({}) in {} on {}: {} samples/s{}", countOf(stats.outputs, "output"),
-      countOf(stats.samples, "sample"), formatDuration(seconds), countOf(threads, "thread"),
-      formatCount(seconds > 0 ? std::llround(stats.samples / seconds) : 0),
-      stats.skipped > 0 ? "; skipped " + countOf(stats.skipped, "faulty element") : "");
+      "{} ({}) in {} on {}: {} samples/s{}", withNoun(stats.outputs, "output"),
+      withNoun(stats.samples, "sample"), spellSeconds(seconds), withNoun(threads, "thread"),
+      withCommas(seconds > 0 ? std::llround(stats.samples / seconds) : 0),
+      stats.skipped > 0 ? "; skipped " + withNoun(stats.skipped, "faulty element") : "");
 }
 
 std::string RunReport::json() const {
@@ -33,36 +26,19 @@ std::string RunReport::json() const {
   auto add = [&](std::string_view key, const auto &value) {
     members.push_back(fmt::format("\"{}\": {}", key, value));
   };
-  add("outputs", stats.outputs);
-  add("samples", stats.samples);
-  add("skipped", stats.skipped);
+  for (const LoaderStats::Entry &entry : stats.entries())
+    std::visit([&](auto number) { add(entry.name, number); }, entry.value);
   add("seconds", seconds);
   add("epoch_seconds", fmt::format("[{}]", fmt::join(epochSeconds, ", ")));
   add("cpu_seconds", cpuSeconds);
   add("peak_rss_bytes", peakRssBytes);
   add("threads", threads);
-  add("wait_seconds", stats.consumerWaitSeconds);
   add("first_output_seconds", firstOutputSeconds);
   add("first_wait_seconds", firstWaitSeconds);
-  add("decodes", stats.decodes);
-  add("decoded_pixels", stats.decodedPixels);
-  add("files_read", stats.filesRead);
-  add("bytes_read", stats.bytesRead);
-  add("cache_hits", stats.cacheHits);
-  add("cache_misses", stats.cacheMisses);
-  add("cache_bytes", stats.cacheBytes);
-  add("disk_cache_hits", stats.diskCacheHits);
-  add("extern_calls", stats.externCalls);
-  add("tasks", stats.tasks);
-  add("buffer_allocations", stats.bufferAllocations);
-  add("peak_buffer_bytes", stats.peakBufferBytes);
-  if (device) {
+  if (device)
     add("device", *device);
-    add("device_bytes", stats.deviceBytes);
-    add("staged_bytes", stats.stagedBytes);
-    add("launches", stats.launches);
-    add("device_allocations", stats.deviceAllocations);
-  }
+  if (profiler)
+    add("profile", profiler->profile().json());
   if (digest)
     add("digest", fmt::format("\"{}\"", *digest));
   return fmt::format("{{{}}}", fmt::join(members, ", "));

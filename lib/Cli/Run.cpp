@@ -7,7 +7,6 @@
 #include "pipec/Cli/Interrupt.h"
 #include "pipec/Cli/Json.h"
 #include "pipec/Cli/Progress.h"
-#include "pipec/Cli/Report.h"
 #include "pipec/Cli/SkipList.h"
 #include "pipec/Cli/StateFile.h"
 #include "pipec/Runtime/Error.h"
@@ -29,21 +28,6 @@ double secondsBetween(Clock::time_point from, Clock::time_point to) {
   return std::chrono::duration<double>(to - from).count();
 }
 
-LoaderOptions loaderOptions(const RunOptions &options) {
-  LoaderOptions result = options.loader;
-  result.epochs = options.epochs;
-  result.onWarning = [](const std::string &warning) { writeMessage(warning); };
-  result.onStuck = [](const Error &error) { exitAtOnce(1, error.what()); };
-  // The process is about to end, so what is left running can do no harm.
-  result.closeTimeout = 3;
-  if (options.skipList)
-    result.onSkip = [list = std::make_shared<SkipList>(*options.skipList)](
-                        const std::string &error) { list->add(error); };
-  for (const std::string &plugin : options.plugins)
-    result.externs.loadPlugin(plugin);
-  return result;
-}
-
 /// The consumer of one run. Its clocks start before the sources are opened.
 class Runner {
 public:
@@ -54,6 +38,8 @@ public:
       checkStatePath(*options.saveState);
     if (options.loadState)
       loadStateFile(*options.loadState, loader);
+    if (options.onOpened)
+      options.onOpened(loader);
   }
 
   RunReport run();
@@ -161,16 +147,38 @@ RunReport Runner::run() {
   report.device = loader.device();
   if (options.digest)
     report.digest = digest.text();
+  if (options.loader.profile)
+    report.profiler = loader.profiler();
   return report;
 }
 
 } // namespace
 
-void runArtifact(const Artifact &artifact, const RunOptions &options) {
-  RunReport report = Runner(artifact, options).run();
+LoaderOptions loaderOptions(const RunOptions &options) {
+  LoaderOptions result = options.loader;
+  result.epochs = options.epochs;
+  result.onWarning = [](const std::string &warning) { writeMessage(warning); };
+  result.onStuck = [](const Error &error) { exitAtOnce(1, error.what()); };
+  // The process is about to end, so what is left running can do no harm.
+  result.closeTimeout = 3;
+  if (options.skipList)
+    result.onSkip = [list = std::make_shared<SkipList>(*options.skipList)](
+                        const std::string &error) { list->add(error); };
+  for (const std::string &plugin : options.plugins)
+    result.externs.loadPlugin(plugin);
+  return result;
+}
+
+RunReport measureRun(const Artifact &artifact, const RunOptions &options) {
+  return Runner(artifact, options).run();
+}
+
+void printReport(const RunReport &report, const RunOptions &options) {
   // The summary comes first, so that the last line is the one asked for where the streams are
   // merged.
   writeMessage(report.summary());
+  if (report.profiler)
+    writeOutput(report.profiler->profile().text());
   if (report.digest)
     writeOutput(*report.digest + '\n');
   if (options.json)

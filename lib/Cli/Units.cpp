@@ -1,4 +1,4 @@
-// Reads and writes counts, sizes and durations.
+// Reads counts, sizes and durations.
 
 #include "pipec/Cli/Units.h"
 
@@ -71,27 +71,6 @@ std::chrono::nanoseconds parseDuration(std::string_view option, std::string_view
   if (std::optional<int64_t> nanoseconds = parseScaled(text, kDurationUnits))
     return std::chrono::nanoseconds(*nanoseconds);
   refuse(option, "a duration such as 10ms (the units are ns, us, ms, s and min)", text);
-}
-
-std::string formatCount(int64_t count) {
-  std::string text = std::to_string(count);
-  size_t sign = count < 0 ? 1 : 0;
-  for (size_t position = text.size(); position > sign + 3; position -= 3)
-    text.insert(position - 3, 1, ',');
-  return text;
-}
-
-std::string formatDuration(double seconds) {
-  if (seconds < 0.01)
-    return fmt::format("{:.1f} ms", seconds * 1e3);
-  if (seconds < 1)
-    return fmt::format("{:.0f} ms", seconds * 1e3);
-  if (seconds < 60)
-    return fmt::format("{:.2f} s", seconds);
-  int64_t whole = std::llround(seconds);
-  if (whole < 3600)
-    return fmt::format("{} min {} s", whole / 60, whole % 60);
-  return fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
 }
 
 } // namespace pipec::cli

@@ -3,6 +3,7 @@
 // An op that fills a tensor gets a buffer of its own or, where it computes an output, that row's
 // slot. One-Shot Bufferize then places what is left: slices, assignments, branches and loops.
 
+#include "AliasChains.h"
 #include "ExternCall.h"
 #include "ResizeCheck.h"
 
@@ -225,8 +226,10 @@ private:
 
 struct AssignBuffersPass : pipec::impl::AssignBuffersPassBase<AssignBuffersPass> {
   void runOnOperation() override {
-    for (auto function : getOperation().getOps<func::FuncOp>())
+    for (auto function : getOperation().getOps<func::FuncOp>()) {
+      cutAliasChains(function);
       BufferAssigner().run(function);
+    }
 
     bufferization::OneShotBufferizationOptions options;
     options.allowReturnAllocsFromLoops = true;

@@ -1,4 +1,5 @@
 pipec_add_compiler_library(pipec_conversion
+  AliasChains.cpp
   AssignBuffers.cpp
   Device/Buffers.cpp
   Device/ExpandForDevice.cpp
@@ -18,4 +19,5 @@ pipec_add_compiler_library(pipec_conversion
   OutlineKernels.cpp
   Pipeline.cpp
   Planner.cpp
+  WorkSummary.cpp
   LINK pipec_calculus_transforms pipec_kernel_transforms pipec_pipe_utils)

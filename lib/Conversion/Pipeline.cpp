@@ -3,6 +3,7 @@
 #include "pipec/Conversion/Passes.h"
 #include "pipec/Dialect/Calculus/Transforms/Passes.h"
 #include "pipec/Dialect/Kernel/Transforms/Passes.h"
+#include "pipec/Support/PassOptions.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
@@ -16,15 +17,22 @@
 
 using namespace mlir;
 
-void pipec::buildKernelPipeline(OpPassManager &passes, bool optimize, unsigned vectorBits) {
+void pipec::buildKernelPipeline(OpPassManager &passes, const PassOptions &options,
+                                unsigned vectorBits) {
+  bool optimize = options.optimize;
   auto addToKernels = [&](std::unique_ptr<Pass> pass) {
-    passes.addNestedPass<func::FuncOp>(std::move(pass));
+    if (options.runs(pass->getArgument()))
+      passes.addNestedPass<func::FuncOp>(std::move(pass));
   };
   passes.addPass(createOutlineKernelsPass({/*chunked=*/optimize}));
   // Before fusion, which could not look through the check on a tensor.
   addToKernels(createLowerElementOpsPass());
-  if (optimize)
-    addToKernels(kernel::createFuseLoopsPass());
+  // Before fusion, which would move the tests of a pad into its reader.
+  addToKernels(kernel::createBuildPadsPass());
+  addToKernels(kernel::createFuseLoopsPass());
+  // After fusion, which brings a byte and its division together. Such CPUs have FMA.
+  if (vectorBits >= 256)
+    addToKernels(kernel::createReplaceDivisionsPass());
   // After fusion, which would make a resize's weights again for each pixel.
   addToKernels(createExpandForDevicePass());
   // After fusion, which works on tensors alone: a tiled product reads and writes buffers.
@@ -38,8 +46,7 @@ void pipec::buildKernelPipeline(OpPassManager &passes, bool optimize, unsigned v
   // Before allocations are placed, since it decides which are on the GPU.
   passes.addPass(createOffloadPass({/*tile=*/optimize}));
   addToKernels(kernel::createPlaceAllocationsPass());
-  if (optimize)
-    addToKernels(kernel::createVectorizePass({vectorBits}));
+  addToKernels(kernel::createVectorizePass({vectorBits}));
 }
 
 void pipec::buildLlvmPipeline(OpPassManager &passes) {

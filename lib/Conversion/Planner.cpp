@@ -2,6 +2,7 @@
 
 #include "Planner.h"
 
+#include "WorkSummary.h"
 #include "pipec/Dialect/Kernel/IR/KernelOps.h"
 #include "pipec/Dialect/Pipe/Utils/Analysis.h"
 #include "pipec/Dialect/Pipe/Utils/Fingerprint.h"
@@ -260,11 +261,10 @@ private:
     for (const Field &field : getFields(stage.getDatasetType().getElement()))
       fields.push_back(json::Object{{"name", text(field.name)}, {"type", spell(field.type)}});
 
-    json::Object entry{{"op", stage->getName().stripDialect()},
-                       {"location", text(spellPlace(stage.getLoc()))},
-                       {"inputs", std::move(inputs)},
-                       {"arguments", std::move(arguments)},
-                       {"fields", std::move(fields)}};
+    json::Object entry{
+        {"op", stage->getName().stripDialect()}, {"location", text(spellPlace(stage.getLoc()))},
+        {"inputs", std::move(inputs)},           {"arguments", std::move(arguments)},
+        {"fields", std::move(fields)},           {"work", summarizeWork(stage)}};
     for (StringAttr name : stage->getName().getAttributeNames()) {
       if (name == "parallel" || name == "drop_remainder")
         entry[name.getValue()] = stage->hasAttr(name);
@@ -288,9 +288,8 @@ private:
           addKernel(*op.getBody(), op.getBody()->getTerminator()->getOperandTypes(), entry);
         });
 
-    if (isa<BatchOp, PaddedBatchOp, RaggedBatchOp, BucketByLengthOp>(stage) ||
-        (!isa<UnbatchOp, PackOp>(stage) && !inputDatasets.empty() &&
-         batched.contains(inputDatasets.front())))
+    if (stage.makesBatches() || (stage.getGrouping() != Grouping::Pieces &&
+                                 !inputDatasets.empty() && batched.contains(inputDatasets.front())))
       batched.insert(dataset);
     stages.push_back(std::move(entry));
     return indices[dataset] = stages.size() - 1;

@@ -4,7 +4,8 @@
 
 #include "BuildId.h"
 #include "Diagnostics.h"
-#include "Explanation.h"
+#include "Explain/Decisions.h"
+#include "Explain/Stages.h"
 
 #include "pipec/Abi.h"
 #include "pipec/Conversion/Passes.h"
@@ -53,8 +54,7 @@ struct Compilation::State {
   }
 
   bool lowerToLoops() {
-    return run(
-        [&](auto &passes) { buildKernelPipeline(passes, options.optimize, cpu.vectorBits); });
+    return run([&](auto &passes) { buildKernelPipeline(passes, options, cpu.vectorBits); });
   }
 
   std::optional<std::string> generate(ArtifactForm form, StringRef symbol = PIPEC_ARTIFACT_SYMBOL) {
@@ -89,7 +89,6 @@ struct Compilation::State {
   llvm::SourceMgr sources;
   MLIRContext context{makeRegistry(), MLIRContext::Threading::DISABLED};
   DiagnosticPrinter diagnostics{sources, context};
-  Explanation explanation{context};
   OwningOpRef<ModuleOp> module;
   std::optional<bool> optimized;
 };
@@ -184,9 +183,8 @@ void Compilation::select(const std::string &name) {
 
 bool Compilation::optimize() {
   if (!state->optimized)
-    state->optimized = state->run([&](OpPassManager &passes) {
-      buildOptimizationPipeline(passes, state->options.optimize, state->options.autoCacheBytes);
-    });
+    state->optimized = state->run(
+        [&](OpPassManager &passes) { buildOptimizationPipeline(passes, state->options); });
   return *state->optimized;
 }
 
@@ -198,6 +196,8 @@ std::string Compilation::fingerprint() const {
                             state->cpu.features, state->options.optimize,
                             state->options.autoCacheBytes, state->options.sanitizeAddresses)
                   .str());
+  hash.update(llvm::join(state->options.disabledPasses, " ") + '\n');
+  hash.update(state->options.approximate ? "approximate\n" : "exact\n");
   // With locations, since an artifact names them in its errors.
   hash.update(state->print(OpPrintingFlags().enableDebugInfo().assumeVerified()));
   return llvm::toHex(hash.final<16>(), /*LowerCase=*/true);
@@ -231,18 +231,43 @@ std::optional<std::string> Compilation::emit(CompileStage stage) {
   return escapeJson(state->module.get()->getAttrOfType<StringAttr>(kernel::kPlanAttribute)) + '\n';
 }
 
-std::optional<std::string> Compilation::explain() {
-  if (!optimize())
-    return std::nullopt;
-  SmallVector<std::string> plans;
-  for (auto pipeline : state->module->getOps<PipelineOp>())
-    plans.push_back(llvm::formatv("pipeline {0}({1}) runs as:\n{2}", pipeline.getName(),
-                                  getSignature(pipeline).parameters,
-                                  Explanation::describePlan(pipeline)));
-  if (!state->lowerToLoops())
-    return std::nullopt;
-  return printableLines(llvm::join(plans, "\n") +
-                        state->explanation.describeRemarks(state->sources));
+/// A copy of the module with no other pipeline than this one.
+static OwningOpRef<ModuleOp> isolate(ModuleOp module, PipelineOp pipeline) {
+  OwningOpRef<ModuleOp> copy = ModuleOp::create(module.getLoc());
+  for (Operation &op : module)
+    if (!isa<PipelineOp>(op) || &op == pipeline)
+      copy->push_back(op.clone());
+  return copy;
+}
+
+std::optional<std::vector<Explanation>> Compilation::explain(const ParameterTexts &parameters) {
+  OwningOpRef<ModuleOp> program = std::move(state->module);
+  warnOfParameters(*program, parameters);
+  DecisionLog decisions(state->context);
+  std::vector<Explanation> explanations;
+  // One at a time, since a function that two pipelines share may fare differently in each.
+  for (auto original : program->getOps<PipelineOp>()) {
+    PipelineSignature signature = getSignature(original);
+    Explanation explanation{signature.name, printable(signature.parameters),
+                            toSourcePlace(original.getLoc())};
+    state->module = isolate(*program, original);
+    state->optimized.reset();
+    PipelineOp pipeline = *state->module->getOps<PipelineOp>().begin();
+    if (!state->run([](OpPassManager &passes) {
+          passes.addPass(createInlinePass());
+          passes.addNestedPass<PipelineOp>(createNormalizePass());
+        }))
+      return std::nullopt;
+    explainAsWritten(pipeline, parameters, explanation);
+    if (!optimize())
+      return std::nullopt;
+    explainAsRun(pipeline, parameters, explanation);
+    if (!state->lowerToLoops())
+      return std::nullopt;
+    explanation.decisions = decisions.take(state->sources);
+    explanations.push_back(std::move(explanation));
+  }
+  return explanations;
 }
 
 std::optional<std::string> Compilation::build() {

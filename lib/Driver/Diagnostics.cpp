@@ -11,7 +11,7 @@ using namespace pipec;
 
 static constexpr size_t kContextBytes = 160; ///< Of source, on each side of a place.
 static constexpr size_t kLongestMessage = 2000;
-static constexpr int kMostWarnings = 100;
+static constexpr unsigned kMostWarnings = 100;
 static constexpr int kMostCallers = 10;
 
 static bool continuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
@@ -62,11 +62,16 @@ DiagnosticPrinter::DiagnosticPrinter(const llvm::SourceMgr &sources, MLIRContext
 
 void DiagnosticPrinter::print(Diagnostic &diagnostic) {
   Location location = diagnostic.getLocation();
-  if (diagnostic.getSeverity() == DiagnosticSeverity::Warning && ++warnings > kMostWarnings) {
-    if (warnings == kMostWarnings + 1)
-      print(location, DiagnosticSeverity::Note,
-            "no more than " + std::to_string(kMostWarnings) + " warnings are shown", false);
-    return;
+  if (diagnostic.getSeverity() == DiagnosticSeverity::Warning) {
+    // Each pipeline has its own copy of the functions that it calls.
+    std::string key = diagnostic.str();
+    if (auto place = location->findInstanceOf<FileLineColLoc>())
+      llvm::raw_string_ostream(key) << Location(place);
+    if (warnings.size() > kMostWarnings || !warnings.insert(key).second)
+      return;
+    if (warnings.size() > kMostWarnings)
+      return print(location, DiagnosticSeverity::Note,
+                   "no more than " + std::to_string(kMostWarnings) + " warnings are shown", false);
   }
   print(location, diagnostic.getSeverity(), diagnostic.str(), true);
   auto call = location->findInstanceOf<CallSiteLoc>();

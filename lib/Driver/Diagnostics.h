@@ -4,6 +4,7 @@
 #define PIPEC_DRIVER_DIAGNOSTICS_H
 
 #include "mlir/IR/Diagnostics.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/SourceMgr.h"
 
 namespace pipec {
@@ -27,7 +28,7 @@ private:
              bool showsSource) const;
 
   const llvm::SourceMgr &sources;
-  int warnings = 0;
+  llvm::StringSet<> warnings; ///< The place and the text of each that has been shown.
 };
 
 } // namespace pipec

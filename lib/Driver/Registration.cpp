@@ -7,7 +7,9 @@
 #include "pipec/Dialect/Calculus/Transforms/Passes.h"
 #include "pipec/Dialect/Kernel/IR/KernelOps.h"
 #include "pipec/Dialect/Kernel/Transforms/Passes.h"
+#include "pipec/Dialect/Pipe/Transforms/ImagePasses.h"
 #include "pipec/Dialect/Pipe/Transforms/Passes.h"
+#include "pipec/Support/PassOptions.h"
 #include "pipec/Target/Artifact.h"
 
 #include "mlir/Dialect/Arith/Transforms/BufferizableOpInterfaceImpl.h"
@@ -53,14 +55,24 @@ namespace {
 struct LevelOptions : PassPipelineOptions<LevelOptions> {
   Option<bool> optimize{*this, "optimize", llvm::cl::desc("False for -O0"), llvm::cl::init(true)};
   Option<int64_t> autoCache{*this, "auto-cache", llvm::cl::desc("As --auto-cache, in bytes")};
+  Option<bool> approximate{*this, "approximate", llvm::cl::desc("As --approximate")};
   Option<unsigned> vectorBits{*this, "vector-bits", llvm::cl::desc("The host's by default"),
                               llvm::cl::init(pipec::Cpu::at(pipec::CpuLevel::Native).vectorBits)};
+
+  pipec::PassOptions get() const {
+    pipec::PassOptions options;
+    options.optimize = optimize;
+    options.autoCacheBytes = autoCache;
+    options.approximate = approximate;
+    return options;
+  }
 };
 
 } // namespace
 
 void pipec::registerPasses() {
   registerPipeTransformsPasses();
+  registerPipeImagePasses();
   registerPipeConversionPasses();
   calculus::registerCalculusTransformsPasses();
   kernel::registerKernelTransformsPasses();
@@ -68,10 +80,10 @@ void pipec::registerPasses() {
   registerCSEPass();
 
   auto optimize = [](OpPassManager &passes, const LevelOptions &level) {
-    buildOptimizationPipeline(passes, level.optimize, level.autoCache);
+    buildOptimizationPipeline(passes, level.get());
   };
   auto lower = [](OpPassManager &passes, const LevelOptions &level) {
-    buildKernelPipeline(passes, level.optimize, level.vectorBits);
+    buildKernelPipeline(passes, level.get(), level.vectorBits);
   };
   PassPipelineRegistration<LevelOptions>("pipe-optimize", "All rewrites of pipelines", optimize);
   PassPipelineRegistration<LevelOptions>("pipe-lower", "Lower pipelines to loops", lower);

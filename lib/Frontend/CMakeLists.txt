@@ -20,7 +20,13 @@ pipec_add_compiler_library(pipec_frontend
   Builtins/Transforms.cpp
   Expansion.cpp
   Fault.cpp
+  Formatting/Breaks.cpp
+  Formatting/Formatter.cpp
+  Formatting/Layout.cpp
+  Formatting/Pieces.cpp
+  Formatting/Wrapping.cpp
   Frontend.cpp
+  Outline.cpp
   Semantics/Access.cpp
   Semantics/Arithmetic.cpp
   Semantics/Attribution.cpp
@@ -34,14 +40,18 @@ pipec_add_compiler_library(pipec_frontend
   Semantics/Items.cpp
   Semantics/Iteration.cpp
   Semantics/Literals.cpp
+  Semantics/Names.cpp
   Semantics/Object.cpp
+  Semantics/Recovery.cpp
   Semantics/Tensors.cpp
   Semantics/Trigonometry.cpp
   Semantics/Upstream.cpp
+  Syntax/Ast.cpp
   Syntax/Lexer.cpp
   Syntax/Library.cpp
   Syntax/ParseExpressions.cpp
   Syntax/Parser.cpp
   Syntax/Program.cpp
-  LINK pipec_calculus_transforms pipec_pipe_dialect)
+  Syntax/Recovery.cpp
+  LINK pipec_calculus_transforms pipec_pipe_utils)
 target_include_directories(pipec_frontend PRIVATE .)

@@ -4,11 +4,16 @@
 #define PIPEC_FRONTEND_FAULT_H
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/raw_ostream.h"
 
 #include <string>
 #include <vector>
+
+namespace mlir {
+class MLIRContext;
+} // namespace mlir
 
 namespace pipec::frontend {
 
@@ -36,15 +41,16 @@ constexpr int64_t kMaxDefaultElements = int64_t{1} << 24;
 constexpr size_t kMaxRank = 8;
 constexpr int64_t kMaxElements = int64_t{1} << 40;
 constexpr int kMaxStages = 1000;
+constexpr size_t kMaxErrors = 20;
 
 struct Position {
   llvm::StringRef file;
   unsigned line = 0;
   unsigned column = 0;
+
+  bool operator==(const Position &) const = default;
 };
 
-/// The first error ends the import. It is thrown, and so must never be raised in a callback that
-/// MLIR's compiled code calls: MLIR is built without exceptions.
 struct Fault {
   struct Note {
     Position position;
@@ -53,6 +59,41 @@ struct Fault {
   Position position;
   std::string message;
   std::vector<Note> notes;
+};
+
+/// The errors in one part of a program. They are thrown, gather notes on their way out, and join
+/// those of the parts beside it. So they must never be raised in a callback that MLIR's compiled
+/// code calls: MLIR is built without exceptions.
+class Faults {
+public:
+  Faults() = default;
+  explicit Faults(Fault fault) { add(std::move(fault)); }
+  /// A failure with no message, since it follows from one that has been noted.
+  static Faults consequence();
+
+  explicit operator bool() const { return hasFailed; }
+  auto begin() { return all.begin(); }
+  auto end() { return all.end(); }
+  bool hasOneAt(Position position) const;
+
+  /// Adds a fault, unless it is there already.
+  void add(Fault fault);
+  void add(const Faults &others);
+  /// Runs `step`, and returns whether it succeeded. If not, its faults join these, and are thrown
+  /// on only if they are fatal or too many.
+  bool attempt(llvm::function_ref<void()> step);
+  /// Throws these, if anything has failed.
+  void raise() const;
+  /// Throws these past every `attempt`.
+  [[noreturn]] void giveUp();
+
+  /// Emits them as diagnostics, in the order of the text.
+  void report(mlir::MLIRContext &context) const;
+
+private:
+  std::vector<Fault> all;
+  bool hasFailed = false;
+  bool isFatal = false;
 };
 
 /// Prints the parts one after another.
@@ -66,7 +107,13 @@ std::string phrase(const Parts &...parts) {
 
 template <typename... Parts>
 [[noreturn]] void fail(Position position, const Parts &...parts) {
-  throw Fault{position, phrase(parts...), {}};
+  throw Faults({position, phrase(parts...), {}});
+}
+
+/// For a fault that the rest of the program would only repeat, such as a limit that is passed.
+template <typename... Parts>
+[[noreturn]] void failFatally(Position position, const Parts &...parts) {
+  Faults({position, phrase(parts...), {}}).giveUp();
 }
 
 /// "1 axis", "2 axes". Without `many`, the plural ends in s.

@@ -1,10 +1,11 @@
-// Runs the front end, tidies its IR and reports its fault.
+// Runs the front end, tidies its IR and reports its faults.
 
 #include "pipec/Frontend/Frontend.h"
 
 #include "Expansion.h"
 #include "Semantics/Attribution.h"
 #include "Semantics/Evaluator.h"
+#include "Semantics/Names.h"
 #include "Semantics/Upstream.h"
 #include "pipec/Dialect/Calculus/IR/CalculusOps.h"
 
@@ -42,13 +43,6 @@ static void eraseUnused(ModuleOp module) {
   }
 }
 
-static void report(const Fault &fault, MLIRContext &context) {
-  Emitter emitter(context);
-  InFlightDiagnostic error = emitError(emitter.locate(fault.position), fault.message);
-  for (const Fault::Note &note : fault.notes)
-    error.attachNote(emitter.locate(note.position)) << note.message;
-}
-
 OwningOpRef<ModuleOp> pipec::importProgram(llvm::SourceMgr &sources, MLIRContext &context) {
   context.loadDialect<PipeDialect, arith::ArithDialect, func::FuncDialect, linalg::LinalgDialect,
                       math::MathDialect, scf::SCFDialect, tensor::TensorDialect>();
@@ -60,18 +54,23 @@ OwningOpRef<ModuleOp> pipec::importProgram(llvm::SourceMgr &sources, MLIRContext
   constexpr unsigned kStackBytes = 256U << 20;
   bool isValid = false;
   llvm::thread(std::optional(kStackBytes), [&] {
+    Faults faults;
     try {
       Program program;
-      program.load(sources);
-      Evaluator(program, *module).run();
+      if (program.load(sources, faults)) {
+        Evaluator(program, *module).run(faults);
+        checkNames(program, faults, context);
+      }
+      faults.raise();
       if (failed(expandCalculus(*module)))
         return;
       eraseUnused(*module);
       checkUpstream(*module);
       eraseLibraryPlaces(program, *module);
       isValid = succeeded(verify(*module));
-    } catch (const Fault &fault) {
-      report(fault, context);
+    } catch (const Faults &thrown) {
+      faults.add(thrown);
+      faults.report(context);
     }
   }).join();
   return isValid ? std::move(module) : nullptr;

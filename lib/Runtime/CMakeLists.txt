@@ -4,108 +4,94 @@ add_subdirectory(Kernels)
 add_library(pipec_rt_objects OBJECT
   Api/Artifact.cpp
   Api/Batch.cpp
+  Api/Externs.cpp
   Api/Loader.cpp
+  Api/Profiler.cpp
+  Api/Program.cpp
   Api/Resumer.cpp
   Api/Stats.cpp
-  Core/BufferPool.cpp
-  Core/Chunk.cpp
-  Core/ChunkLimit.cpp
-  Core/Context.cpp
-  Core/CropBox.cpp
-  Core/Hints.cpp
-  Core/KernelCall.cpp
-  Core/KernelLauncher.cpp
-  Core/Keys.cpp
-  Core/Machine.cpp
-  Core/Marks.cpp
-  Core/Messages.cpp
-  Core/Ownership.cpp
-  Core/Parameters.cpp
-  Core/Plan.cpp
-  Core/Program.cpp
-  Core/Results.cpp
-  Core/SavedState.cpp
-  Core/Scheduler.cpp
-  Core/Scope.cpp
-  Core/StreamingStage.cpp
-  Core/Type.cpp
-  Core/Values.cpp
-  Sources/Decompressor.cpp
-  Sources/File.cpp
-  Sources/FixedRecords.cpp
-  Sources/Glob.cpp
-  Sources/ImageFolder.cpp
-  Sources/ImageListing.cpp
-  Sources/InputStream.cpp
-  Sources/Paths.cpp
-  Sources/Range.cpp
-  Sources/ReadAhead.cpp
-  Stages/Batch.cpp
-  Stages/BatchSlots.cpp
-  Stages/BufferShuffle.cpp
-  Stages/Chain.cpp
-  Stages/Concatenate.cpp
-  Stages/Deal.cpp
-  Stages/IndexShuffle.cpp
-  Stages/LastPosition.cpp
-  Stages/Map.cpp
-  Stages/MergedInputs.cpp
-  Stages/Mix.cpp
-  Stages/MixChoice.cpp
-  Stages/OrderOperators.cpp
-  Stages/Part.cpp
-  Stages/Pipeline.cpp
-  Stages/Read.cpp
-  Stages/Repeat.cpp
-  Stages/Rows.cpp
-  Stages/Sequence.cpp
-  Stages/Slice.cpp
-  Stages/Split.cpp
-  Stages/Zip.cpp)
-
-# Operators on elements, and nested datasets.
-target_sources(pipec_rt_objects PRIVATE
-  Core/JobGroup.cpp
-  Stages/ElementOperators.cpp
-  Stages/Enumerate.cpp
-  Stages/Filter.cpp
-  Stages/IgnoreErrors.cpp
-  Stages/Interleave.cpp
-  Stages/MixEach.cpp
-  Stages/NestedInstance.cpp
-  Stages/NestedReaders.cpp
-  Stages/NestedStage.cpp
-  Stages/OriginTable.cpp
-  Stages/Scan.cpp
-  Stages/Selection.cpp
-)
-
-# Batching, sources of files and slices, and caches.
-target_sources(pipec_rt_objects PRIVATE
+  Builtins/FileFunctions.cpp
+  Builtins/ImageFunctions.cpp
+  Builtins/ParseFunctions.cpp
+  Builtins/SiteMakers.cpp
+  Builtins/TextFunctions.cpp
+  Builtins/Unicode.cpp
+  C/Batch.cpp
+  C/Dlpack.cpp
+  C/Error.cpp
+  C/Loader.cpp
+  C/Options.cpp
+  C/Params.cpp
+  C/Profile.cpp
+  C/Program.cpp
   Cache/Caches.cpp
   Cache/DiskCache.cpp
   Cache/DiskEntry.cpp
   Cache/Entries.cpp
+  Cache/ImageBudget.cpp
   Cache/MemoryCache.cpp
   Cache/MemoryStore.cpp
   Cache/Provenance.cpp
   Cache/Record.cpp
   Cache/Recording.cpp
   Cache/Segment.cpp
-  Sources/Files.cpp
-  Sources/Slices.cpp
-  Stages/BatchingOperators.cpp
-  Stages/Buckets.cpp
-  Stages/Collator.cpp
-  Stages/Cutting.cpp
-  Stages/InputCursor.cpp
-  Stages/Windows.cpp
-)
-
-# Files of records.
-target_sources(pipec_rt_objects PRIVATE
+  Core/Activity.cpp
+  Core/BufferPool.cpp
+  Core/CellTable.cpp
+  Core/Chunk.cpp
+  Core/ChunkLimit.cpp
+  Core/Context.cpp
+  Core/CropBox.cpp
+  Core/ExternCall.cpp
+  Core/ExternSite.cpp
+  Core/Hints.cpp
+  Core/JobGroup.cpp
+  Core/KernelCall.cpp
+  Core/KernelLauncher.cpp
+  Core/KernelServices.cpp
+  Core/Keys.cpp
+  Core/Machine.cpp
+  Core/Marks.cpp
+  Core/Messages.cpp
+  Core/Metering/CallTimer.cpp
+  Core/Metering/Charge.cpp
+  Core/Metering/History.cpp
+  Core/Metering/Ledger.cpp
+  Core/Metering/Metered.cpp
+  Core/Metering/NewMemory.cpp
+  Core/Metering/Place.cpp
+  Core/Metering/Reading.cpp
+  Core/Metering/Recorder.cpp
+  Core/OperatorTable.cpp
+  Core/Ownership.cpp
+  Core/Parameters.cpp
+  Core/Plan.cpp
+  Core/Results.cpp
+  Core/Rows.cpp
+  Core/SavedState.cpp
+  Core/Scheduler.cpp
+  Core/Scope.cpp
+  Core/Secrets.cpp
+  Core/StreamingStage.cpp
+  Core/Threads.cpp
+  Core/Tuner.cpp
+  Core/Type.cpp
+  Core/Url.cpp
+  Core/Values.cpp
+  Core/Watchdog.cpp
+  Core/WorkingFolder.cpp
+  Cuda/Device.cpp
+  Cuda/DeviceMap.cpp
+  Cuda/DevicePool.cpp
+  Cuda/Driver.cpp
+  Cuda/Lease.cpp
+  Cuda/Module.cpp
+  Cuda/PinnedRing.cpp
+  Cuda/Shipment.cpp
+  Cuda/ToDevice.cpp
   Formats/AddressedRecords.cpp
   Formats/ByteSource.cpp
+  Formats/FixedRecords.cpp
   Formats/FrameInput.cpp
   Formats/IndexCache.cpp
   Formats/Indexing.cpp
@@ -120,89 +106,20 @@ target_sources(pipec_rt_objects PRIVATE
   Formats/TextLines.cpp
   Formats/TfRecord.cpp
   Formats/Utf16.cpp
+  Formats/Vocabulary.cpp
   Formats/WebDataset.cpp
-  Sources/FileSet.cpp
-  Sources/OpenFiles.cpp
-)
-
-# Tables, JSON Lines, and the inspection of data.
-target_sources(pipec_rt_objects PRIVATE
   Inspect/InferBinary.cpp
   Inspect/InferCsv.cpp
   Inspect/InferJson.cpp
   Inspect/Inference.cpp
   Inspect/Inspect.cpp
   Inspect/InspectState.cpp
-  Tables/ByteFinder.cpp
-  Tables/CellDecoder.cpp
-  Tables/CsvColumns.cpp
-  Tables/CsvFormat.cpp
-  Tables/CsvLayout.cpp
-  Tables/CsvLists.cpp
-  Tables/CsvNumbers.cpp
-  Tables/CsvOptions.cpp
-  Tables/CsvParser.cpp
-  Tables/CsvSyntax.cpp
-  Tables/JsonLinesFormat.cpp
-  Tables/RepeatedHeader.cpp
-  Tables/Tables.cpp
-)
-
-# Externs and tuning.
-target_sources(pipec_rt_objects PRIVATE
-  Api/Externs.cpp
-  Core/ExternCall.cpp
-  Core/ExternSite.cpp
-  Core/Tuner.cpp
-  Sources/ExternReader.cpp
-  Sources/ExternSource.cpp
-  Sources/ExternStream.cpp
-  Sources/ExternTable.cpp
-  Stages/ExternOperators.cpp
-  Stages/Prefetch.cpp
-)
-
-# The C interface.
-target_sources(pipec_rt_objects PRIVATE
-  C/Batch.cpp
-  C/Dlpack.cpp
-  C/Error.cpp
-  C/Loader.cpp
-  C/Options.cpp
-  C/Params.cpp
-  C/Program.cpp
-)
-set_source_files_properties(C/Program.cpp PROPERTIES
-  COMPILE_DEFINITIONS PIPEC_RELEASE="${PROJECT_VERSION}")
-
-# Stalls, and limits on threads.
-target_sources(pipec_rt_objects PRIVATE
-  Core/Activity.cpp
-  Core/Threads.cpp
-  Core/Watchdog.cpp
-)
-
-# Delivery to a GPU.
-target_sources(pipec_rt_objects PRIVATE
-  Cuda/Device.cpp
-  Cuda/DeviceMap.cpp
-  Cuda/DevicePool.cpp
-  Cuda/Driver.cpp
-  Cuda/Lease.cpp
-  Cuda/Module.cpp
-  Cuda/PinnedRing.cpp
-  Cuda/Shipment.cpp
-  Cuda/ToDevice.cpp
-)
-
-# Parsers, and the functions on text.
-target_sources(pipec_rt_objects PRIVATE
-  Builtins/BuiltinSite.cpp
-  Builtins/FileFunctions.cpp
-  Builtins/ParseFunctions.cpp
-  Builtins/TextFunctions.cpp
-  Builtins/Unicode.cpp
-  Builtins/Vocabulary.cpp
+  Operators/GroupingOperators.cpp
+  Operators/Inputs.cpp
+  Operators/OrderOperators.cpp
+  Operators/Pipeline.cpp
+  Operators/SourceOperators.cpp
+  Operators/TransformOperators.cpp
   Parsers/ExampleParser.cpp
   Parsers/Feature.cpp
   Parsers/JsonDocument.cpp
@@ -210,13 +127,17 @@ target_sources(pipec_rt_objects PRIVATE
   Parsers/KeyTable.cpp
   Parsers/RecordSchema.cpp
   Parsers/Scalars.cpp
-)
-target_link_libraries(pipec_rt_objects
-  PUBLIC ${PIPEC_FARMHASH_LIBRARY} ${PIPEC_SIMDJSON_LIBRARY} ${PIPEC_UTF8PROC_LIBRARY})
-
-# Remote storage. libcurl is loaded at run time, so only its headers are needed.
-target_sources(pipec_rt_objects PRIVATE
-  Core/Secrets.cpp
+  Parsers/Varints.cpp
+  Profile/Advice.cpp
+  Profile/Bottleneck.cpp
+  Profile/Forecast.cpp
+  Profile/Json.cpp
+  Profile/Judgement.cpp
+  Profile/Lanes.cpp
+  Profile/Table.cpp
+  Profile/Timeline.cpp
+  Profile/Trace.cpp
+  Profile/Wording.cpp
   Remote/Attempt.cpp
   Remote/Credentials.cpp
   Remote/Curl.cpp
@@ -230,14 +151,86 @@ target_sources(pipec_rt_objects PRIVATE
   Remote/Service.cpp
   Remote/Session.cpp
   Remote/Transfer.cpp
-  Remote/Url.cpp
   Remote/WebHdfs.cpp
-)
+  Sources/Decompressor.cpp
+  Sources/ExternReader.cpp
+  Sources/ExternSource.cpp
+  Sources/ExternStream.cpp
+  Sources/ExternTable.cpp
+  Sources/File.cpp
+  Sources/FileSet.cpp
+  Sources/Files.cpp
+  Sources/Glob.cpp
+  Sources/ImageFolder.cpp
+  Sources/ImageListing.cpp
+  Sources/InputStream.cpp
+  Sources/OpenFiles.cpp
+  Sources/Paths.cpp
+  Sources/Range.cpp
+  Sources/ReadAhead.cpp
+  Sources/Slices.cpp
+  Stages/Batch.cpp
+  Stages/BatchSlots.cpp
+  Stages/Buckets.cpp
+  Stages/BufferShuffle.cpp
+  Stages/Builder.cpp
+  Stages/Chain.cpp
+  Stages/Collator.cpp
+  Stages/Concatenate.cpp
+  Stages/Cutting.cpp
+  Stages/Deal.cpp
+  Stages/Enumerate.cpp
+  Stages/Filter.cpp
+  Stages/IgnoreErrors.cpp
+  Stages/IndexShuffle.cpp
+  Stages/InputCursor.cpp
+  Stages/Interleave.cpp
+  Stages/LastPosition.cpp
+  Stages/Map.cpp
+  Stages/MergedInputs.cpp
+  Stages/Mix.cpp
+  Stages/MixChoice.cpp
+  Stages/MixEach.cpp
+  Stages/NestedInstance.cpp
+  Stages/NestedReaders.cpp
+  Stages/NestedStage.cpp
+  Stages/OriginTable.cpp
+  Stages/Part.cpp
+  Stages/Prefetch.cpp
+  Stages/Read.cpp
+  Stages/Repeat.cpp
+  Stages/RowTable.cpp
+  Stages/Scan.cpp
+  Stages/Selection.cpp
+  Stages/Sequence.cpp
+  Stages/Slice.cpp
+  Stages/Split.cpp
+  Stages/Windows.cpp
+  Stages/Zip.cpp
+  Tables/ByteFinder.cpp
+  Tables/CellDecoder.cpp
+  Tables/CsvColumns.cpp
+  Tables/CsvFormat.cpp
+  Tables/CsvLayout.cpp
+  Tables/CsvLists.cpp
+  Tables/CsvNumbers.cpp
+  Tables/CsvOptions.cpp
+  Tables/CsvParser.cpp
+  Tables/CsvSyntax.cpp
+  Tables/JsonLinesFormat.cpp
+  Tables/RepeatedHeader.cpp
+  Tables/Tables.cpp)
+
+set_source_files_properties(C/Program.cpp PROPERTIES
+  COMPILE_DEFINITIONS PIPEC_RELEASE="${PROJECT_VERSION}")
+target_link_libraries(pipec_rt_objects
+  PUBLIC ${PIPEC_FARMHASH_LIBRARY} ${PIPEC_SIMDJSON_LIBRARY} ${PIPEC_UTF8PROC_LIBRARY})
 set_source_files_properties(Remote/WebHdfs.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 target_link_libraries(pipec_rt_objects PUBLIC pugixml::pugixml)
 
 target_include_directories(pipec_rt_objects PRIVATE .)
 target_compile_options(pipec_rt_objects PRIVATE -fno-semantic-interposition)
+# libcurl is loaded at run time, so only its headers are needed.
 target_link_libraries(pipec_rt_objects
   PUBLIC fmt::fmt TBB::tbb Threads::Threads ${PIPEC_ISAL_LIBRARY} ${PIPEC_XXHASH_LIBRARY}
          ${PIPEC_ZSTD_LIBRARY} ${Iconv_LIBRARIES} ${CMAKE_DL_LIBS}

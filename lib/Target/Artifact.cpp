@@ -20,6 +20,7 @@
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/SubtargetFeature.h"
 #include "llvm/Transforms/Scalar/LoopUnrollPass.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
 #include "llvm/Transforms/Vectorize/VectorCombine.h"
 
 using namespace llvm;
@@ -48,6 +49,21 @@ static Expected<std::unique_ptr<TargetMachine>> makeMachine(const Cpu &cpu, bool
 static Constant *addConstant(Module &module, Constant *value) {
   return new GlobalVariable(module, value->getType(), /*isConstant=*/true,
                             GlobalValue::PrivateLinkage, value);
+}
+
+/// An artifact is linked without libc, so its `memcpy` would bind to glibc's oldest version, which
+/// uses no wide vectors. `memmove` has only one, and that is as fast as the newest `memcpy`.
+static void copyWithMemmove(Module &module) {
+  IRBuilder<> b(module.getContext());
+  auto *type = FunctionType::get(b.getPtrTy(), {b.getPtrTy(), b.getPtrTy(), b.getInt64Ty()}, false);
+  Function *copy = Function::Create(type, GlobalValue::InternalLinkage, "memcpy", module);
+  copy->addFnAttr(Attribute::NoUnwind);
+  b.SetInsertPoint(BasicBlock::Create(module.getContext(), "", copy));
+  SmallVector<Value *> arguments(make_pointer_range(copy->args()));
+  CallInst *move = b.CreateCall(module.getOrInsertFunction("memmove", type), arguments);
+  move->setTailCall();
+  b.CreateRet(move);
+  appendToCompilerUsed(module, copy);
 }
 
 static void addHeader(Module &module, mlir::ModuleOp source, const Cpu &cpu, StringRef ptx,
@@ -138,6 +154,8 @@ Expected<std::string> pipec::emitArtifact(mlir::ModuleOp source, const Cpu &cpu,
     markForSanitizer(*module);
   runOptimizer(*module, **machine, optimize);
   addSoftFloat(*module, cpu);
+  if (form == ArtifactForm::SharedObject)
+    copyWithMemmove(*module);
   llvm::for_each(*module, padVectorsBetweenBlocks);
   if (sanitizeAddresses)
     addAddressChecks(*module, **machine);

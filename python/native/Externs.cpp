@@ -178,7 +178,7 @@ void closeSource(void *opened) {
 void define(Externs &externs, nb::handle adapter, const void *owner) {
   nb::str name(adapter.attr("name")), kindObject(adapter.attr("kind"));
   std::string_view kind = kindObject.c_str();
-  PipecExtern definition = {.name = name.c_str()};
+  PipecExtern definition = {.name = name.c_str(), .flags = PIPEC_SHARED_LOCK};
   if (kind == "function") {
     definition.function = callFunction;
   } else {
@@ -190,7 +190,7 @@ void define(Externs &externs, nb::handle adapter, const void *owner) {
   if (kind.ends_with("table")) {
     definition.length = readLength;
     definition.get = readAt;
-    definition.flags = kind == "table" ? 0 : PIPEC_CONCURRENT_GET;
+    definition.flags |= kind == "table" ? 0 : PIPEC_CONCURRENT_GET;
   }
   definition.user = new Definition{share(nb::weakref(adapter)), owner};
   definition.release = [](void *user) { delete static_cast<Definition *>(user); };

@@ -99,6 +99,26 @@ void bindStates(nb::module_ &module) {
   module.def("inspect_state", [](const nb::bytes &state) { return inspectState(toString(state)); });
 }
 
+/// Python externs go on while a profile is drawn.
+template <typename Read>
+auto withoutGil(Read read) {
+  Outside outside;
+  return read();
+}
+
+void bindProfiler(nb::module_ &module) {
+  nb::class_<Profiler>(module, "Profiler")
+      .def("profile",
+           [](const Profiler &self) {
+             Profile profile = withoutGil([&] { return self.profile(); });
+             return nb::make_tuple(decode(profile.json()), decode(profile.text()));
+           })
+      .def("timeline",
+           [](const Profiler &self) { return decode(withoutGil([&] { return self.timeline(); })); })
+      .def("trace",
+           [](const Profiler &self) { return decode(withoutGil([&] { return self.trace(); })); });
+}
+
 void bindSession(nb::module_ &module) {
   nb::enum_<Form>(module, "Form")
       .value("ARRAY", Form::Array)
@@ -126,6 +146,8 @@ void bindSession(nb::module_ &module) {
       .def_ro("rank", &Session::rank)
       .def_ro("world", &Session::world)
       .def_ro("device", &Session::device)
+      .def_prop_ro(
+          "profiler", [](const Session &self) { return self.profiler; }, nb::rv_policy::move)
       .def_prop_ro("epoch", &Session::epoch)
       .def_prop_ro("pipeline", [](const Session &self) { return toName(self.info.name); })
       .def_prop_ro("classes", [](const Session &self) { return toList(self.classes, toName); })
@@ -155,5 +177,6 @@ NB_MODULE(_native, module) {
   bindTensor(module);
   bindArtifact(module);
   bindStates(module);
+  bindProfiler(module);
   bindSession(module);
 }

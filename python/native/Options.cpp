@@ -87,6 +87,7 @@ LoaderOptions readOptions(const nb::dict &params, const nb::dict &given) {
   read<double>(given, "stall_warning", options.stallWarning);
   read<double>(given, "stall_timeout", options.stallTimeout);
   read<double>(given, "close_timeout", options.closeTimeout);
+  read<bool>(given, "profile", options.profile);
   uintptr_t stream = 0;
   read<uintptr_t>(given, "stream", stream);
   options.stream = reinterpret_cast<void *>(stream); // NOLINT(performance-no-int-to-ptr)

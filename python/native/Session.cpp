@@ -82,6 +82,7 @@ Session::Session(const Artifact &artifact, const nb::str &pipeline, const nb::di
     box->stall = error;
   };
 
+  bool isProfiled = options.profile;
   try {
     auto open = [opened = shared, program = artifact, options = std::move(options)]() mutable {
       opened->loader.emplace(program, std::move(options));
@@ -99,6 +100,8 @@ Session::Session(const Artifact &artifact, const nb::str &pipeline, const nb::di
   rank = loader.rank();
   world = loader.world();
   device = loader.device();
+  if (isProfiled)
+    profiler = loader.profiler();
 }
 
 Session::~Session() {

@@ -5,6 +5,7 @@
 
 #include "Outputs.h"
 #include "pipec/Runtime/Loader.h"
+#include "pipec/Runtime/Profile.h"
 
 namespace pipec::python {
 
@@ -35,6 +36,7 @@ public:
   std::vector<std::string> classes;
   int threads = 0, rank = 0, world = 0;
   std::optional<int> device;
+  std::optional<Profiler> profiler;
 
 private:
   struct Shared;

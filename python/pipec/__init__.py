@@ -24,8 +24,10 @@ from ._externs import indexed
 from ._load import load
 from ._loader import Loader
 from ._native import Tensor, __version__
+from ._profile import CacheForecast, PartProfile, Profile, StageProfile
 
 __all__ = [
+    "CacheForecast",
     "CancelledError",
     "CompileError",
     "DataError",
@@ -34,7 +36,10 @@ __all__ = [
     "ExternError",
     "Loader",
     "OutOfMemoryError",
+    "PartProfile",
     "PipelineWarning",
+    "Profile",
+    "StageProfile",
     "Tensor",
     "TransportError",
     "UsageError",

@@ -25,6 +25,7 @@ def build(
     source_name: PathLike = "<source>",
     opt_level: Literal[0, 2] = 2,
     auto_cache: Size | None = None,
+    approximate: bool = False,
     cpu: str | None = None,
 ) -> Path:
     """Compiles a program into the compile cache, unless it is there, and returns the artifact.
@@ -35,6 +36,7 @@ def build(
         source_name: What diagnostics call that text. Its imports are found beside this path.
         opt_level: 0 runs the program as written, and 2 optimises it. The output is the same.
         auto_cache: The size of a cache that the compiler may place.
+        approximate: Decode a JPEG at a reduced scale where a resize follows. Changes the output.
         cpu: The level of x86-64 to compile for, such as "x86-64-v3"; by default this machine's.
     """
     if (program is None) == (source is None):
@@ -49,6 +51,8 @@ def build(
     options = [f"-O{opt_level:d}"]
     if auto_cache is not None:
         options += ["--auto-cache", str(parse_size("auto_cache", auto_cache))]
+    if approximate:
+        options.append("--approximate")
     if cpu is not None:
         options += ["--cpu", cpu]
     if program is None:

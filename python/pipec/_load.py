@@ -37,6 +37,7 @@ def load(
     source_name: PathLike = "<source>",
     opt_level: Literal[0, 2] = 2,
     auto_cache: Size | None = None,
+    approximate: bool = False,
     threads: int | None = None,
     memory: Size | None = None,
     cache_memory: Size | None = None,
@@ -57,6 +58,7 @@ def load(
     stall_warning: float | None = None,
     stall_timeout: float | None = None,
     close_timeout: float | None = None,
+    profile: bool = False,
 ) -> Loader:
     """Compiles a program, unless it is an artifact or in the compile cache, and opens a pipeline.
 
@@ -75,6 +77,7 @@ def load(
         source_name: What diagnostics call that text. Its imports are found beside this path.
         opt_level: 0 runs the program as written, and 2 optimises it. The output is the same.
         auto_cache: The size of a cache that the compiler may place.
+        approximate: Decode a JPEG at a reduced scale where a resize follows. Changes the output.
         threads: Threads that compute; by default the cores, shared among the local ranks.
         memory: The budget for buffers.
         cache_memory: The budget for `cache()`.
@@ -96,6 +99,7 @@ def load(
         stall_warning: After a wait so long with no progress, a warning says what is stuck.
         stall_timeout: After so long that is an error. For both, 0 means never.
         close_timeout: How long `close` waits for an extern or a read; 0 for no limit.
+        profile: Whether to measure each stage, for `Loader.profile`.
     """
     check_output(output)
     check_definitions(params, externs, on_skip)
@@ -124,9 +128,15 @@ def load(
         "stall_warning": stall_warning,
         "stall_timeout": stall_timeout,
         "close_timeout": close_timeout,
+        "profile": profile,
     }
     path = build(
-        program, source=source, source_name=source_name, opt_level=opt_level, auto_cache=auto_cache
+        program,
+        source=source,
+        source_name=source_name,
+        opt_level=opt_level,
+        auto_cache=auto_cache,
+        approximate=approximate,
     )
     artifact = _native.Artifact(os.fsencode(path))
     plan = find_pipeline(artifact.plan, _choose_pipeline(artifact.pipelines, pipeline))
@@ -153,7 +163,7 @@ def load(
             for (name, it), own in zip(session.fields, session.exclusive, strict=True)
         ]
     )
-    loader = Loader(session, adapters, on_skip)
+    loader = Loader(session, adapters, on_skip, session.profiler)
     loader._report()
     return loader
 

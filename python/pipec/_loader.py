@@ -5,12 +5,15 @@ import operator
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from types import TracebackType
 from typing import Any, NoReturn, Self, SupportsIndex
 
 from . import _native, _state
 from ._errors import Error, UsageError, warn
 from ._externs import Adapter
+from ._options import PathLike
+from ._profile import Profile, read_profile
 from ._session import Session
 
 _EXIT_SECONDS = 5.0
@@ -30,8 +33,10 @@ class Loader:
         session: Session,
         adapters: list[Adapter],
         on_skip: Callable[[str], object] | None,
+        profiler: _native.Profiler | None = None,
     ) -> None:
         self._session = session
+        self._profiler = profiler
         self._adapters = adapters  # The session refers to them weakly.
         self._on_skip = on_skip
         _live.add(self)
@@ -97,6 +102,18 @@ class Loader:
         """Totals since the loader was made, such as "samples" and "wait_seconds"."""
         return self._session.stats()
 
+    def profile(self) -> Profile:
+        """Each stage's figures so far, advice and the bottleneck. It needs `profile=True`."""
+        return read_profile(*self._require_profiler().profile())
+
+    def write_timeline(self, path: PathLike) -> None:
+        """Draws the run so far as an SVG image. It needs `profile=True`."""
+        Path(path).write_text(self._require_profiler().timeline(), encoding="utf-8")
+
+    def write_trace(self, path: PathLike) -> None:
+        """Writes each thread's latest work as a trace for Perfetto. It needs `profile=True`."""
+        Path(path).write_text(self._require_profiler().trace(), encoding="utf-8")
+
     @property
     def pipeline(self) -> str:
         """The pipeline's name."""
@@ -139,6 +156,11 @@ class Loader:
         self._session.close(wait=True)
         self._adapters = []
         self._report()
+
+    def _require_profiler(self) -> _native.Profiler:
+        if self._profiler is None:
+            raise UsageError("the loader is not profiled; give profile=True to pipec.load")
+        return self._profiler
 
     def _report(self) -> None:
         """Hands on, in the caller's thread, what the runtime's threads have had to say."""

@@ -36,6 +36,7 @@ _FLEET_CPU = "x86-64-v3" if platform.machine() == "x86_64" else None
 _REFUSED = {
     "part": "the outputs are divided among the actors already",
     "parts": "the outputs are divided among the actors already",
+    "profile": "the stages run in the actors; profile a local loader",
     "require_device": "the actors deliver on the host",
     "stream": "the actors deliver on the host",
 }
@@ -57,6 +58,7 @@ def load(
     source_name: PathLike = "<source>",
     opt_level: Literal[0, 2] = 2,
     auto_cache: Size | None = None,
+    approximate: bool = False,
     epochs: int | None = None,
     on_skip: Callable[[str], object] | None = None,
     stall_warning: float | None = None,
@@ -91,6 +93,7 @@ def load(
         source_name=source_name,
         opt_level=opt_level,
         auto_cache=auto_cache,
+        approximate=approximate,
         cpu=cpu,
     )
     if not isinstance(options.get("device"), int | None):

@@ -1,6 +1,6 @@
 # test/Integration/test_c_interface.py runs it.
 add_executable(c-interface-test BatchTest.c ErrorTest.c Harness.c LoaderTest.c OptionsTest.c
-                                ProgramTest.c StallTest.c)
+                                ProfileTest.c ProgramTest.c StallTest.c)
 target_compile_definitions(c-interface-test PRIVATE _POSIX_C_SOURCE=200809L
                                                     PIPEC_RELEASE="${PROJECT_VERSION}")
 target_compile_options(c-interface-test PRIVATE -O0 -pedantic-errors -Wstrict-prototypes)

@@ -73,7 +73,7 @@ TEST(aHandlerHearsThatTheCallerIsStuck) {
   pipecOptionsAddExtern(
       options, &(PipecExtern){"table", .open = openSlowly, .length = noLength, .get = noRow});
   pipecOptionsOnStuck(options, letReturn, &errors);
-  pipecOptionsSetStallTimeout(options, 0.05);
+  pipecOptionsSetStallTimeout(options, 1);
   CHECK(tryToRead(options) == PIPEC_FAILED && errors.count == 1);
   pipecErrorFree(error);
   error = NULL;

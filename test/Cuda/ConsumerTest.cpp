@@ -181,8 +181,11 @@ TEST_F(Consumer, CannotReadDeviceMemoryFromTheHost) {
   Batch batch = *open(stream).next();
   EXPECT_THAT([&] { batch[0].bytes(); }, ThrowsMessage<Error>(HasSubstr("on CUDA device 0")));
   EXPECT_THAT([&] { batch[1].values<int64_t>(); }, ThrowsMessage<Error>(HasSubstr("toHost()")));
-  EXPECT_EXIT(std::exit(*static_cast<const char *>(batch[0].data())),
-              testing::KilledBySignal(SIGSEGV), "");
+  auto readFromHost = [&] {
+    std::signal(SIGSEGV, SIG_DFL); // A sanitizer's handler would report it, and exit.
+    std::exit(*static_cast<const char *>(batch[0].data()));
+  };
+  EXPECT_EXIT(readFromHost(), testing::KilledBySignal(SIGSEGV), "");
   Batch copy = batch.toHost();
   EXPECT_EQ(copy.device(), std::nullopt);
   EXPECT_EQ(copy[1].values<int64_t>().size(), batch[1].size());

@@ -45,6 +45,26 @@ public:
     require(window() == cropped, "a window equals that part of the whole");
   }
 
+  /// Finding entry points fails just when a whole decode does, and they change no pixel.
+  void requireSameFromEntryPoints(const Pixels &all) const {
+    std::vector<char> indexed;
+    try {
+      if (!canIndexJpeg(data))
+        return;
+      indexJpeg(data, options, [&](int64_t bytes) {
+        indexed.resize(bytes);
+        return indexed.data();
+      });
+    } catch (const ImageError &) {
+      return require(!all, "a sound file has entry points");
+    }
+    require(all.has_value(), "a damaged file has no entry points");
+    Decoding again = *this;
+    again.data = {indexed.data(), indexed.size()};
+    again.options.isIndexed = true;
+    require(again.window() == window(), "entry points change no pixel");
+  }
+
   std::string_view data;
 
 private:
@@ -76,6 +96,7 @@ bool fuzzJpeg(std::string_view input) {
   if (!decoding.data.starts_with("\xFF\xD8"))
     return false;
   Pixels own = decoding.whole();
+  decoding.requireSameFromEntryPoints(own);
   if (!own) {
     decoding.window();
     return false;

@@ -1,6 +1,7 @@
-// The target for the language, from its text to the end of type checking.
+// The target for the language, from its text to the end of type checking, and for the formatter.
 
 #include "Fuzz.h"
+#include "pipec/Frontend/Formatter.h"
 #include "pipec/Frontend/Frontend.h"
 
 #include "mlir/IR/Diagnostics.h"
@@ -44,6 +45,11 @@ bool fuzzLanguage(std::string_view input) {
   });
   bool isValid = static_cast<bool>(importProgram(sources, context));
   require(isValid != hasError, "a program is refused if and only if there is an error");
+
+  std::optional<std::string> formatted = formatProgram("input.pipe", input, context);
+  require(formatted || !isValid, "a valid program can be formatted");
+  require(!formatted || formatProgram("input.pipe", *formatted, context) == formatted,
+          "formatting again changes nothing");
   return isValid;
 }
 

@@ -7,6 +7,7 @@ pytest.register_assert_rewrite("harness", "pictures")
 from device_driver import gpu, no_gpu  # noqa: E402, F401
 from harness import Pipec  # noqa: E402
 from pictures import save, scene  # noqa: E402
+from small_workloads import workload  # noqa: E402, F401
 from storage import nginx, seaweed, storage  # noqa: E402, F401
 
 

@@ -8,6 +8,8 @@ import textwrap
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+# Public data that is not part of the repository. The tests that need it are skipped without it.
+SHARED = ROOT.parent / "shared"
 BUILD = Path(os.environ.get("PIPEC_BUILD_DIR", ROOT / "build")).resolve()
 PIPEC = BUILD / "bin" / "pipec"
 TIMEOUT_SECONDS = 120
@@ -47,7 +49,7 @@ class Pipec:
 
     def __init__(self, folder, cache):
         self.folder = folder
-        self.environment = {**os.environ, "PIPEC_CACHE_DIR": str(cache)}
+        self.environment = {**os.environ, "PIPEC_CACHE_DIR": str(cache), "PIPEC_OVERSUBSCRIBE": "1"}
         for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"):
             self.environment.pop(name, None)
 

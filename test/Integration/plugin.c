@@ -1,4 +1,4 @@
-/* Callbacks for test_externs.py and test_stalls.py. */
+/* Callbacks for test_externs.py, test_stalls.py and test_profile.py. */
 
 #include "pipec/Callbacks.h"
 
@@ -81,6 +81,20 @@ static PipecStatus together(void *user, PipecExternCall *call) {
   return meet(call, 3) == PIPEC_OK ? echo(user, call) : PIPEC_FAILED;
 }
 
+static PipecStatus nap(void *user, PipecExternCall *call) {
+  usleep(10000);
+  return echo(user, call);
+}
+
+static PipecStatus napAtTimes(void *user, PipecExternCall *call) {
+  return integer(call) % 1000 == 501 ? nap(user, call) : echo(user, call);
+}
+
+static PipecStatus nextAfterNap(void *instance, PipecExternCall *call) {
+  usleep(10000);
+  return next(instance, call);
+}
+
 static void hang(void *unused) {
   while (1)
     pause();
@@ -111,6 +125,9 @@ static const PipecExtern kExterns[] = {
     {"unopened", "i64", .open = neverOpen, .length = length, .get = get},
     {"unclosed", "i64", .open = openCounter, .length = length, .get = get, .close = hang},
     {"together", "i64", .function = together},
+    {"nap", "i64", .function = nap},
+    {"nap_at_times", "i64", .function = napAtTimes},
+    {"slow_rows", "i64", .open = openCounter, .next = nextAfterNap, .close = closeCounter},
 };
 
 #ifdef FUTURE

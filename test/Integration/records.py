@@ -9,11 +9,11 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from harness import ROOT
+from harness import SHARED
 
 
 def public(name):
-    path = ROOT.parent / "shared" / "data" / name
+    path = SHARED / "data" / name
     if not path.exists():
         pytest.skip("the public data is absent")
     return path

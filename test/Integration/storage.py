@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 from mock_storage import MockStorage, quote, signature
+from ports import free_ports
 
 TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pipec-dev"
 SETTINGS = ("AWS_", "GS_", "GOOGLE_", "CLOUDSDK_", "HADOOP_", "WEBHDFS_", "SSL_CERT_", "CURL_")
@@ -39,14 +40,6 @@ def storage(pipec):
 def find_server(name, installed):
     found = shutil.which(name, path=f"{TOOLS / installed}:{os.environ['PATH']}:/usr/sbin")
     return found or pytest.skip(f"{name} is missing; tools/setup.sh --servers installs it")
-
-
-def free_ports(count):
-    with contextlib.ExitStack() as stack:
-        sockets = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [one.getsockname()[1] for one in sockets]
 
 
 @contextlib.contextmanager
@@ -180,7 +173,11 @@ def seaweed():
         ]
 
         def is_ready():
-            return server.put("data") in (200, 409) and server.put("data/ready", b"yes") == 200
+            # The first object makes a volume, which starts 15 s of warm-up in SeaweedFS 4.18.
+            # Uploads wait or fail until that ends, so only the second shows a server that is ready.
+            return server.put("data") in (200, 409) and all(
+                server.put(f"data/ready-{turn}", b"yes") == 200 for turn in range(2)
+            )
 
         with running(command, folder, is_ready):
             yield server

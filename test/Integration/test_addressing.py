@@ -148,10 +148,10 @@ def test_references_pass_through_concatenate_and_a_cache(pipec):
 @pytest.mark.parametrize(
     ("body", "resume"),
     [
-        ('tfrecord("a")', "seeks to its position, though a compressed file is read again"),
+        ('tfrecord("a")', "seeks, but reads a compressed file again from its start"),
         ('tfrecord("a").shuffle()', "replays its input if that must be streamed"),
         ('tfrecord("a").shuffle(9)', "replays the input of the shuffle"),
-        ('list_files("a").flat_map(p => tfrecord(p))', "the files that a nested dataset had open"),
+        ('list_files("a").flat_map(p => tfrecord(p))', "its open datasets may be read again"),
     ],
 )
 def test_explain_says_how_it_resumes(pipec, body, resume):

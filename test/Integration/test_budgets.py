@@ -10,6 +10,12 @@ BUDGET = 32 * MIB
 LARGE = 6_000_000
 # Beside the tolerated excess, each of two threads may hold a usual chunk twice over and a row.
 BOUND = BUDGET + 8 * MIB + 2 * (2 * MIB + LARGE)
+OWN_BOUNDS = {
+    # A batch's first row takes the room of both: in each thread's job, and in one on demand.
+    "batch": BUDGET + 8 * MIB + 3 * 2 * LARGE,
+    # A shuffle's buffer comes on top.
+    "shuffled": BOUND + 2 * LARGE,
+}
 TIGHT = ("--memory", BUDGET, "--threads", 2, "--digest")
 
 ROWS = f"range(2040).map(i => fill([if i < 2000 {{ 10 }} else {{ {LARGE} }}], u8(i)))"
@@ -30,16 +36,17 @@ BODIES = {
 }
 
 
-def assert_kept(pipec, program, *options):
+def assert_kept(pipec, program, *options, bound=BOUND):
     plain = pipec.report(program, "-O0", "--digest", *options)
     tight = pipec.report(program, *TIGHT, *options)
     assert (tight["digest"], tight["outputs"]) == (plain["digest"], plain["outputs"])
-    assert tight["peak_buffer_bytes"] <= BOUND
+    assert tight["peak_buffer_bytes"] <= bound
 
 
 @pytest.mark.parametrize("name", BODIES)
 def test_results_that_jump(pipec, name):
-    assert_kept(pipec, pipec.main(BODIES[name]), "--cache-memory", "1M")
+    bound = OWN_BOUNDS.get(name, BOUND)
+    assert_kept(pipec, pipec.main(BODIES[name]), "--cache-memory", "1M", bound=bound)
 
 
 @pytest.mark.parametrize("order", ["", ".shuffle(1)", '.skip(1).map(s => s + "!")'])
@@ -90,10 +97,11 @@ def test_small_rows_do_not_keep_large_blocks_alive(pipec, rows, holder):
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_a_window_does_not_keep_the_one_before_it_alive(pipec, level):
-    body = "range(40000).map(x => fill([5000 + x % 2], u8(x))[:5000]).window(3, 1)"
+    body = "range(100000).map(x => fill([5000 + x % 2], u8(x))[:5000]).window(3, 1)"
     report = pipec.report(pipec.main(body), level, "--memory", "4G", "--threads", 2)
-    assert report["outputs"] == 39998
-    assert report["peak_buffer_bytes"] <= 100 * MIB
+    assert report["outputs"] == 99998
+    # The rows alone have 477 MiB. The tuner may deepen each of two queues to 80 MiB a thread.
+    assert report["peak_buffer_bytes"] <= (2 * 160 + 24) * MIB
 
 
 @pytest.mark.parametrize(

@@ -67,6 +67,17 @@ def test_a_file_that_changes_is_an_error(pipec, folder, reader, change):
     assert whole.startswith(result.stdout)
 
 
+@pytest.mark.parametrize("order", ["", ".shuffle()"])
+@pytest.mark.parametrize("reader", READERS)
+def test_a_change_between_short_reads_delivers_no_new_byte(pipec, folder, reader, order):
+    command = ("run", pipec.main(f"{reader}{order}.ignore_errors()"), "--print", "--memory", "256K")
+    whole = pipec(*command).stdout
+    with mishaps(pipec, read="spoil", file="d/0", offset=8 * LINES - 2):
+        result = pipec(*command, status=1)
+    assert "'d/0' has changed" in result.stderr
+    assert whole.startswith(result.stdout)
+
+
 @pytest.mark.parametrize("reader", READERS)
 def test_a_copy_with_the_same_time_is_no_change(pipec, folder, reader):
     def copy():

@@ -164,3 +164,8 @@ def test_wrong_call(pipec, program, arguments, words):
     result = pipec(*arguments.split(), status=2)
     assert [word for word in ["error:", *words.split()] if word not in result.stderr] == []
     assert result.stdout == ""
+
+
+@pytest.mark.parametrize("command", [[], ["run"]])
+def test_help_is_a_command_too(pipec, command):
+    assert pipec("help", *command).stdout == pipec(*command, "--help").stdout != ""

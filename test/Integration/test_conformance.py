@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from subprocess import TimeoutExpired
 
 import pytest
-from harness import ROOT, Pipec
+from harness import SHARED, Pipec
 
-PROGRAMS = ROOT.parent / "shared" / "conformance" / "operators.jsonl"
+PROGRAMS = SHARED / "conformance" / "operators.jsonl"
 GROUPS = 5
 
 pytestmark = pytest.mark.skipif(not PROGRAMS.exists(), reason="no conformance programs are here")

@@ -1,5 +1,6 @@
 """`--cpu`: every level of x86-64 gives the same bits, and needs no library of mathematics."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -7,10 +8,12 @@ import numpy as np
 import pytest
 from arrays import kind_of
 from numpy.testing import assert_array_equal
+from small_workloads import MAKERS
 
 # The last feature that each level brought, as Linux spells it.
 LEVELS = {"x86-64": "sse2", "x86-64-v2": "sse4_2", "x86-64-v3": "avx2", "x86-64-v4": "avx512vl"}
 FLAGS = set(Path("/proc/cpuinfo").read_text().split())
+RUNNABLE = ["native", *(level for level, flag in LEVELS.items() if flag in FLAGS)]
 LANES = 16
 
 ARITHMETIC = "floor(x), ceil(x), round(x), x % y, x // y, x * y + z, sqrt(x), minimum(x, y)"
@@ -68,7 +71,7 @@ def test_every_level_gives_the_same_bits(pipec, kind):
     expected = pipec.digest(program)
     for options in (["x86-64", "-O0"], *([level] for level in LEVELS)):
         pipec("build", program, "-o", "out.so", "--cpu", *options)
-        assert undefined_symbols(pipec.folder / "out.so") <= {"memcpy", "memmove", "memset"}
+        assert undefined_symbols(pipec.folder / "out.so") <= {"memmove", "memset"}
         if LEVELS[options[0]] in FLAGS:
             assert pipec.digest("out.so") == expected, options
 
@@ -106,9 +109,39 @@ def test_tiled_products_and_photos_are_the_same_at_every_level(pipec, photos):
         }).batch(4)""",
         "root: string",
     )
-    levels = ["native", *(level for level, flag in LEVELS.items() if flag in FLAGS)]
-    digests = {pipec.digest(program, "-p", f"root={photos}", "--cpu", level) for level in levels}
+    digests = {pipec.digest(program, "-p", f"root={photos}", "--cpu", level) for level in RUNNABLE}
     assert len(digests) == 1
+
+
+@pytest.mark.parametrize("name", MAKERS)
+def test_a_workload_is_the_same_at_every_level(pipec, workload, name):
+    call = [*workload(name).source, *workload(name).parameters]
+    assert len({pipec.digest(*call, "--cpu", level) for level in RUNNABLE}) == 1
+
+
+@pytest.mark.parametrize("limit", ["JSIMD_FORCESSE2", "JSIMD_FORCENONE"])
+def test_photos_are_the_same_with_less_of_libjpegs_vector_code(pipec, workload, limit):
+    call = [*workload("photos").source, *workload("photos").parameters]
+    expected = pipec.digest(*call)
+    pipec.environment[limit] = "1"
+    assert pipec.digest(*call) == expected
+
+
+@pytest.mark.parametrize(
+    ("level", "register"),
+    [
+        ("x86-64", "xmm"),
+        ("x86-64-v2", "xmm"),
+        ("x86-64-v3", "ymm"),
+        ("x86-64-v4", "zmm"),
+        ("native", "zmm" if "avx512bw" in FLAGS else "ymm" if "avx2" in FLAGS else "xmm"),
+    ],
+)
+def test_a_kernel_computes_in_the_widest_registers_of_its_level(pipec, level, register):
+    program = pipec.main("range(4).map(n => sqrt(tensor([1024], i => f32(n + i))))")
+    pipec("build", program, "-o", "out.so", "--cpu", level)
+    code = subprocess.check_output(["objdump", "-d", pipec.folder / "out.so"], text=True)
+    assert set(re.findall(r"sqrtps .*%([xyz]mm)", code)) == {register}
 
 
 def test_a_cpu_that_lacks_the_level_refuses_the_artifact(pipec):

@@ -8,9 +8,9 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from harness import ROOT
+from harness import SHARED
 
-DATA = ROOT.parent / "shared" / "data"
+DATA = SHARED / "data"
 needs_data = pytest.mark.skipif(not DATA.exists(), reason="the public data is absent")
 
 SCHEMA = "{first_name: string, age: i64, height: f32}"

@@ -159,7 +159,7 @@ def test_a_directory_that_cannot_be_made_gives_a_warning(pipec, numbers):
     arguments, digest = numbers
     result = pipec("run", *arguments, "--digest")
     assert result.stdout.strip() == digest
-    assert result.stderr.count("warning: cannot create 'store/") == 1
+    assert result.stderr.count(f"warning: cannot create '{pipec.folder}/store/") == 1
 
 
 @pytest.mark.parametrize("place", [3, 9, 50_000, -100, -1, None])

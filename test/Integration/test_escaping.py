@@ -45,7 +45,9 @@ def test_a_program_with_odd_names_is_explained_built_and_listed(pipec):
     body = f"range(2).map(x => {{{LITERAL}: x}}).cache(store).batch(2)".encode()
     put(pipec, NAME, b'pipeline p(store: string = "d") {\n' + body + b" # " + IN_A_LINE + b"\n}")
     shown(pipec, "check", NAME)
-    assert f"\n{SHOWN}:2: " in shown(pipec, "explain", NAME)
+    assert f"\n  {SHOWN}:2: " in shown(pipec, "explain", NAME)
+    shown(pipec, "explain", NAME, "--dot")
+    assert SHOWN[:20] in shown(pipec, "preview", NAME)
     json.loads(shown(pipec, "build", NAME, "--emit=plan"))
     assert json.loads(shown(pipec, "run", NAME, "--print").splitlines()[0]) == {SHOWN: [0, 1]}
     assert "[31m________z" in shown(pipec, "cache")

@@ -11,9 +11,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
-from harness import ROOT
+from harness import SHARED
+from pictures import save, scene
 
-DATA = ROOT.parent / "shared" / "data"
+DATA = SHARED / "data"
 needs_data = pytest.mark.skipif(not DATA.exists(), reason="the public data is absent")
 
 
@@ -90,7 +91,7 @@ def test_tables_as_people_save_them(pipec, text, expected):
 
 def test_the_sample_is_stated(pipec):
     (pipec.folder / "t").write_text("a,b\n" + "1,2\n" * 20000)
-    assert '# sample: the first 10000 rows of "t"' in pipec("inspect", "t").stdout
+    assert '# sample: the first 10,000 rows of "t"' in pipec("inspect", "t").stdout
 
 
 def test_a_key_that_is_also_the_path_of_a_nested_one(pipec):
@@ -249,3 +250,14 @@ def test_public_data(pipec, path, line):
     printed = pipec("inspect", DATA / path).stdout
     assert line in printed
     assert f"# sample: all {pipec.report(pipec.write(printed))['outputs']} r" in printed
+
+
+def test_no_photo_of_a_folder_is_left_out_in_silence(pipec):
+    for name in ("a.jpg", "b.JPG", "c.png"):
+        save(scene(8, 8), pipec.folder / "root" / "flat" / name)
+    assert 'files("root/flat/*")' in pipec("inspect", "root/flat").stdout
+    for name in ("d.HEIC", "e.heic", "f.gif", "notes.txt"):
+        (pipec.folder / "root" / "flat" / name).write_bytes(b"x")
+    assert "'*.HEIC', " in pipec("inspect", "root/flat").stdout
+    warning = pipec("run", pipec.main('image_folder("root")')).stderr
+    assert "leaves out of 'root': 1 .gif file, 2 .heic files" in warning

@@ -198,7 +198,7 @@ def test_a_cache_is_hoisted_above_the_librarys_draws(pipec, photos):
         return pipec.digest(program, *parameters(root=photos), "--epochs", 3)
 
     assert digest("") == digest(".cache()")
-    assert "cache" in pipec("explain", "program.pipe").stdout.split("\n\n")[0]
+    assert "holds as many elements as fit" in pipec("explain", "program.pipe").stdout
 
 
 def test_the_augmented_benchmark_gives_the_same_at_both_levels(pipec, photos):

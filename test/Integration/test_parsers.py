@@ -7,10 +7,10 @@ import random
 import struct
 
 import pytest
-from harness import ROOT
+from harness import SHARED
 from tf_examples import entry, example, field, floats, integers, strings, varint
 
-PUBLIC = ROOT.parent / "shared" / "data" / "tfrecord"
+PUBLIC = SHARED / "data" / "tfrecord"
 
 
 def parsing(pipec, records, function, schema, then=""):
@@ -65,9 +65,10 @@ def test_every_encoding_of_an_example_reads_alike(pipec, schema):
     assert parse(pipec, ENCODINGS, "parse_example", schema) == [expected] * len(ENCODINGS)
 
 
-def test_scalars_of_any_size_under_keys_of_any_length_and_order(pipec):
+@pytest.mark.parametrize("records_in_one_order", [1, 40])
+def test_scalars_of_any_size_under_keys_of_any_length_and_order(pipec, records_in_one_order):
     draws = random.Random(1)
-    keys = ["k" * n for n in (1, 2, 3, 4, 7, 8, 9, 16, 17, 110, 130)]
+    keys = ["k" * n for n in (1, 2, 3, 4, 6, 7, 8, 9, 16, 17, 22, 23, 110, 130)]
     keys += [f"image/object/{middle}/the/same/tail" for middle in "abc"]
     kinds = [
         ("i64", integers, lambda: draws.randint(-(2**63), 2**63 - 1) >> draws.randrange(64)),
@@ -76,15 +77,30 @@ def test_scalars_of_any_size_under_keys_of_any_length_and_order(pipec):
     ]
     kind_of = {key: kinds[index % 3] for index, key in enumerate(keys)}
     rows = [{key: kind_of[key][2]() for key in keys} for _ in range(300)]
+    orders = [draws.sample(keys, len(keys)) for _ in rows]
     records = [
         example(
             entry("kkkkk", floats(1)),
-            *(entry(key, kind_of[key][1](row[key])) for key in draws.sample(keys, len(keys))),
+            *(entry(k, kind_of[k][1](row[k])) for k in orders[index // records_in_one_order]),
         )
-        for row in rows
+        for index, row in enumerate(rows)
     ]
     schema = "{" + ", ".join(f'"{key}": {kind_of[key][0]}' for key in keys) + "}"
     assert parse(pipec, records, "parse_example", schema) == rows
+
+
+def test_a_record_may_depart_from_the_keys_of_those_before_it(pipec):
+    tail = entry("padding", strings(b"p" * 40))
+    usual = example(entry("ab", integers(1)), entry("cd", integers(2)), tail)
+    unusual = [
+        example(entry("ab", integers(3)), entry("ce", integers(4)), tail),
+        example(entry("ab", integers(5)), entry("cd", floats(6)), entry("cd", integers(7)), tail),
+        example(entry("ab", integers(8)), entry("cd", integers(9, packed=False)), tail),
+        example(entry("ab", integers(10)), entry("cd", integers()), tail),
+    ]
+    records = [record for odd in unusual for record in (usual, usual, odd)]
+    rows = parse(pipec, records, "parse_example", "{ab: i64, cd: i64 = -1}")
+    assert [(row["ab"], row["cd"]) for row in rows[2::3]] == [(3, -1), (5, 7), (8, 9), (10, -1)]
 
 
 DEFAULTS = """{a: f32 = -0.0, b: string = "none", c: i8[?] = [1, -2], d: f16[2, 2] = 1.5,
@@ -103,6 +119,26 @@ def test_what_is_missing_takes_its_default(pipec, function, records):
     expected = {"a": 0, "b": "none", "c": [1, -2], "d": [[1.5, 1.5]] * 2, "e": []}
     assert outputs == [expected | {"f": ["x", "y"], "g": True, "h": [[0.1, 2]]}] * len(records)
     assert math.copysign(1, outputs[0]["a"]) == -1
+
+
+@pytest.mark.parametrize(
+    "type, low, high",
+    [
+        ("u8", 0, 255),
+        ("i16", -(2**15), 2**15 - 1),
+        ("u32", 0, 2**32 - 1),
+        ("i64", -(2**63), 2**63 - 1),
+    ],
+)
+def test_integers_of_every_length_at_every_offset(pipec, type, low, high):
+    draw = random.Random(0)
+
+    def number():
+        return max(low, min(high, draw.choice([1, 1, -1]) * draw.getrandbits(draw.randrange(65))))
+
+    lists = [[number() for _ in range(count)] for count in range(150)]
+    records = [example(a=integers(*values)) for values in lists]
+    assert parse(pipec, records, "parse_example", f"{{a: {type}[?]}}") == [{"a": a} for a in lists]
 
 
 def test_lists_of_any_length_are_batched(pipec):
@@ -129,6 +165,13 @@ def test_lists_of_any_length_are_batched(pipec):
         (example(a=integers()), "i64", "takes 1 value, but the feature has 0"),
         (example(a=N), "i64[?, 2]", "takes a multiple of 2 values, but the feature has 3"),
         (example(a=N), "u8[3]", "'a' holds -2, which is out of range for u8"),
+        (
+            example(a=integers(*[7] * 99, 2**31, -(2**40))),
+            "i32[?]",
+            "holds 2147483648, which is out",
+        ),
+        (example(a=field(3, field(1, b"\x80" * 10 + b"\0"))), "i64[?]", "malformed tag or number"),
+        (example(a=field(3, field(1, b"\x80" * 99 + b"\0"))), "i64[?]", "malformed tag or number"),
         (example(a=integers(2)), "bool", "'a' holds 2, which is out of range for bool"),
         (example(a=floats(1e6)), "f16", "'a' holds 1000000, which is out of range for f16"),
         (example(a=N)[:-1], "i64[?]", "not a tf.train.Example: a field of it is cut short"),

@@ -125,3 +125,17 @@ def test_a_random_resized_crop_is_a_box_a_crop_and_a_resize(pipec, photos):
     }"""
     at_once = "random_resized_crop(image, [9, 11], scale = [0.2, 0.9], ratio = [0.5, 2.0])"
     np.testing.assert_array_equal(outputs(at_once), outputs(by_steps))
+
+
+def test_a_filter_on_the_size_decodes_only_what_it_keeps(pipec, photos, photo_files):
+    def call(ending=""):
+        body = f"""image_folder(root).map(s => decode_image(s.data))
+          .filter(image => shape(image)[1] > shape(image)[0])
+          .map(image => random_crop(image, [8, 8])){ending}"""
+        return [pipec.main(body, "root: string"), "-p", f"root={photos}"]
+
+    wide = sum(image.shape[1] > image.shape[0] for image in map(load, photo_files))
+    assert 0 < len(pipec.outputs_at_both_levels(*call())) == wide < len(photo_files)
+    report = pipec.report(*call())
+    assert (report["decodes"], report["decoded_pixels"]) == (wide, wide * 64)
+    assert pipec.report(*call(".cache()"), "--epochs", 3)["files_read"] == len(photo_files)

@@ -97,6 +97,7 @@ def test_a_warning_of_the_compiler_names_the_caller():
         ({"pipeline": "cuont"}, "there is no pipeline 'cuont'"),
         ({"source": THREE}, "either the path"),
         ({"opt_level": 0}, "is compiled already"),
+        ({"approximate": True}, "is compiled already"),
         ({"opt_level": 3}, "opt_level must be 0 or 2"),
         ({"params": [1]}, "params must be a dict by name, but is a value of the type list"),
         ({"externs": print}, "externs must be a dict by name"),

@@ -6,7 +6,6 @@ It is one test, since each launch costs seconds and the later ones need the earl
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +14,7 @@ import numpy as np
 import pipec
 import pytest
 from PIL import Image
+from ports import free_ports
 
 torch = pytest.importorskip("torch")
 
@@ -27,8 +27,7 @@ TIMEOUT_SECONDS = 900
 
 
 def torchrun(processes, *arguments):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    (port,) = free_ports(1)
     rendezvous = ["--master-addr=127.0.0.1", f"--master-port={port}", "--local-addr=127.0.0.1"]
     command = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={processes}"]
     with subprocess.Popen(

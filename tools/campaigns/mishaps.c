@@ -4,7 +4,8 @@
  * MISHAP_ALLOCATION=N: the Nth allocation since a loader was begun fails.
  * MISHAP_FURTHER=N: so do the next N.
  * MISHAP_THREADS=N: no more than N threads may be started and live.
- * MISHAP_READ=hang|fail|shrink|remove: when a read passes the byte MISHAP_OFFSET of MISHAP_FILE.
+ * MISHAP_READ=hang|fail|shrink|remove|spoil: when a read passes the byte MISHAP_OFFSET of
+ *   MISHAP_FILE. To spoil it is to write an X over that byte.
  * MISHAP_COUNTS=FILE: gets the numbers of steps and of allocations, at exit.
  */
 
@@ -13,6 +14,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -207,6 +209,13 @@ static bool isTheFile(int descriptor) {
          opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
+static int damage(void) {
+  if (strcmp(readMishap, "spoil") != 0)
+    return strcmp(readMishap, "shrink") == 0 ? truncate(readFile, readOffset) : unlink(readFile);
+  int file = open(readFile, O_WRONLY);
+  return file < 0 || syscall(SYS_pwrite64, file, "X", 1, readOffset) != 1 || close(file) != 0;
+}
+
 ssize_t pread(int descriptor, void *target, size_t count, off_t offset) {
   if (readMishap && offset + (off_t)count > readOffset && isTheFile(descriptor)) {
     while (strcmp(readMishap, "hang") == 0)
@@ -215,8 +224,7 @@ ssize_t pread(int descriptor, void *target, size_t count, off_t offset) {
       errno = EIO;
       return -1;
     }
-    if ((strcmp(readMishap, "shrink") == 0 ? truncate(readFile, readOffset) : unlink(readFile)) !=
-        0)
+    if (damage() != 0)
       perror(readFile);
   }
   return syscall(SYS_pread64, descriptor, target, count, offset);

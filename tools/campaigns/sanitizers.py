@@ -10,8 +10,8 @@ from campaigns.campaign import ROOT, Outcome, Setting
 
 UNIT_TESTS = ["cli-test", "images-test", "runtime-test"]
 # Where the runtime's threads meet.
-THREADED = """addressing batching branches budgets changing_files cuda_consumer cuda_launches
-cuda_transfer disk_cache externs faults nested order remote resume"""
+THREADED = """addressing batching branches budgets cached_shuffle changing_files cuda_consumer
+cuda_launches cuda_transfer disk_cache externs faults nested order remote resume"""
 # Where it parses bytes, or where a kernel computes addresses.
 PARSING = (
     """csv image_formats images inspect jsonl npy parsers text text_lines tfrecord webdataset"""
@@ -30,7 +30,9 @@ def build_preset(preset: str, *targets: str) -> Path:
 def reporting_to(folder: Path) -> dict[str, str]:
     """A report goes to a file, since a test may expect a failure and look no closer."""
     options = f"log_path={folder}/report:exitcode=99:allocator_may_return_null=1"
-    return {f"{name}SAN_OPTIONS": options for name in ("A", "T", "UB")}
+    # A stuck run exits without joining its threads. Elsewhere, std::thread aborts on such a leak.
+    threads = f"{options}:report_thread_leaks=0"
+    return {"ASAN_OPTIONS": options, "UBSAN_OPTIONS": options, "TSAN_OPTIONS": threads}
 
 
 def preloading() -> dict[str, str]:
@@ -50,7 +52,7 @@ def check(
             status = subprocess.call(
                 command,
                 cwd=ROOT,
-                env=os.environ | reporting_to(folder) | environment,
+                env=os.environ | reporting_to(folder) | {"PIPEC_OVERSUBSCRIBE": "1"} | environment,
                 stdout=output,
                 stderr=output,
             )
@@ -79,6 +81,8 @@ def run(setting: Setting) -> Outcome:
         build = build_preset(preset)
         files = [f"test/Integration/test_{name}.py" for name in names.split()]
         pytest = [sys.executable, "-m", "pytest", "--quiet", "-nauto", "--dist=loadfile", *files]
+        # The child of a fork has lost its parent's threads, and so leaks what they held.
+        pytest += ["-k", "not Forks"] if preset == "asan" else []
         commands = unit_tests(build, UNIT_TESTS) | {"integration": pytest}
         check(commands, {"PIPEC_BUILD_DIR": str(build)}, setting.folder / preset, outcome)
     return outcome

@@ -39,6 +39,7 @@ class Workshop:
         self.setting = setting
         self.folder = setting.folder
         self.environment = {"PIPEC_CACHE_DIR": str(self.folder / "cache"), "HOME": str(self.folder)}
+        self.environment["PIPEC_OVERSUBSCRIBE"] = "1"
         self.environment |= {
             name: value for name, value in os.environ.items() if name in ("PATH", "LD_LIBRARY_PATH")
         }

@@ -35,6 +35,7 @@ class Runner:
         self, *arguments: str, kernels: Path | None = None
     ) -> subprocess.CompletedProcess[str]:
         environment = {k: v for k, v in os.environ.items() if k not in ("RANK", "WORLD_SIZE")}
+        environment["PIPEC_OVERSUBSCRIBE"] = "1"
         if self.driver:
             environment["LD_LIBRARY_PATH"] = str(self.driver)
             environment["PIPEC_TEST_DRIVER"] = f"devices={int(bool(kernels))}"

@@ -13,7 +13,8 @@ from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parents[2]
 LIT = "/usr/lib/llvm-22/bin/lit"
-SUITE_TIMEOUT_SECONDS = 1800
+# Only for a hang: the longest suite takes a quarter of an hour on two idle cores.
+SUITE_TIMEOUT_SECONDS = 2 * 3600
 
 
 @dataclass
@@ -104,6 +105,8 @@ def main() -> int:
         parser.error(f"no suite '{unknown.pop()}'; the suites are {', '.join(sorted(kinds))}")
 
     os.environ["PIPEC_BUILD_DIR"] = str(arguments.build)
+    # Races need more threads than a small machine has cores.
+    os.environ["PIPEC_OVERSUBSCRIBE"] = "1"
     tally = Tally()
     with tempfile.TemporaryDirectory() as reports:
         for suite in available:

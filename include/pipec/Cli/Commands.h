@@ -36,10 +36,10 @@ struct Invocation {
 int runMain(const std::function<void()> &body);
 
 // Each of these is to be called inside runMain.
-void check(const Invocation &invocation);
+/// Checks each of `files` in the place of the invocation's own.
+void check(const Invocation &invocation, const std::vector<std::string> &files);
 void build(const Invocation &invocation);
 void run(const Invocation &invocation);
-void explain(const Invocation &invocation);
 
 } // namespace pipec::cli
 

@@ -4,12 +4,23 @@
 #define PIPEC_CLI_INTERRUPT_H
 
 #include <filesystem>
+#include <functional>
 
 namespace pipec::cli {
 
 /// From now on, SIGINT and SIGTERM remove every StagingFolder and exit with 128 plus their number.
 /// Call it before any thread starts.
 void exitOnInterrupt();
+
+/// While it lives, a first SIGINT has another thread call `words` before the command ends. There is
+/// at most one.
+class LastWords {
+public:
+  explicit LastWords(std::function<void()> words);
+  LastWords(const LastWords &) = delete;
+  /// Does not return once they have begun.
+  ~LastWords();
+};
 
 /// From now on, an allocation that fails where nothing can catch it, as in the destructors of some
 /// libraries, is an error and not an abort.

@@ -6,7 +6,6 @@
 #include "pipec/Runtime/Batch.h"
 
 #include <string>
-#include <string_view>
 
 namespace pipec::cli {
 
@@ -16,10 +15,6 @@ void appendJson(std::string &out, const Batch &batch);
 /// Nested arrays. A float is written as the f64 that equals it, so any reader gets it exactly, and
 /// NaN, Infinity and -Infinity are spelt as Python's json module reads them.
 void appendJson(std::string &out, const Tensor &tensor);
-
-/// A byte that is not part of valid UTF-8 becomes U+DC80 to U+DCFF, as under Python's
-/// "surrogateescape". The result is one line by any definition.
-void appendJsonString(std::string &out, std::string_view bytes);
 
 } // namespace pipec::cli
 

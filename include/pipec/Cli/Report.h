@@ -4,6 +4,7 @@
 #define PIPEC_CLI_REPORT_H
 
 #include "pipec/Runtime/Loader.h"
+#include "pipec/Runtime/Profile.h"
 
 #include <cstdint>
 #include <optional>
@@ -24,6 +25,7 @@ struct RunReport {
   double cpuSeconds = 0;
   int64_t peakRssBytes = 0;
   std::optional<std::string> digest;
+  std::optional<Profiler> profiler;
 
   /// Each is one line, with no newline.
   std::string summary() const;

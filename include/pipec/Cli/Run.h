@@ -3,6 +3,7 @@
 #ifndef PIPEC_CLI_RUN_H
 #define PIPEC_CLI_RUN_H
 
+#include "pipec/Cli/Report.h"
 #include "pipec/Runtime/Artifact.h"
 #include "pipec/Runtime/Loader.h"
 
@@ -25,13 +26,20 @@ struct RunOptions {
   std::optional<std::string> loadState, saveState;
   /// A file for the errors that `ignore_errors` drops.
   std::optional<std::string> skipList;
+  /// Is called before the first output is asked for.
+  std::function<void(const Loader &)> onOpened;
   bool print = false;
   bool digest = false;
   bool json = false;
 };
 
+/// With the plugins loaded, and with messages going to the console. Throws Error.
+LoaderOptions loaderOptions(const RunOptions &options);
+
 /// Throws Error or OutputClosed. Outputs that came before a failure are printed.
-void runArtifact(const Artifact &artifact, const RunOptions &options);
+RunReport measureRun(const Artifact &artifact, const RunOptions &options);
+/// Writes the summary, the profile if there is one, and the last lines that the options ask for.
+void printReport(const RunReport &report, const RunOptions &options);
 
 } // namespace pipec::cli
 

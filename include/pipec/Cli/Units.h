@@ -1,11 +1,10 @@
-// Reads and writes counts, sizes and durations.
+// Reads counts, sizes and durations.
 
 #ifndef PIPEC_CLI_UNITS_H
 #define PIPEC_CLI_UNITS_H
 
 #include <chrono>
 #include <cstdint>
-#include <string>
 #include <string_view>
 
 namespace pipec::cli {
@@ -21,12 +20,6 @@ int64_t parseSize(std::string_view option, std::string_view text);
 
 /// As in `10ms` or `0.5s`.
 std::chrono::nanoseconds parseDuration(std::string_view option, std::string_view text);
-
-/// As in `1,234,567`.
-std::string formatCount(int64_t count);
-
-/// As in `12 ms`, `3.40 s` or `2 min 5 s`.
-std::string formatDuration(double seconds);
 
 } // namespace pipec::cli
 

@@ -7,13 +7,16 @@
 
 namespace pipec {
 
+struct PassOptions;
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "pipec/Conversion/Passes.h.inc"
 
-/// Adds the passes that take optimised pipelines to the plan and to loops over memory. Without
-/// `optimize`, each tensor op is a scalar loop nest of its own.
-void buildKernelPipeline(mlir::OpPassManager &passes, bool optimize, unsigned vectorBits);
+/// Adds the passes that take optimised pipelines to the plan and to loops over memory. At -O0
+/// each tensor op is a scalar loop nest of its own.
+void buildKernelPipeline(mlir::OpPassManager &passes, const PassOptions &options,
+                         unsigned vectorBits);
 
 /// Adds the passes that take those loops to the LLVM dialect.
 void buildLlvmPipeline(mlir::OpPassManager &passes);

@@ -3,9 +3,10 @@
 #ifndef PIPEC_DRIVER_COMPILER_H
 #define PIPEC_DRIVER_COMPILER_H
 
+#include "pipec/Driver/Explanation.h"
+#include "pipec/Support/PassOptions.h"
 #include "pipec/Target/CpuLevel.h"
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,10 +14,7 @@
 
 namespace pipec {
 
-struct CompileOptions {
-  bool optimize = true;
-  /// The budget of a cache that the compiler may place itself. Zero places none.
-  int64_t autoCacheBytes = 0;
+struct CompileOptions : PassOptions {
   CpuLevel cpu = CpuLevel::Native;
   /// Whether the kernels for the host have the checks of AddressSanitizer.
   bool sanitizeAddresses = false;
@@ -61,8 +59,9 @@ public:
 
   std::optional<std::string> emit(CompileStage stage);
 
-  /// The plan, and each rewrite or refusal against its source line.
-  std::optional<std::string> explain();
+  /// One for each pipeline. The parameters decide only the sizes in them. It must come before
+  /// `optimize`.
+  std::optional<std::vector<Explanation>> explain(const ParameterTexts &parameters);
 
   /// The bytes of the artifact.
   std::optional<std::string> build();

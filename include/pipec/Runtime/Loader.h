@@ -23,6 +23,8 @@
 
 namespace pipec {
 
+class Profiler;
+
 struct LoaderOptions {
   /// Needed where the artifact has several.
   std::string pipeline;
@@ -78,6 +80,8 @@ struct LoaderOptions {
   /// Seconds for which the destructor waits for a callback, a read or a kernel; 0 for no limit. It
   /// then warns, and leaves the loader's memory to be freed if that ever returns.
   double closeTimeout = 10;
+  /// Whether to measure each stage, for `Loader::profiler`.
+  bool profile = false;
 };
 
 /// Totals since the Loader was made. They include work that was done ahead.
@@ -111,7 +115,7 @@ struct LoaderStats {
   std::vector<Entry> entries() const;
 };
 
-/// One thread at a time may use a Loader, but any may call `cancel` and `stats`.
+/// One thread at a time may use a Loader, but any may call `cancel`, `stats` and `profiler`.
 class Loader {
 public:
   class Iterator;
@@ -166,6 +170,8 @@ public:
   void cancel();
 
   LoaderStats stats() const;
+  /// Profile.h declares it. Throws Error unless the option `profile` is set.
+  Profiler profiler() const;
 
 private:
   class Impl;

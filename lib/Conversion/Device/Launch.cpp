@@ -11,6 +11,7 @@
 #include "pipec/Dialect/Pipe/IR/PipeOps.h"
 #include "pipec/Dialect/Pipe/Utils/Analysis.h"
 #include "pipec/Dialect/Pipe/Utils/Remarks.h"
+#include "pipec/Support/Numerals.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/IRMapping.h"
@@ -235,7 +236,7 @@ void device::launch(scf::ParallelOp grid, gpu::GPUModuleOp kernels,
     remarks.rewrote(grid.getLoc(), "runs on one thread of the GPU");
   else
     remarks.rewrote(grid.getLoc(), "runs on the GPU, " +
-                                       countOf(tile ? tile->getSize() : 1, "element") +
+                                       withNoun(tile ? tile->getSize() : 1, "element") +
                                        " to a thread");
   grid.erase();
 }

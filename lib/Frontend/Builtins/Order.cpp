@@ -1,7 +1,7 @@
 // The methods that pick, order and hold elements as they are.
 
 #include "Builtins/Stages.h"
-#include "Semantics/Upstream.h"
+#include "pipec/Dialect/Pipe/Utils/Analysis.h"
 
 #include "llvm/Support/CheckedArithmetic.h"
 #include "llvm/Support/Format.h"
@@ -27,7 +27,7 @@ static Length derive(const Call &call, Term count, function_ref<Length(int64_t, 
 
 static Object shuffle(Emitter &e, const Call &call) {
   Value size = call.has("buffer_size") ? getAtLeast(call, "buffer_size", 1) : Value();
-  if (!size && !e.isUnreachable && isEndless(getInput(call).getDefiningOp()))
+  if (!size && !e.isUnreachable && findEndlessRepeat(getInput(call).getDefiningOp()))
     e.fail("'shuffle()' needs its whole input, but this one repeats without end; shuffle before "
            "'repeat', or give a 'buffer_size'");
   return pick<ShuffleOp>(e, call, getLength(getInput(call)), size,

@@ -2,7 +2,7 @@
 
 #include "Builtins/Stages.h"
 
-#include "Semantics/Upstream.h"
+#include "pipec/Dialect/Pipe/Utils/Analysis.h"
 
 #include "mlir/IR/Matchers.h"
 

@@ -104,7 +104,7 @@ static Object settleState(Emitter &e, const Call &call, Object state) {
       llvm::SaveAndRestore draws(e.draws, Draws{key});
       Object element = addPlaceholder(e, scratch, getElement(getInput(call)));
       next = invokeStep(e, call, hideValues(e, scratch, state), element).getItems().front();
-    } catch (const Fault &) {
+    } catch (const Faults &) {
       // The literal may be the cause. If not, the real body meets the fault again.
       break;
     }

@@ -33,10 +33,11 @@ Object attributeToCaller(Emitter &e, const Program &program, const ast::Item &ca
          llvm::make_range(before ? std::next(before->getIterator()) : block->begin(), block->end()))
       replaceLibraryPlaces(program, &op, e.getLocation());
     return result;
-  } catch (Fault &fault) {
-    if (program.isInLibrary(fault.position.file))
-      fault.notes.insert(fault.notes.begin(), {std::exchange(fault.position, e.position),
-                                               "the standard library found this here"});
+  } catch (Faults &faults) {
+    for (Fault &fault : faults)
+      if (program.isInLibrary(fault.position.file))
+        fault.notes.insert(fault.notes.begin(), {std::exchange(fault.position, e.position),
+                                                 "the standard library found this here"});
     throw;
   }
 }

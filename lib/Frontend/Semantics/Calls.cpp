@@ -43,8 +43,11 @@ Object Evaluator::visit(const ast::Call &node) {
   } else {
     callee = evaluate(node.callee);
   }
+  Faults faults;
   for (const ast::Argument &argument : node.arguments)
-    arguments.push_back({argument.name.text, evaluate(argument.value), argument.name.position});
+    if (std::optional<Object> value = attempt(argument.value, faults))
+      arguments.push_back({argument.name.text, *value, argument.name.position});
+  faults.raise();
   return call(callee, arguments);
 }
 
@@ -319,16 +322,17 @@ Object Evaluator::callItem(const ast::Item &item, ArrayRef<Argument> arguments) 
                    NameLoc::get(e.builder.getStringAttr(name), e.getLocation()));
       return result;
     }
-  } catch (Fault &fault) {
+  } catch (Faults &faults) {
     constexpr size_t kMostNotes = 8;
     auto described =
         llvm::map_range(bound, [](const Argument &argument) { return describe(argument.value); });
     // An fn that is checked on its own has no call to point to.
-    if (active.size() > 1 && fault.notes.size() < kMostNotes &&
-        !program.isInLibrary(e.position.file))
-      fault.notes.push_back(
-          {e.position, phrase("in this call of '", name, "'", bound.empty() ? "" : " on ",
-                              llvm::join(described, ", "))});
+    for (Fault &fault : faults)
+      if (active.size() > 1 && fault.notes.size() < kMostNotes &&
+          !program.isInLibrary(e.position.file))
+        fault.notes.push_back(
+            {e.position, phrase("in this call of '", name, "'", bound.empty() ? "" : " on ",
+                                llvm::join(described, ", "))});
     throw;
   }
 

@@ -129,14 +129,17 @@ Object Evaluator::visit(const ast::If &node) {
   Variables variables(*this, node.assigned);
   Branch then(condition, true);
   Branch otherwise(condition, false);
+  Faults faults;
   evaluateBranch(then, variables, [&] {
-    Object result = evaluate(node.then);
+    Object result = attempt(node.then, faults).value_or(Object());
     if (!node.otherwise && !result.isUnit())
       e.fail("this 'if' has a value, ", describe(result), ", so it needs an 'else'");
     return result;
   });
-  evaluateBranch(otherwise, variables,
-                 [&] { return node.otherwise ? evaluate(node.otherwise) : Object(); });
+  evaluateBranch(otherwise, variables, [&] {
+    return node.otherwise ? attempt(node.otherwise, faults).value_or(Object()) : Object();
+  });
+  faults.raise();
   return mergeBranches(condition, then, otherwise, variables);
 }
 

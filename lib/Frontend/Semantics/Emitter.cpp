@@ -166,7 +166,8 @@ Value Emitter::takeSites(StringRef user, int64_t count) {
 void Emitter::reach(int levels) {
   deepestRegion = std::max(deepestRegion, regionDepth + levels);
   if (deepestRegion > kMaxRegionDepth)
-    fail("branches, loops and calls are nested more than ", kMaxRegionDepth, " levels deep");
+    failFatally(position, "branches, loops and calls are nested more than ", kMaxRegionDepth,
+                " levels deep");
 }
 
 void Emitter::beginStage(StringRef name) {
@@ -174,7 +175,7 @@ void Emitter::beginStage(StringRef name) {
     fail("'", name, "' makes a dataset, which cannot be done inside 'map', a loop, or an 'if' ",
          "whose condition is not a constant");
   if (++stages > kMaxStages)
-    fail("the pipeline has more than ", kMaxStages, " stages");
+    failFatally(position, "the pipeline has more than ", kMaxStages, " stages");
 }
 
 void LoopDraws::enter(Term count) {

@@ -5,6 +5,7 @@
 #include "Builtins/Schemas.h"
 #include "Semantics/Arithmetic.h"
 #include "Semantics/Conversions.h"
+#include "Semantics/Names.h"
 #include "Syntax/Parser.h"
 
 namespace pipec::frontend {
@@ -16,16 +17,19 @@ Activation::Activation(Emitter &e, llvm::SetVector<const ast::Item *> &active,
                        const ast::Item &item)
     : active(active) {
   if (active.size() > kMaxCallDepth)
-    e.fail("functions and constants use one another more than ", kMaxCallDepth, " levels deep");
+    failFatally(e.position, "functions and constants use one another more than ", kMaxCallDepth,
+                " levels deep");
   if (!active.insert(&item))
-    e.fail("'", item.name.text, "' uses itself, but the language has no recursion");
+    failFatally(e.position, "'", item.name.text,
+                "' uses itself, but the language has no recursion");
 }
 
 Object Evaluator::evaluate(const ast::Expr *expr) {
   SaveAndRestore at(e.position, expr->position);
   SaveAndRestore deeper(depth, depth + 1);
   if (depth > kMaxEvaluationDepth)
-    e.fail("expressions and calls are nested more than ", kMaxEvaluationDepth, " levels deep");
+    failFatally(e.position, "expressions and calls are nested more than ", kMaxEvaluationDepth,
+                " levels deep");
   Object result = std::visit([&](const auto &node) { return visit(node); }, expr->node);
   account(result);
   return result;
@@ -41,11 +45,12 @@ void Evaluator::account(const Object &result) {
     e.fail("the strings and names in this take more than ", kMaxStructureBytes, " bytes");
   e.work += 1 + result.getSize() / 16 + result.getBytes() / 256;
   if (e.work > kMaxWork)
-    e.fail("the program is too large: with its calls inlined, it has more than ", kMaxWork,
-           " operations");
+    failFatally(e.position, "the program is too large: with its calls inlined, it has more than ",
+                kMaxWork, " operations");
   // An op takes three times as long as an expression.
   if (e.work - reusedWork + 2 * e.operations > kMaxEffort)
-    e.fail("the program is too large: checking it takes more than ", kMaxEffort, " steps");
+    failFatally(e.position, "the program is too large: checking it takes more than ", kMaxEffort,
+                " steps");
 }
 
 Type Evaluator::evaluateType(const ast::Expr *expr, StringRef what) {
@@ -67,37 +72,29 @@ void Evaluator::bind(StringRef name, const Object &value, bool isVariable) {
       &bindings.emplace_back(Binding{name, value, scope, isVariable ? currentCall : 0, e.stage});
 }
 
-void Evaluator::failUnknownName(StringRef name) {
-  if (findBuiltin(name, /*isMethod=*/true))
-    e.fail("'", name, "' is a method of datasets; write dataset.", name, "(...)");
-  if (std::optional<std::string> file = program.getLibrary().findFunction(name))
-    e.fail("unknown name '", name, "'; for the standard library's, write import \"", *file, "\"");
-  SmallVector<StringRef> known;
-  for (Binding *binding = scope; binding; binding = binding->outer)
-    known.push_back(binding->name);
-  llvm::append_range(known, program.getNames(e.position.file));
-  llvm::append_range(known, getTypeNames());
-  llvm::append_range(known, getBuiltinNames(/*isMethod=*/false));
-  known.append({"true", "false"});
-  e.fail("unknown name '", name, "'", suggest(name, known));
-}
-
 Object Evaluator::visit(const ast::Reference &node) {
   if (Binding *binding = findBinding(node.name)) {
+    if (binding->isFaulty)
+      throw Faults::consequence();
     if (binding->variableOf != 0 && binding->stage != e.stage)
       e.fail("the function of an operator cannot use the outer 'var' '", node.name,
              "'; copy it with 'let' first");
     return binding->value;
   }
-  if (const ast::Item *item = program.find(node.name, e.position.file))
+  if (const ast::Item *item = program.find(node.name, e.position.file)) {
+    if (item->isBroken || faultyItems.contains(item))
+      throw Faults::consequence();
     return item->kind == ast::Item::Kind::Const ? evaluateConstant(*item)
                                                 : Object::ofFunction({.item = item});
+  }
   if (isTypeName(node.name))
     return Object::ofType(e.getType(node.name));
-  const Builtin *builtin = findBuiltin(node.name, /*isMethod=*/false);
-  if (!builtin)
-    failUnknownName(node.name);
-  return Object::ofFunction({.builtin = builtin});
+  if (const Builtin *builtin = findBuiltin(node.name, /*isMethod=*/false))
+    return Object::ofFunction({.builtin = builtin});
+  std::vector<StringRef> locals;
+  for (Binding *binding = scope; binding; binding = binding->outer)
+    locals.push_back(binding->name);
+  e.fail(describeUnknownName(program, node.name, e.position.file, std::move(locals)));
 }
 
 /// A constant that has IR is built anew wherever it is used.
@@ -119,27 +116,35 @@ Object Evaluator::evaluateConstant(const ast::Item &item) {
 
 Object Evaluator::evaluateMembers(Kind kind, ArrayRef<const ast::Expr *> items) {
   std::vector<Object> members;
+  Faults faults;
   for (const ast::Expr *item : items)
-    members.push_back(evaluate(item));
+    members.push_back(attempt(item, faults).value_or(Object()));
+  faults.raise();
   return Object::ofMembers(kind, std::move(members));
+}
+
+Object Evaluator::addDefault(const Object &type, const ast::Field &field) {
+  SaveAndRestore at(e.position, field.fallback->position);
+  if (!type.is(Kind::Type))
+    e.fail("only a field of a schema has a default, but '", field.name.text, "' is ",
+           describe(type), " and not a type");
+  Object fallback = evaluate(field.fallback);
+  checkDefault(e, fallback, type.getType(), field.name.text);
+  return Object::ofType(type.getType(), type.getItems(), &fallback);
 }
 
 Object Evaluator::visit(const ast::Record &node) {
   std::vector<Object> members;
   std::vector<std::string> names;
+  Faults faults;
   for (const ast::Field &field : node.fields) {
+    std::optional<Object> member = attempt(field.value, faults);
+    if (member && field.fallback)
+      faults.attempt([&] { member = addDefault(*member, field); });
     names.push_back(field.name.text);
-    Object &member = members.emplace_back(evaluate(field.value));
-    if (!field.fallback)
-      continue;
-    SaveAndRestore at(e.position, field.fallback->position);
-    if (!member.is(Kind::Type))
-      e.fail("only a field of a schema has a default, but '", field.name.text, "' is ",
-             describe(member), " and not a type");
-    Object fallback = evaluate(field.fallback);
-    checkDefault(e, fallback, member.getType(), field.name.text);
-    member = Object::ofType(member.getType(), member.getItems(), &fallback);
+    members.push_back(member.value_or(Object()));
   }
+  faults.raise();
   return Object::ofMembers(Kind::Record, std::move(members), std::move(names));
 }
 
@@ -184,19 +189,23 @@ static bool isCallOf(const ast::Expr *expr, StringRef name) {
 Object Evaluator::visit(const ast::Block &node) {
   SaveAndRestore inner(scope);
   Object last;
+  Faults faults;
   for (const ast::Expr *statement : node.statements) {
-    last = evaluate(statement);
+    last = attempt(statement, faults).value_or(Object());
     if (statement == node.statements.back() || last.isUnit())
       continue;
     // A call may be made for its effects, but nothing else that is dropped was meant to be.
     bool mayAct = (statement->as<ast::Call>() || statement->as<ast::If>()) && last.isData();
     if (isCallOf(statement, "require") && !findBinding("require") &&
         !program.find("require", e.position.file))
-      fail(statement->position, "'require' guards the value that it returns, which is dropped ",
-           "here; write let x = require(x, ...)");
+      faults.add({statement->position,
+                  "'require' guards the value that it returns, which is dropped here; write "
+                  "let x = require(x, ...)",
+                  {}});
     if (!mayAct && warned.insert(statement).second)
       mlir::emitWarning(e.locate(statement->position), "this value is not used");
   }
+  faults.raise();
   return last;
 }
 

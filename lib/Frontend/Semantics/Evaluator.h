@@ -21,6 +21,7 @@ struct Binding {
   Binding *outer = nullptr;
   int variableOf = 0; ///< For a `var`, the number of the call in which it was declared.
   mlir::Operation *stage = nullptr; ///< The stage in whose body it was declared, if any.
+  bool isFaulty = false;            ///< An error has left it with no value.
 };
 
 struct Argument {
@@ -36,7 +37,7 @@ public:
       : program(program), module(module), e(*module.getContext()) {}
 
   /// Checks every item that can be checked, and builds the main file's pipelines.
-  void run();
+  void run(Faults &faults);
 
   Emitter &getEmitter() { return e; }
   Object call(const Object &callee, ArrayRef<Argument> arguments);
@@ -63,9 +64,9 @@ private:
   Type evaluateType(const ast::Expr *expr, StringRef what);
   SmallVector<Subscript> evaluateSubscripts(const ast::Index &index);
   Object evaluateMembers(Object::Kind kind, ArrayRef<const ast::Expr *> items);
+  Object addDefault(const Object &type, const ast::Field &field);
   Object evaluateConstant(const ast::Item &item);
   Binding *findBinding(StringRef name);
-  [[noreturn]] void failUnknownName(StringRef name);
   void bind(StringRef name, const Object &value, bool isVariable = false);
   void bindPattern(const ast::Pattern &pattern, const Object &value, bool isVariable);
   Object assignPath(function_ref<Object()> read, ArrayRef<const ast::Expr *> path, Update update);
@@ -113,6 +114,12 @@ private:
   // Gradients.cpp
   Object callGradient(Callee callee, ArrayRef<Argument> arguments);
 
+  // Recovery.cpp
+  std::optional<Object> attempt(const ast::Expr *expr, Faults &faults);
+  void attempt(const ast::Item &item, Faults &faults);
+  void chargeRecovery(int64_t cost, Faults &faults);
+  void bindFaulty(const ast::Pattern &pattern);
+
   // Items.cpp
   void checkItem(const ast::Item &item);
   void buildPipeline(const ast::Item &item);
@@ -131,6 +138,8 @@ private:
   std::map<std::pair<const ast::Item *, std::string>, Specialization> specializations;
   llvm::DenseMap<const ast::Item *, int> versions; ///< How many functions each fn has become.
   llvm::DenseSet<const ast::Expr *> warned;
+  llvm::DenseSet<const ast::Item *> faultyItems;
+  int64_t recoveryWork = 0;
   ast::Arena signatureArena;
   std::map<const Builtin *, std::vector<ast::Parameter>> signatures;
 };

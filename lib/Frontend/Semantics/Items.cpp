@@ -15,21 +15,21 @@ using llvm::SaveAndRestore;
 using Kind = Object::Kind;
 using ItemKind = ast::Item::Kind;
 
-void Evaluator::run() {
+void Evaluator::run(Faults &faults) {
   // Pipelines come last, so that a fault is reported where it is, and not through a call.
   for (const ast::Item &item : program.getItems())
     if (!item.body)
-      checkItem(item);
+      attempt(item, faults);
   for (const ast::Item &item : program.getItems())
     if (item.body && item.kind != ItemKind::Pipeline)
-      checkItem(item);
+      attempt(item, faults);
   int pipelines = 0;
   for (const ast::Item &item : program.getItems()) {
     if (item.kind != ItemKind::Pipeline)
       continue;
     if (++pipelines > kMaxPipelines)
-      fail(item.position, "the program has more than ", kMaxPipelines, " pipelines");
-    buildPipeline(item);
+      failFatally(item.position, "the program has more than ", kMaxPipelines, " pipelines");
+    attempt(item, faults);
   }
 }
 

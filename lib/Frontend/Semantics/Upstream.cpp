@@ -3,7 +3,7 @@
 #include "Semantics/Upstream.h"
 
 #include "Fault.h"
-#include "pipec/Dialect/Pipe/IR/PipeOps.h"
+#include "pipec/Dialect/Pipe/Utils/Analysis.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/SetVector.h"
@@ -11,24 +11,6 @@
 using namespace mlir;
 
 namespace pipec::frontend {
-
-SmallVector<Operation *> getFeeders(Operation *stage) {
-  auto interface = cast<StageOpInterface>(stage);
-  SmallVector<Value> datasets = interface.getInputDatasets();
-  if (Block *nested = interface.getNestedBody())
-    datasets.push_back(nested->back().getOperand(0));
-  return llvm::map_to_vector(datasets, [](Value dataset) { return dataset.getDefiningOp(); });
-}
-
-bool isEndless(Operation *stage) {
-  if (isa<TakeOp, TakeWhileOp>(stage) || cast<StageOpInterface>(stage).getDatasetType().getLength())
-    return false;
-  if (auto repeat = dyn_cast<RepeatOp>(stage); repeat && !repeat.getCount())
-    return true;
-  SmallVector<Operation *> feeders = getFeeders(stage);
-  return isa<ZipOp, MixOp>(stage) ? llvm::all_of(feeders, isEndless)
-                                  : llvm::any_of(feeders, isEndless);
-}
 
 static Position getPosition(Operation *op) {
   auto place = op->getLoc()->findInstanceOf<FileLineColLoc>();
@@ -67,9 +49,7 @@ static Operation *findRegrouping(Operation *user) {
     auto [stage, regrouping] = pending[next];
     if (isa<DistributeOp>(stage) && regrouping)
       return regrouping;
-    if (!regrouping &&
-        isa<BatchOp, PaddedBatchOp, RaggedBatchOp, BucketByLengthOp, UnbatchOp, WindowOp, PackOp>(
-            stage))
+    if (!regrouping && cast<StageOpInterface>(stage).getGrouping() != Grouping::None)
       regrouping = stage;
     SmallVector<Operation *> feeders = getFeeders(stage);
     if (feeders.empty() && isa<StageOpInterface>(stage->getParentOp()))
@@ -86,10 +66,10 @@ static void checkPadding(Operation *stage, const SymbolTable &symbols) {
   if (!regrouping)
     return;
   StringRef name = regrouping->getName().stripDialect();
-  throw Fault{getPosition(question),
-              phrase("'is_padding' asks about one element of 'distribute', but '", name,
-                     "' has regrouped them; ask before it, and keep the answer in a field"),
-              {{getPosition(regrouping), phrase("the '", name, "' is here")}}};
+  throw Faults({getPosition(question),
+                phrase("'is_padding' asks about one element of 'distribute', but '", name,
+                       "' has regrouped them; ask before it, and keep the answer in a field"),
+                {{getPosition(regrouping), phrase("the '", name, "' is here")}}});
 }
 
 static void checkVersion(CacheOp cache, const SymbolTable &symbols) {
@@ -98,10 +78,11 @@ static void checkVersion(CacheOp cache, const SymbolTable &symbols) {
     return;
   if (Operation *user = findOp<ExternCallOp, ExternSourceOp>(cache.getInput().getDefiningOp(),
                                                              symbols, /*followsOperands=*/true))
-    throw Fault{getPosition(cache),
-                "a cache on disk cannot see when an extern changes, so it needs a 'version', as in "
-                "cache(directory, version = \"1\")",
-                {{getPosition(user), "the extern is used here"}}};
+    throw Faults(
+        {getPosition(cache),
+         "a cache on disk cannot see when an extern changes, so it needs a 'version', as in "
+         "cache(directory, version = \"1\")",
+         {{getPosition(user), "the extern is used here"}}});
   if (findOp<FetchOp>(cache.getInput().getDefiningOp(), symbols, /*followsOperands=*/true))
     emitWarning(cache.getLoc(), "this cache assumes that the files which 'read_file' reads never "
                                 "change; give it a 'version', and raise that when they do");
@@ -111,11 +92,13 @@ void checkUpstream(ModuleOp module) {
   SymbolTable symbols(module);
   SmallVector<Operation *> stages;
   module.walk([&](StageOpInterface stage) { stages.push_back(stage); });
+  Faults faults;
   for (Operation *stage : stages) {
-    checkPadding(stage, symbols);
+    faults.attempt([&] { checkPadding(stage, symbols); });
     if (auto cache = dyn_cast<CacheOp>(stage); cache && !cache.getDisk().empty())
-      checkVersion(cache, symbols);
+      faults.attempt([&] { checkVersion(cache, symbols); });
   }
+  faults.raise();
 }
 
 } // namespace pipec::frontend

@@ -112,6 +112,10 @@ struct Expr {
   }
 };
 
+/// Visits `root` and the expressions inside it, in the order of the text and without recursion.
+/// `visit` returns whether to go into the one that it is given. `root` may be null.
+void walk(const Expr *root, llvm::function_ref<bool(const Expr &)> visit);
+
 struct Item {
   enum class Kind { Import, Const, Function, Pipeline, ExternFunction, ExternSource };
 
@@ -122,6 +126,7 @@ struct Item {
   const Expr *type = nullptr; ///< Of a constant, a result or a source's element.
   const Expr *body = nullptr;
   bool isPure = false;
+  bool isBroken = false;               ///< It has a syntax error, so parts of it are missing.
   std::vector<llvm::StringRef> tokens; ///< All of it, as written.
 };
 

@@ -29,18 +29,21 @@ public:
   Lexer(StringRef file, StringRef text) : file(file), text(text) {}
 
   std::vector<Token> run(size_t earlier) {
+    if (text.size() > kMaxFileBytes)
+      failFatally(position(), "the file is larger than ", kMaxFileBytes, " bytes");
     if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-      fail(position(), "the file is UTF-16; save it as UTF-8");
-    consume("\xEF\xBB\xBF");
+      failFatally(position(), "the file is UTF-16; save it as UTF-8");
+    consume(kByteOrderMark);
     do {
       bool startsLine = skipSpace();
       Position start = position();
       size_t begin = offset;
       Kind kind = lexToken();
-      if (size_t most = kind == Kind::String ? kMaxTextBytes : kMaxNameBytes; offset - begin > most)
-        fail(start, "this token is longer than ", most, " bytes");
+      size_t most = kind == Kind::String ? kMaxTextBytes : kMaxNameBytes;
+      if (kind != Kind::Invalid && offset - begin > most)
+        failFatally(start, "this token is longer than ", most, " bytes");
       if (kind != Kind::End && earlier + tokens.size() >= kMaxTokens)
-        fail(start, "the program has more than ", kMaxTokens, " tokens");
+        failFatally(start, "the program has more than ", kMaxTokens, " tokens");
       tokens.push_back({kind, text.slice(begin, offset), start, startsLine});
     } while (tokens.back().kind != Kind::End);
     return std::move(tokens);
@@ -93,20 +96,19 @@ private:
     if (llvm::any_of(kSymbols,
                      [&](StringRef symbol) { return symbol.front() == peek() && consume(symbol); }))
       return Kind::Symbol;
-    failAtCharacter();
+    return lexStray();
   }
 
   bool followsOperand() const {
     if (tokens.empty())
       return false;
     const Token &last = tokens.back();
-    return last.is(")") || last.is("]") || last.is("}") ||
+    bool isMember = tokens.size() > 1 && tokens[tokens.size() - 2].is(".");
+    return isMember || last.is(")") || last.is("]") || last.is("}") ||
            (last.kind != Kind::Symbol && last.kind != Kind::Keyword);
   }
 
   Kind lexNumber() {
-    Position start = position();
-    size_t begin = offset;
     Kind kind = Kind::Integer;
     if (consume("0x") || consume("0b")) {
       skipWhile(isNamePart);
@@ -128,32 +130,28 @@ private:
     }
     if (isNamePart(peek())) {
       skipWhile(isNamePart);
-      fail(start, "'", text.slice(begin, offset), "' is not a number");
+      return Kind::Invalid;
     }
     return kind;
   }
 
   Kind lexString() {
-    Position start = position();
     ++offset;
     while (!consume("\"")) {
       consume("\\");
       if (offset == text.size() || peek() == '\n')
-        fail(start, "this string has no closing '\"' on its line");
+        return Kind::Invalid;
       ++offset;
     }
     return Kind::String;
   }
 
-  [[noreturn]] void failAtCharacter() const {
-    char c = peek();
-    if (!llvm::isPrint(c))
-      fail(position(), "unexpected byte 0x", llvm::toHex(StringRef(&c, 1)),
-           "; outside strings and comments, a program is ASCII");
-    fail(position(), "unexpected character '", c, "'",
-         c == '\''  ? "; strings take double quotes"
-         : c == '!' ? "; negation is written 'not'"
-                    : "");
+  /// A string in single quotes is one token, so that the brackets in it do not count.
+  Kind lexStray() {
+    if (text[offset++] == '\'')
+      if (size_t end = text.find_first_of("'\n", offset); text.substr(end).starts_with("'"))
+        offset = end + 1;
+    return Kind::Invalid;
   }
 
   StringRef file;
@@ -168,6 +166,23 @@ private:
 
 std::vector<Token> tokenize(StringRef file, StringRef text, size_t earlier) {
   return Lexer(file, text).run(earlier);
+}
+
+llvm::ArrayRef<StringRef> getKeywords() { return kKeywords; }
+
+std::string describeInvalid(const Token &token) {
+  char first = token.text.front();
+  if (first == '"')
+    return "this string has no closing '\"' on its line";
+  if (first == '.' || llvm::isDigit(first))
+    return phrase("'", token.text, "' is not a number");
+  if (!llvm::isPrint(first))
+    return phrase("unexpected byte 0x", llvm::toHex(token.text.take_front()),
+                  "; outside strings and comments, a program is ASCII");
+  return phrase("unexpected character '", first, "'",
+                first == '\''  ? "; strings take double quotes"
+                : first == '!' ? "; negation is written 'not'"
+                               : "");
 }
 
 std::string unescape(const Token &token) {

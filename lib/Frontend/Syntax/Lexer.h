@@ -7,8 +7,11 @@
 
 namespace pipec::frontend {
 
+constexpr llvm::StringLiteral kByteOrderMark = "\xEF\xBB\xBF";
+
 struct Token {
-  enum class Kind { Name, Keyword, Symbol, Integer, Float, String, End };
+  /// An `Invalid` token is an error only once the parser reaches it.
+  enum class Kind { Name, Keyword, Symbol, Integer, Float, String, Invalid, End };
 
   Kind kind = Kind::End;
   llvm::StringRef text; ///< As written: a string keeps its quotes and escapes.
@@ -23,6 +26,11 @@ struct Token {
 
 /// The last token is `End`. `earlier` tokens of the program count toward its limit.
 std::vector<Token> tokenize(llvm::StringRef file, llvm::StringRef text, size_t earlier);
+
+llvm::ArrayRef<llvm::StringRef> getKeywords();
+
+/// Says what is wrong with an `Invalid` token.
+std::string describeInvalid(const Token &token);
 
 /// The bytes that a string token stands for.
 std::string unescape(const Token &token);

@@ -74,7 +74,7 @@ const OperatorSyntax *findOperator(const Token &token, bool isPrefix) {
 
 void checkChain(int length, Position position) {
   if (length > kMaxChain)
-    fail(position, "this expression chains more than ", kMaxChain, " operations");
+    failFatally(position, "this expression chains more than ", kMaxChain, " operations");
 }
 
 } // namespace
@@ -100,7 +100,7 @@ bool Parser::startsLambda() const {
   for (int open = 1; open > 0 && peek(ahead).kind != Kind::End; ++ahead) {
     open += static_cast<int>(peek(ahead).is("(")) - static_cast<int>(peek(ahead).is(")"));
     if (open > kMaxNesting)
-      fail(peek(ahead).position, "this is nested more than ", kMaxNesting, " levels deep");
+      failFatally(peek(ahead).position, "this is nested more than ", kMaxNesting, " levels deep");
   }
   return peek(ahead).is("=>");
 }
@@ -111,7 +111,7 @@ const Expr *Parser::parseLambda() {
   Position position = peek().position;
   Lambda lambda{};
   if (peek().is("("))
-    lambda.parameters = parseParameters();
+    lambda.parameters = parseParameters(Role::Group);
   else
     lambda.parameters.push_back({parseNewName("parameter")});
   expect("=>");
@@ -122,12 +122,14 @@ const Expr *Parser::parseLambda() {
 const Expr *Parser::parseBinary(int leastPrecedence) {
   SaveAndRestore deeper(nesting, nesting + 1);
   checkNesting();
+  size_t first = next;
   const Expr *lhs = parseUnary(leastPrecedence);
   bool compared = false;
   for (int length = 1; continues(); ++length) {
     const OperatorSyntax *syntax = findOperator(peek(), /*isPrefix=*/false);
     if (!syntax || syntax->precedence < leastPrecedence)
       break;
+    markNext(Role::Infix, first).precedence = syntax->precedence;
     Position position = take().position;
     checkChain(length, position);
     if (std::exchange(compared, isComparison(syntax->op)) && compared)
@@ -151,6 +153,7 @@ const Expr *Parser::parseUnary(int leastPrecedence) {
   const OperatorSyntax *syntax = findOperator(peek(), /*isPrefix=*/true);
   if (!syntax)
     return parsePostfix();
+  markNext(Role::Prefix);
   Position position = take().position;
   // The least i64 has no positive twin to negate.
   if (syntax->op == Operator::Negate && peek().text == "9223372036854775808") {
@@ -162,22 +165,26 @@ const Expr *Parser::parseUnary(int leastPrecedence) {
 }
 
 const Expr *Parser::parsePostfix() {
+  size_t first = next;
   const Expr *base = parsePrimary();
   for (int length = 0;; ++length) {
     checkChain(length, base->position);
-    if (consume(".")) {
+    if (peek().is(".")) {
+      if (peek(2).is("(") && !(newlineEnds && peek(2).startsLine))
+        markNext(Role::Method, first);
+      take();
       if (peek().kind != Kind::Name && peek().kind != Kind::Keyword && peek().kind != Kind::Integer)
         failExpecting("a name or a number after '.'");
       const Token &name = take();
       base = make(name.position, Member{base, name.text});
     } else if (continues() && peek().is("(")) {
       Call call{base, {}};
-      parseList("(", ")", [&] { call.arguments.push_back(parseArgument()); });
+      parseList("(", ")", Role::Arguments, [&] { call.arguments.push_back(parseArgument()); });
       base = make(base->position, std::move(call));
     } else if (continues() && peek().is("[")) {
       Position position = peek().position;
       Index index{base, {}};
-      parseList("[", "]", [&] { index.subscripts.push_back(parseSubscript()); });
+      parseList("[", "]", Role::Subscripts, [&] { index.subscripts.push_back(parseSubscript()); });
       base = make(position, std::move(index));
     } else {
       return base;
@@ -198,12 +205,17 @@ Subscript Parser::parseSubscript() {
   auto parseBound = [&] {
     return peek().is(":") || peek().is(",") || peek().is("]") ? nullptr : parseExpression();
   };
+  auto consumeColon = [&] {
+    if (peek().is(":"))
+      markNext(Role::Slice);
+    return consume(":");
+  };
   Subscript subscript;
   subscript.start = peek().is(":") ? nullptr : parseExpression();
-  subscript.isSlice = consume(":");
+  subscript.isSlice = consumeColon();
   if (subscript.isSlice)
     subscript.stop = parseBound();
-  if (subscript.isSlice && consume(":"))
+  if (subscript.isSlice && consumeColon())
     subscript.step = parseBound();
   return subscript;
 }
@@ -221,19 +233,19 @@ const Expr *Parser::parsePrimary() {
   if (consume("?"))
     return make(position, Unknown{});
   if (peek().is("if"))
-    return parseIf();
+    return parseIf(next);
   if (peek().is("{"))
-    return parseBraces();
+    return parseBraces(std::nullopt);
 
   std::vector<const Expr *> items;
   auto parseItem = [&] { items.push_back(parseExpression()); };
   if (peek().is("[")) {
-    parseList("[", "]", parseItem);
+    parseList("[", "]", Role::List, parseItem);
     return make(position, List{std::move(items)});
   }
   if (!peek().is("("))
-    failExpecting("an expression");
-  bool comma = parseList("(", ")", parseItem);
+    failExpecting("an expression", peek().is("//") ? "; a comment starts with '#'" : "");
+  bool comma = parseList("(", ")", Role::Group, parseItem);
   return items.size() == 1 && !comma ? items.front() : make(position, Tuple{std::move(items)});
 }
 

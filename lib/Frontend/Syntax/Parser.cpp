@@ -27,6 +27,13 @@ const Token &Parser::take() {
   return token;
 }
 
+Mark &Parser::markNext(Role role, size_t anchor) {
+  Mark &mark = marks[next];
+  mark.role = role;
+  mark.anchor = anchor;
+  return mark;
+}
+
 bool Parser::consume(StringRef spelling) {
   bool found = peek().is(spelling);
   next += found ? 1 : 0;
@@ -39,6 +46,8 @@ void Parser::expect(StringRef spelling) {
 }
 
 void Parser::failExpecting(StringRef what, StringRef hint) const {
+  if (peek().kind == Kind::Invalid)
+    fail(peek().position, describeInvalid(peek()));
   if (peek().kind != Kind::End)
     fail(peek().position, "expected ", what, ", but found '", peek().text, "'", hint);
   // The end of the file may be on a line that shows nothing.
@@ -50,22 +59,24 @@ void Parser::failExpecting(StringRef what, StringRef hint) const {
 
 void Parser::checkNesting() const {
   if (nesting > kMaxNesting)
-    fail(peek().position, "this is nested more than ", kMaxNesting, " levels deep");
+    failFatally(peek().position, "this is nested more than ", kMaxNesting, " levels deep");
 }
 
 Assigned Parser::getAssignedSince(size_t mark) {
   llvm::SetVector<StringRef> names(assigned.begin() + mark, assigned.end());
   if (names.size() > kMaxNames)
-    fail(tokens[next - 1].position, "a branch or a loop assigns to more than ", kMaxNames,
-         " names");
+    failFatally(tokens[next - 1].position, "a branch or a loop assigns to more than ", kMaxNames,
+                " names");
   // What encloses it then looks at each name once.
   assigned.resize(mark);
   llvm::append_range(assigned, names);
   return {names.begin(), names.end()};
 }
 
-bool Parser::parseList(StringRef open, StringRef close, llvm::function_ref<void()> parseOne) {
+bool Parser::parseList(StringRef open, StringRef close, Role role,
+                       llvm::function_ref<void()> parseOne) {
   Position opened = peek().position;
+  markNext(role);
   expect(open);
   SaveAndRestore inside(newlineEnds, false);
   bool endsWithComma = false;
@@ -76,8 +87,8 @@ bool Parser::parseList(StringRef open, StringRef close, llvm::function_ref<void(
       continue;
     try {
       failExpecting(phrase("',' or '", close, "'"));
-    } catch (Fault &fault) {
-      if (fault.position.line != opened.line)
+    } catch (Faults &thrown) {
+      if (Fault &fault = *thrown.begin(); fault.position.line != opened.line)
         fault.notes.push_back({opened, phrase("the '", open, "' is here")});
       throw;
     }
@@ -85,23 +96,35 @@ bool Parser::parseList(StringRef open, StringRef close, llvm::function_ref<void(
   return endsWithComma;
 }
 
-std::vector<Item> Parser::parseFile() {
+std::vector<Item> Parser::parseFile(Faults &found) {
+  faults = &found;
   std::vector<Item> items;
   while (peek().kind != Kind::End) {
     if (consume(";"))
       continue;
-    size_t first = next;
-    items.push_back(parseItem());
-    for (size_t token = first; token < next; ++token)
-      items.back().tokens.push_back(tokens[token].text);
-    if (!tokens[next - 1].is("}"))
-      endStatement();
+    itemStart = next;
+    isItemBroken = false;
+    marks[next].startsStatement = true;
+    Item item;
+    attempt([&] {
+      parseItem(item);
+      for (size_t token = itemStart; token < next; ++token)
+        item.tokens.push_back(tokens[token].text);
+      if (!tokens[next - 1].is("}") && !isItemBroken)
+        endStatement();
+    });
+    item.isBroken = isItemBroken;
+    if (item.isBroken)
+      skipItem();
+    if (item.isBroken && (item.name.text.empty() || item.kind == Item::Kind::Import))
+      lostItems |= hasSkippedMoreThanClosers();
+    else
+      items.push_back(std::move(item));
   }
   return items;
 }
 
-Item Parser::parseItem() {
-  Item item;
+void Parser::parseItem(Item &item) {
   item.position = peek().position;
   if (consume("import")) {
     if (peek().kind != Kind::String)
@@ -109,14 +132,14 @@ Item Parser::parseItem() {
     item.kind = Item::Kind::Import;
     item.name = {unescape(peek()), peek().position};
     take();
-    return item;
+    return;
   }
   if (consume("const")) {
     item.name = parseNewName("constant");
     item.type = parseAfter(":");
     expect("=");
     item.body = parseExpression();
-    return item;
+    return;
   }
 
   bool isExtern = consume("extern");
@@ -144,8 +167,7 @@ Item Parser::parseItem() {
   if (item.kind == Item::Kind::ExternSource && !item.type)
     failExpecting("'->' and the type of an element");
   if (!isExtern)
-    item.body = parseBraces();
-  return item;
+    item.body = parseBraces(itemStart);
 }
 
 Name Parser::parseNewName(StringRef what) {
@@ -157,10 +179,10 @@ Name Parser::parseNewName(StringRef what) {
   return {token.text.str(), token.position};
 }
 
-std::vector<Parameter> Parser::parseParameters() {
+std::vector<Parameter> Parser::parseParameters(Role role) {
   std::vector<Parameter> parameters;
   llvm::StringSet<> seen;
-  parseList("(", ")", [&] {
+  parseList("(", ")", role, [&] {
     Name name = parseNewName("parameter");
     if (name.text != "_" && !seen.insert(name.text).second)
       fail(name.position, "there are two parameters named '", name.text, "'");
@@ -177,7 +199,7 @@ Pattern Parser::parsePattern() {
   if (!peek().is("("))
     return {parseNewName("value"), {}};
   Pattern pattern{{"", peek().position}, {}};
-  bool comma = parseList("(", ")", [&] { pattern.members.push_back(parsePattern()); });
+  bool comma = parseList("(", ")", Role::Group, [&] { pattern.members.push_back(parsePattern()); });
   return pattern.members.size() == 1 && !comma ? pattern.members.front() : pattern;
 }
 
@@ -186,27 +208,38 @@ void Parser::endStatement() {
     failExpecting("a new line or ';'");
 }
 
-const Expr *Parser::parseBraces() {
+const Expr *Parser::parseBraces(std::optional<size_t> owner) {
   bool startsWithName =
       peek(1).kind == Kind::Name || peek(1).kind == Kind::Keyword || peek(1).kind == Kind::String;
   if (peek().is("{") && startsWithName && peek(2).is(":"))
     return parseRecord();
 
   Position position = peek().position;
+  markNext(owner ? Role::Body : Role::Block, owner.value_or(0));
   expect("{");
   SaveAndRestore inside(newlineEnds, true);
   SaveAndRestore deeper(nesting, nesting + 1);
   checkNesting();
   Block block;
   while (!consume("}")) {
-    if (peek().kind == Kind::End)
+    if (peek().kind == Kind::End || (isItemKeyword(next) && startsNextItem(next))) {
+      // What was skipped after an error may have held the brace.
+      if (isItemBroken)
+        throw Faults::consequence();
       fail(position, "this '{' is never closed");
+    }
     if (consume(";"))
       continue;
-    const Expr *statement = block.statements.emplace_back(parseStatement());
-    bool endsWithBlock = statement->as<If>() || statement->as<For>() || statement->as<While>();
-    if (!endsWithBlock)
-      endStatement();
+    size_t start = next;
+    marks[start].startsStatement = true;
+    bool isParsed = attempt([&] {
+      const Expr *statement = block.statements.emplace_back(parseStatement());
+      bool endsWithBlock = statement->as<If>() || statement->as<For>() || statement->as<While>();
+      if (!endsWithBlock)
+        endStatement();
+    });
+    if (!isParsed)
+      skipStatement(start);
   }
   return make(position, std::move(block));
 }
@@ -215,7 +248,7 @@ const Expr *Parser::parseRecord() {
   Position position = peek().position;
   Record record;
   llvm::StringSet<> seen;
-  parseList("{", "}", [&] {
+  parseList("{", "}", Role::Record, [&] {
     Kind kind = peek().kind;
     if (kind != Kind::Name && kind != Kind::Keyword && kind != Kind::String)
       failExpecting("the name of a field");
@@ -237,6 +270,11 @@ const Expr *Parser::parseStatement() {
     return parseLet();
   if (peek().is("for") || peek().is("while"))
     return parseLoop();
+  if (isItemKeyword(next))
+    fail(peek().position, "'", peek().text, "' can stand only at the top level of a file",
+         peek().is("const") ? "; here, write 'let'"
+         : peek().is("fn")  ? "; here, write a lambda, as in let f = x => ..."
+                            : "");
   if (peek().text == "return" && !peek(1).startsLine && peek(1).kind != Kind::Symbol)
     fail(peek().position, "there is no 'return': a block's value is its last expression");
   return parseAssignment(parseExpression());
@@ -251,28 +289,30 @@ const Expr *Parser::parseLet() {
 }
 
 const Expr *Parser::parseLoop() {
+  size_t first = next;
   const Token &keyword = take();
   size_t mark = assigned.size();
   if (keyword.is("while"))
-    return make(keyword.position, While{parseExpression(), parseBraces(), getAssignedSince(mark)});
+    return make(keyword.position,
+                While{parseExpression(), parseBraces(first), getAssignedSince(mark)});
   Name counter = parseNewName("counter");
   expect("in");
   const Expr *start = parseExpression();
   expect("..");
   return make(keyword.position,
-              For{counter, start, parseExpression(), parseBraces(), getAssignedSince(mark)});
+              For{counter, start, parseExpression(), parseBraces(first), getAssignedSince(mark)});
 }
 
-const Expr *Parser::parseIf() {
+const Expr *Parser::parseIf(size_t firstIf) {
   SaveAndRestore deeper(nesting, nesting + 1);
   checkNesting();
   Position position = take().position;
   const Expr *condition = parseExpression();
   size_t mark = assigned.size();
-  const Expr *then = parseBraces();
+  const Expr *then = parseBraces(firstIf);
   const Expr *otherwise = nullptr;
   if (consume("else"))
-    otherwise = peek().is("if") ? parseIf() : parseBraces();
+    otherwise = peek().is("if") ? parseIf(firstIf) : parseBraces(firstIf);
   return make(position, If{condition, then, otherwise, getAssignedSince(mark)});
 }
 

@@ -22,9 +22,10 @@ static std::string identify(StringRef path) {
   return fs::real_path(path, real) ? path.str() : real.str().str();
 }
 
-void Program::load(llvm::SourceMgr &sources) {
+bool Program::load(llvm::SourceMgr &sources, Faults &faults) {
   mainFile = sources.getMemoryBuffer(sources.getMainFileID())->getBufferIdentifier();
-  loadBuffer(sources, sources.getMainFileID());
+  loadBuffer(sources, sources.getMainFileID(), faults);
+  return knowsAllNames;
 }
 
 const ast::Item *Program::find(StringRef name, StringRef file) const {
@@ -60,37 +61,38 @@ std::string Program::hashText(const ast::Item &item, int64_t &work) const {
   return llvm::toHex(hash.final<16>(), /*LowerCase=*/true);
 }
 
-void Program::loadBuffer(llvm::SourceMgr &sources, unsigned buffer) {
+void Program::loadBuffer(llvm::SourceMgr &sources, unsigned buffer, Faults &faults) {
   StringRef file = sources.getMemoryBuffer(buffer)->getBufferIdentifier();
   StringRef text = sources.getMemoryBuffer(buffer)->getBuffer();
-  if (text.size() > kMaxFileBytes)
-    fail({file, 1, 1}, "the file is larger than ", kMaxFileBytes, " bytes");
+  Parser parser(file, text, arena, loadedTokens);
   loadedBytes += text.size();
   if (loadedBytes > kMaxProgramBytes || loaded.size() == kMaxFiles)
-    fail({file, 1, 1}, "a program has at most ", kMaxFiles, " files, of ", kMaxProgramBytes,
-         " bytes in all");
+    failFatally({file, 1, 1}, "a program has at most ", kMaxFiles, " files, of ", kMaxProgramBytes,
+                " bytes in all");
   loaded.insert(loading.emplace_back(identify(file)));
   bool isLibrary = buffer != sources.getMainFileID() && library.contains(loading.back());
   if (isLibrary)
     libraryFiles.insert(file);
   auto &names = isLibrary ? libraryByName : byName;
-  Parser parser(file, text, arena, loadedTokens);
   loadedTokens += parser.countTokens();
-  for (ast::Item &parsed : parser.parseFile()) {
+  for (ast::Item &parsed : parser.parseFile(faults)) {
     if (parsed.kind == ast::Item::Kind::Import) {
-      loadImport(sources, parsed.name);
+      knowsAllNames &= faults.attempt([&] { loadImport(sources, parsed.name, faults); });
       continue;
     }
     const ast::Item &item = (isLibrary ? libraryItems : items).emplace_back(std::move(parsed));
-    if (auto [entry, isNew] = names.try_emplace(item.name.text, &item); !isNew)
-      throw Fault{item.name.position,
+    if (auto [entry, isNew] = names.try_emplace(item.name.text, &item); !isNew) {
+      knowsAllNames = false;
+      faults.add({item.name.position,
                   phrase("'", item.name.text, "' is defined twice"),
-                  {{entry->second->name.position, "the first definition is here"}}};
+                  {{entry->second->name.position, "the first definition is here"}}});
+    }
   }
+  knowsAllNames &= !parser.hasLostItems();
   loading.pop_back();
 }
 
-void Program::loadImport(llvm::SourceMgr &sources, const ast::Name &path) {
+void Program::loadImport(llvm::SourceMgr &sources, const ast::Name &path, Faults &faults) {
   llvm::SmallString<128> file;
   if (llvm::sys::path::is_relative(path.text))
     file = llvm::sys::path::parent_path(path.position.file);
@@ -115,7 +117,7 @@ void Program::loadImport(llvm::SourceMgr &sources, const ast::Name &path) {
   auto contents = llvm::MemoryBuffer::getFile(file);
   if (!contents)
     fail(path.position, "cannot import '", file, "': ", contents.getError().message());
-  loadBuffer(sources, sources.AddNewSourceBuffer(std::move(*contents), llvm::SMLoc()));
+  loadBuffer(sources, sources.AddNewSourceBuffer(std::move(*contents), llvm::SMLoc()), faults);
 }
 
 } // namespace pipec::frontend

@@ -18,8 +18,9 @@ namespace pipec::frontend {
 
 class Program {
 public:
-  /// Parses the main buffer of `sources`, and adds each imported file to them.
-  void load(llvm::SourceMgr &sources);
+  /// Parses the main buffer of `sources`, and adds each imported file to them. Returns whether
+  /// the name of every item is known in spite of the `faults`, so that the items can be checked.
+  bool load(llvm::SourceMgr &sources, Faults &faults);
 
   /// The user's items, in the order of the text, with a file's in the place of its first import.
   const std::deque<ast::Item> &getItems() const { return items; }
@@ -37,8 +38,8 @@ public:
   bool isImported(const ast::Item &item) const { return item.position.file != mainFile; }
 
 private:
-  void loadBuffer(llvm::SourceMgr &sources, unsigned buffer);
-  void loadImport(llvm::SourceMgr &sources, const ast::Name &path);
+  void loadBuffer(llvm::SourceMgr &sources, unsigned buffer, Faults &faults);
+  void loadImport(llvm::SourceMgr &sources, const ast::Name &path, Faults &faults);
 
   llvm::StringRef mainFile;
   ast::Arena arena;
@@ -47,6 +48,7 @@ private:
   llvm::StringMap<const ast::Item *> byName, libraryByName;
   llvm::StringSet<> libraryFiles;
   llvm::StringSet<> loaded;
+  bool knowsAllNames = true;
   size_t loadedBytes = 0, loadedTokens = 0;
   std::vector<std::string> loading; ///< The chain of imports that leads to the current file.
 };

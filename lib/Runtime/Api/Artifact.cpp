@@ -2,7 +2,7 @@
 
 #include "pipec/Runtime/Artifact.h"
 
-#include "Core/Program.h"
+#include "Api/Program.h"
 
 namespace pipec {
 

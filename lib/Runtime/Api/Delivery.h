@@ -3,8 +3,8 @@
 #ifndef PIPEC_RUNTIME_API_DELIVERY_H
 #define PIPEC_RUNTIME_API_DELIVERY_H
 
+#include "Api/Program.h"
 #include "Core/Chunk.h"
-#include "Core/Program.h"
 
 namespace pipec::runtime {
 

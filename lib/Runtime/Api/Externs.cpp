@@ -38,7 +38,7 @@ public:
       throw usageError("the definition of '{}' must set either 'function', or 'open' and 'next', "
                        "or 'open', 'length' and 'get'",
                        name);
-    if (flags & ~int64_t{PIPEC_CONCURRENT_GET})
+    if (flags & ~int64_t{PIPEC_CONCURRENT_GET | PIPEC_SHARED_LOCK})
       throw usageError("the definition of '{}' has the unknown flags {:#x}", name, flags);
   }
 

@@ -6,10 +6,13 @@
 #include "Api/Resumer.h"
 #include "Core/Machine.h"
 #include "Core/Messages.h"
+#include "Core/Metering/Recorder.h"
+#include "Core/OperatorTable.h"
 #include "Core/Watchdog.h"
 #include "Cuda/Lease.h"
-#include "Stages/Builder.h"
+#include "Operators/Pipeline.h"
 #include "Stages/Part.h"
+#include "pipec/Runtime/Profile.h"
 
 #include <chrono>
 #include <malloc.h>
@@ -20,6 +23,8 @@ namespace pipec {
 using namespace runtime;
 
 namespace {
+
+using Clock = std::chrono::steady_clock;
 
 /// A longer one could overflow the clock.
 constexpr Seconds kLongestWait = std::chrono::years(100);
@@ -42,7 +47,7 @@ bool mayPointIntoLoader(const PipelinePlan &plan) {
 StagePtr openWatched(Scope &scope, Demand demand = {}) {
   Context &context = scope.context;
   Watchdog::Wait wait(*context.watchdog);
-  Activity activity(context, nullptr);
+  Activity activity(context, nullptr, Activity::Kind::Opening);
   try {
     return openPipeline(scope, demand);
   } catch (...) {
@@ -64,6 +69,8 @@ public:
       format->types.push_back(field.type);
     if (mayPointIntoLoader(plan))
       format->lasting = context.lasting;
+    if (context.recorder)
+      context.recorder->noteOpened([this] { return stats(); });
   }
 
   /// Jobs refer to the stages, so they end first.
@@ -74,6 +81,8 @@ public:
 
   /// Stops the work, and says whether it has ended. If not, a thread frees the loader when it does.
   bool stopOrLeave() noexcept {
+    if (context.recorder)
+      context.recorder->finish();
     context.scheduler.cancel();
     if (context.watchdog->awaitQuiet())
       return true;
@@ -108,6 +117,8 @@ public:
     if (!current) {
       add(skipped, skipsAtEnd);
       setEpoch(pass.epoch + 1);
+      if (context.recorder)
+        context.recorder->endPass();
       return std::nullopt;
     }
     if (root->schema().marks.skips)
@@ -182,6 +193,8 @@ public:
     return *countedLength;
   }
 
+  LoaderStats stats() const;
+
   const int createdAtDepth = forkDepth();
   const std::shared_ptr<OutputFormat> format;
   Context context;
@@ -208,32 +221,47 @@ private:
 
   /// A sequential pass streams its files. The same pipeline, opened to address them, has a length.
   std::optional<int64_t> countOutputs() const {
-    Operators readers = readerOperators();
-    if (std::ranges::none_of(context.plan.stages,
-                             [&](const StagePlan &stage) { return readers.contains(stage.name); }))
+    if (std::ranges::none_of(context.plan.stages, [](const StagePlan &stage) {
+          return factsOf(stage.name).has(OperatorFacts::Indexes);
+        }))
       return std::nullopt;
     refuseForkedChild();
     LoaderOptions options = context.options;
     options.onWarning = [](const std::string &) {};
-    Context counting(context.plan, std::move(options));
+    options.profile = false;
+    Context counting(context.plan, std::move(options), context.workingFolder);
     std::stop_callback onCancel(context.scheduler.cancellation(),
                                 [&] { counting.scheduler.cancel(); });
     Scope countingScope(counting);
     return openWatched(countingScope, {.addressing = Addressing::Useful})->traits().length;
   }
 
+  Clock::time_point beginWait() {
+    Clock::time_point start = Clock::now();
+    if (context.recorder)
+      context.recorder->beginWait(toNanos(start));
+    return start;
+  }
+
+  void endWait(Clock::time_point start) {
+    Clock::time_point end = Clock::now();
+    add(waitSeconds, Seconds(end - start).count());
+    if (context.recorder)
+      context.recorder->endWait(toNanos(end), outputs > 0);
+  }
+
   /// The demand outlasts a wait that ends early, since the caller will ask again.
   bool awaitSome(std::chrono::steady_clock::time_point deadline) {
     Watchdog::Wait wait(*context.watchdog);
     context.scheduler.setDemand(true);
-    Stopwatch watch;
+    Clock::time_point start = beginWait();
     bool isReady = true;
     try {
       isReady = root->awaitSome(pass, pulledRows, deadline);
     } catch (...) {
       failure = makeFailure(currentError());
     }
-    add(waitSeconds, watch.elapsed().count());
+    endWait(start);
     return isReady;
   }
 
@@ -269,7 +297,7 @@ private:
   void pull() {
     Watchdog::Wait wait(*context.watchdog);
     context.scheduler.setDemand(true);
-    auto start = std::chrono::steady_clock::now();
+    Clock::time_point start = beginWait();
     try {
       ChunkPtr chunk = root->pullSome(pass, pulledRows);
       context.scheduler.waitUntilReady(*chunk);
@@ -281,8 +309,7 @@ private:
     }
     context.scheduler.setDemand(false);
     context.watchdog->noteDelivery();
-    add(waitSeconds,
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    endWait(start);
   }
 
   bool hasOwnThread;
@@ -369,11 +396,19 @@ void Loader::cancel() {
     impl->context.scheduler.cancel();
 }
 
-LoaderStats Loader::stats() const {
-  const Counters &counters = impl->context.counters;
-  return {.outputs = impl->outputs,
-          .samples = impl->samples,
-          .skipped = impl->skipped,
+LoaderStats Loader::stats() const { return impl->stats(); }
+
+Profiler Loader::profiler() const {
+  if (!impl->context.recorder)
+    throw usageError("the loader is not profiled; set its option 'profile' when making it");
+  return Profiler(impl->context.recorder);
+}
+
+LoaderStats Loader::Impl::stats() const {
+  const Counters &counters = context.counters;
+  return {.outputs = outputs,
+          .samples = samples,
+          .skipped = skipped,
           .decodes = counters.decodes,
           .decodedPixels = counters.decodedPixels,
           .filesRead = counters.filesRead,
@@ -384,13 +419,13 @@ LoaderStats Loader::stats() const {
           .diskCacheHits = counters.diskCacheHits,
           .externCalls = counters.externCalls,
           .tasks = counters.tasks,
-          .bufferAllocations = impl->context.pool->systemAllocations(),
-          .peakBufferBytes = impl->context.pool->peak(),
+          .bufferAllocations = context.pool->systemAllocations(),
+          .peakBufferBytes = context.pool->peak(),
           .deviceBytes = counters.deviceBytes,
           .stagedBytes = counters.stagedBytes,
           .launches = counters.launches,
           .deviceAllocations = counters.deviceAllocations,
-          .consumerWaitSeconds = impl->waitSeconds};
+          .consumerWaitSeconds = waitSeconds};
 }
 
 } // namespace pipec

@@ -3,6 +3,7 @@
 #include "Api/Resumer.h"
 
 #include "Core/Messages.h"
+#include "Core/OperatorTable.h"
 #include "Core/Secrets.h"
 
 #include <fmt/format.h>
@@ -89,7 +90,7 @@ std::string describeChange(const SavedParameter &was, const SavedParameter &is) 
 }
 
 bool isFixedBatch(const StagePlan &stage) {
-  return stage.name == "batch" || stage.name == "padded_batch" || stage.name == "ragged_batch";
+  return factsOf(stage.name).has(OperatorFacts::FixedBatch);
 }
 
 /// Counts nested stages too.

@@ -3,7 +3,7 @@
 #ifndef PIPEC_RUNTIME_BUILTINS_ELEMENTWISE_H
 #define PIPEC_RUNTIME_BUILTINS_ELEMENTWISE_H
 
-#include "Builtins/BuiltinSite.h"
+#include "Builtins/SiteMakers.h"
 #include "Parsers/RecordSchema.h"
 
 #include <algorithm>

@@ -1,9 +1,9 @@
 // The functions that read files: read_file and lookup.
 
 #include "Builtins/Elementwise.h"
-#include "Builtins/Vocabulary.h"
 #include "Core/Messages.h"
 #include "Core/Scope.h"
+#include "Formats/Vocabulary.h"
 #include "Parsers/Scalars.h"
 #include "Sources/File.h"
 

@@ -3,6 +3,7 @@
 #ifndef PIPEC_RUNTIME_C_HANDLES_H
 #define PIPEC_RUNTIME_C_HANDLES_H
 
+#include "C/Boundary.h"
 #include "pipec/Runtime/Loader.h"
 #include "pipec/pipec.h"
 
@@ -28,6 +29,11 @@ inline const PipecPipeline *toHandle(const PipelineInfo *pipeline) {
 
 /// Throws Error if there is no such field.
 Tensor fieldAt(const Batch &batch, int64_t index);
+
+const Loader &loaderOf(const PipecLoader &handle);
+
+/// Throws Error if there is no such statistic.
+double findStat(Checks check, const std::vector<LoaderStats::Entry> &entries, const char *name);
 
 } // namespace pipec::runtime::c
 

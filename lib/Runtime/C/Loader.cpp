@@ -1,9 +1,9 @@
 // The functions on a PipecLoader.
 
+#include "Api/Program.h"
 #include "C/Boundary.h"
 #include "C/HandlerGate.h"
 #include "C/Handles.h"
-#include "Core/Program.h"
 
 #include <algorithm>
 #include <atomic>
@@ -54,6 +54,19 @@ const std::vector<LoaderStats::Entry> *statEntries() noexcept {
 }
 
 } // namespace
+
+const Loader &c::loaderOf(const PipecLoader &handle) { return handle.loader; }
+
+double c::findStat(Checks check, const std::vector<LoaderStats::Entry> &entries, const char *name) {
+  std::string_view wanted = check.given(name, "name");
+  std::string names;
+  for (const LoaderStats::Entry &entry : entries) {
+    if (entry.name == wanted)
+      return std::visit([](auto number) { return static_cast<double>(number); }, entry.value);
+    names.append(names.empty() ? "" : ", ").append(entry.name);
+  }
+  throw check.misuse("there is no statistic '{}'; there are {}", wanted, names);
+}
 
 PipecStatus pipecLoaderCreate(const PipecProgram *program, const PipecOptions *options,
                               PipecLoader **loader, PipecError **error) {
@@ -172,17 +185,7 @@ PipecStatus pipecLoaderStat(const PipecLoader *loader, const char *name, double 
                             PipecError **error) {
   return guarded(__func__, error, [&](Checks check) {
     *check.given(value, "value") = 0;
-    std::string_view wanted = check.given(name, "name");
-    std::string names;
-    for (const LoaderStats::Entry &entry :
-         check.given(loader, "loader")->loader.stats().entries()) {
-      if (entry.name == wanted) {
-        *value = std::visit([](auto number) { return static_cast<double>(number); }, entry.value);
-        return;
-      }
-      names.append(names.empty() ? "" : ", ").append(entry.name);
-    }
-    throw check.misuse("there is no statistic '{}'; there are {}", wanted, names);
+    *value = findStat(check, check.given(loader, "loader")->loader.stats().entries(), name);
   });
 }
 

@@ -152,6 +152,10 @@ PipecStatus pipecOptionsSetRequireDevice(PipecOptions *options, int32_t isRequir
   return set(options, &LoaderOptions::requireDevice, isRequired != 0);
 }
 
+PipecStatus pipecOptionsSetProfile(PipecOptions *options, int32_t isProfiled) {
+  return set(options, &LoaderOptions::profile, isProfiled != 0);
+}
+
 PipecStatus pipecOptionsOnWarning(PipecOptions *options, PipecDiagnosticHandler handler,
                                   void *user) {
   return edit(__func__, options,

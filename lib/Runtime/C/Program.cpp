@@ -1,6 +1,6 @@
 // Opens artifacts for C, and tells what they hold.
 
-#include "Core/Program.h"
+#include "Api/Program.h"
 
 #include "C/Boundary.h"
 #include "C/Handles.h"

@@ -34,7 +34,7 @@ ChunkPtr CacheStage::compute(const ChunkPtr &input, std::span<const int64_t> row
   return joinChunks(context, schema(), pieces);
 }
 
-void CacheStage::merge(std::vector<Transfer> transfers, const ChunkPtr &input,
+void CacheStage::merge(std::vector<RowTransfer> transfers, const ChunkPtr &input,
                        const ChunkPtr &output) const {
   transferRows(context, stored, std::move(transfers), output);
   if (!input->isReady())

@@ -3,7 +3,7 @@
 #ifndef PIPEC_RUNTIME_CACHE_CACHES_H
 #define PIPEC_RUNTIME_CACHE_CACHES_H
 
-#include "Stages/Rows.h"
+#include "Core/Rows.h"
 #include "Stages/Stages.h"
 
 namespace pipec::runtime {
@@ -30,7 +30,8 @@ protected:
   /// Runs the covered transforms on some rows of `input`, at least one.
   ChunkPtr compute(const ChunkPtr &input, std::span<const int64_t> rows, const Pass &pass) const;
   /// Copies fields to `output`, which then is not ready before `input` is.
-  void merge(std::vector<Transfer> transfers, const ChunkPtr &input, const ChunkPtr &output) const;
+  void merge(std::vector<RowTransfer> transfers, const ChunkPtr &input,
+             const ChunkPtr &output) const;
 
   Context &context;
   const Chain chain;

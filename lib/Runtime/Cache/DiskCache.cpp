@@ -4,9 +4,9 @@
 #include "Cache/DiskEntry.h"
 #include "Cache/Record.h"
 #include "Cache/Recording.h"
-#include "Cache/Wire.h"
 #include "Core/Activity.h"
 #include "Core/Messages.h"
+#include "Core/Wire.h"
 
 #include <numeric>
 
@@ -135,7 +135,7 @@ private:
     ChunkPtr output = allocateFor(*input);
     std::vector<int64_t> misses = readHits(identitiesOf(*input), *output);
     count(input->rows - std::ssize(misses), std::ssize(misses));
-    std::vector<Transfer> transfers;
+    std::vector<RowTransfer> transfers;
     if (!misses.empty()) {
       ChunkPtr computed = write(compute(input, misses, pass));
       if (computed->rows == input->rows)

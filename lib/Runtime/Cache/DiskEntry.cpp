@@ -34,7 +34,7 @@ std::string directoryOf(const Scope &scope, const StagePlan &plan) {
   std::string directory = arguments.strings("directory").at(0);
   if (directory.empty())
     throw arguments.invalid("directory", "is empty");
-  return directory;
+  return scope.context.workingFolder->absolute(directory);
 }
 
 } // namespace

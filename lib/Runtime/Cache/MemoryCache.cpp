@@ -1,6 +1,7 @@
 // `cache()`: it computes the rows that it has not seen, and replays a complete input.
 
 #include "Cache/Caches.h"
+#include "Cache/ImageBudget.h"
 #include "Cache/MemoryStore.h"
 #include "Cache/Recording.h"
 
@@ -14,9 +15,10 @@ using Claim = MemoryStore::Claim;
 
 class MemoryCache final : public CacheStage {
 public:
-  MemoryCache(Context &context, const StagePlan &plan, Chain covered)
-      : CacheStage(context, std::move(covered)),
+  MemoryCache(Scope &scope, const StagePlan &plan, Chain covered)
+      : CacheStage(scope.context, std::move(covered)),
         store(context.shared<MemoryStore>(plan, context, plan, stored)) {
+    ImageBudget::of(context).addCache(scope, plan, store.allowance(), traits().length);
     if (!plan.replay || traits().isEndless)
       return;
     recording.emplace(context, store.allowance(), schema(), /*keepsOrigins=*/true, traits().length);
@@ -31,9 +33,13 @@ public:
       awaitFillings();
     while (!fillings.empty() && fillings.front().chunk->isReady())
       fillings.pop_front();
-    if (!isComplete && recording && recording->isWhole())
-      checkCompleteness(*recording);
+    checkCompleteness();
     return isComplete && recording ? replay(*recording, request) : lookUp(request);
+  }
+
+  std::optional<HeldRows> findHeldRows() override {
+    checkCompleteness();
+    return isComplete && recording ? std::optional(recording->heldRows()) : std::nullopt;
   }
 
   int64_t grain() const override {
@@ -58,13 +64,16 @@ private:
   }
 
   /// To stand in for the input, it must know that every row fitted. That wait happens once.
-  void checkCompleteness(const Recording &whole) {
+  void checkCompleteness() {
+    if (isComplete || !recording || !recording->isWhole())
+      return;
+    std::span<const int64_t> slots = recording->slots();
     awaitFillings();
-    std::optional<size_t> kept = store.countKept(whole.slots().subspan(keptPositions));
+    std::optional<size_t> kept = store.countKept(slots.subspan(keptPositions));
     if (!kept)
       return recording.reset();
     keptPositions += *kept;
-    isComplete = keptPositions == whole.slots().size();
+    isComplete = keptPositions == slots.size();
   }
 
   ChunkPtr replay(const Recording &whole, const Request &request) {
@@ -80,7 +89,7 @@ private:
   }
 
   /// False if the slot is being filled by another instance, whose memory may not last.
-  bool awaitFilling(int64_t slot, int64_t row, std::vector<Transfer> &transfers) const {
+  bool awaitFilling(int64_t slot, int64_t row, std::vector<RowTransfer> &transfers) const {
     auto filling = std::ranges::lower_bound(
         fillings, slot, {}, [](const Filling &each) { return each.claims.back().slot; });
     const Claim *claim = filling == fillings.end() ? nullptr : findClaim(filling->claims, slot);
@@ -103,7 +112,7 @@ private:
   ChunkPtr answer(const ChunkPtr &input, MemoryStore::Found found, const Pass &pass) {
     std::vector<int64_t> misses;
     std::vector<Claim> claims;
-    std::vector<Transfer> transfers, fromMisses;
+    std::vector<RowTransfer> transfers, fromMisses;
     for (int64_t row = 0; row < input->rows; ++row) {
       State state = found.states[row];
       if (state == State::Kept)
@@ -128,7 +137,7 @@ private:
         fillings.push_back({std::move(claims), computed});
       if (computed->rows == input->rows)
         return computed;
-      for (Transfer &transfer : fromMisses)
+      for (RowTransfer &transfer : fromMisses)
         transfers.emplace_back(std::move(transfer)).from = computed;
     }
     ChunkPtr output = allocateFor(*input);
@@ -151,7 +160,7 @@ private:
 } // namespace
 
 StagePtr makeMemoryCache(Scope &scope, const StagePlan &plan, Chain chain) {
-  return std::make_unique<MemoryCache>(scope.context, plan, std::move(chain));
+  return std::make_unique<MemoryCache>(scope, plan, std::move(chain));
 }
 
 } // namespace pipec::runtime

@@ -98,7 +98,7 @@ void MemoryStore::keepRows(const Chunk &computed, std::span<const Claim> claims,
   for (size_t i = 0; i < claims.size(); ++i) {
     states[claims[i].slot] = outcomes[i];
     if (outcomes[i] == State::Kept)
-      cells.store(claims[i].slot, kept.columns.data(), claims[i].row);
+      cells.store({&claims[i].slot, 1}, kept.columns.data(), claims[i].row);
   }
 }
 

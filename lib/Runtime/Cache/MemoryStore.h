@@ -3,8 +3,8 @@
 #ifndef PIPEC_RUNTIME_CACHE_MEMORY_STORE_H
 #define PIPEC_RUNTIME_CACHE_MEMORY_STORE_H
 
-#include "Cache/CellTable.h"
 #include "Cache/IdentityIndex.h"
+#include "Core/CellTable.h"
 #include "Core/Context.h"
 
 namespace pipec::runtime {
@@ -34,8 +34,10 @@ public:
   MemoryStore(Context &context, const StagePlan &plan, Schema fields);
 
   Allowance &allowance() { return hasOwnAllowance ? ownAllowance : context.cacheAllowance; }
+  /// What a row costs beside its fields.
+  static constexpr int64_t kBookkeepingBytes = IdentityIndex::kSlotBytes + sizeof(State);
   /// What a row costs beside its payload.
-  int64_t slotBytes() const { return cells.slotBytes() + IdentityIndex::kSlotBytes + 1; }
+  int64_t slotBytes() const { return cells.slotBytes() + kBookkeepingBytes; }
 
   Found lookUp(std::span<const Identity> identities);
   /// Keeps the claimed rows of `computed`. Returns the same chunk, but pointing into the store

@@ -2,16 +2,16 @@
 
 #include "Cache/Provenance.h"
 
-#include "Builtins/Vocabulary.h"
-#include "Cache/Wire.h"
 #include "Core/Activity.h"
+#include "Core/OperatorTable.h"
 #include "Core/Secrets.h"
+#include "Core/Wire.h"
+#include "Formats/Vocabulary.h"
 #include "Sources/File.h"
 #include "Sources/ImageListing.h"
 #include "Sources/Paths.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <sys/stat.h>
 #include <xxhash.h>
 
@@ -56,18 +56,18 @@ SourceStamp storableStamp(const std::string &query, uint64_t stamp) {
   return {query, stamp};
 }
 
-uint64_t stampFile(Context &context, const std::string &path, const std::string &workingFolder,
-                   uint64_t stamp) {
+uint64_t stampFile(Context &context, const std::string &path, uint64_t stamp) {
   WireWriter facts;
   bool isRemote = isRemotePath(path);
-  facts.text(isRemote || path.starts_with('/') ? lastingName(path) : workingFolder + "/" + path);
+  facts.text(isRemote ? lastingName(path) : context.workingFolder->absolute(path));
   Activity::OnFile looking(path);
   struct stat status = {};
   if (isRemote) {
     File file(context, path);
     std::string version = file.version();
     facts.text(version.empty() ? std::to_string(file.size()) : version);
-  } else if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
+  } else if (fstatat(startOfPaths(&context), path.c_str(), &status, 0) == 0 &&
+             S_ISREG(status.st_mode)) {
     facts.word(status.st_size);
     facts.word(status.st_mtim.tv_sec);
     facts.word(status.st_mtim.tv_nsec);
@@ -91,8 +91,6 @@ uint64_t stampFiles(Context &context, std::string_view query) {
     std::vector<std::string> texts;
     while (!reader.rest.empty())
       texts.emplace_back(reader.text());
-    std::error_code ignored;
-    std::string here = std::filesystem::current_path(ignored);
     uint64_t stamp = 1;
     if (kind == QueryKind::Patterns || texts.empty()) {
       std::vector<std::string> paths;
@@ -100,9 +98,9 @@ uint64_t stampFiles(Context &context, std::string_view query) {
         std::ranges::move(group, std::back_inserter(paths));
       openRemoteFiles(context, paths);
       for (const std::string &path : paths) {
-        if (!isRemotePath(path) && !fileExists(path))
+        if (!isRemotePath(path) && !fileExists(path, &context))
           return 0;
-        stamp = stampFile(context, path, here, stamp);
+        stamp = stampFile(context, path, stamp);
       }
       return stamp;
     }
@@ -110,7 +108,7 @@ uint64_t stampFiles(Context &context, std::string_view query) {
     if (kind == QueryKind::ImageClasses)
       classes.emplace(texts.begin() + 1, texts.end());
     for (const ImageListing::Image &image : listImages(context, texts[0], classes).images)
-      stamp = stampFile(context, image.path, here, stamp + image.label);
+      stamp = stampFile(context, std::string(image.path), stamp + image.label);
     return stamp;
   } catch (const Error &error) {
     rethrowIfPassing(error);
@@ -250,9 +248,9 @@ Provenance::Provenance(const Scope &scope, const StagePlan &cache) {
   Upstream upstream;
   upstream.find(context.plan.stages, cache);
   isDistributed = upstream.has("distribute");
-  // These make values that depend on which other rows came by.
-  if (isDistributed && (upstream.has("enumerate") || upstream.has("scan") ||
-                        upstream.has("window") || upstream.has("pack"))) {
+  if (isDistributed && std::ranges::any_of(upstream.members, [](const StagePlan *stage) {
+        return factsOf(stage->name).dependsOn == DependsOn::Neighbours;
+      })) {
     facts.word(context.options.rank.value_or(0));
     facts.word(context.options.world.value_or(1));
   }

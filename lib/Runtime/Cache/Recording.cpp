@@ -45,7 +45,7 @@ bool Recording::note(const Request &request, const Chunk &chunk, std::span<const
     for (int64_t row = 0; row < chunk.rows; ++row) {
       int64_t position = request.position(row);
       known += std::exchange(slotAt[position], slots.empty() ? 0 : slots[row]) == kNoSlot;
-      marks.store(position, columns, row);
+      marks.store({&position, 1}, columns, row);
     }
   }
   // An empty chunk may answer a request from beyond the end.

@@ -3,7 +3,7 @@
 #ifndef PIPEC_RUNTIME_CACHE_RECORDING_H
 #define PIPEC_RUNTIME_CACHE_RECORDING_H
 
-#include "Cache/CellTable.h"
+#include "Core/CellTable.h"
 #include "Core/Context.h"
 #include "Core/Stage.h"
 
@@ -18,6 +18,8 @@ public:
   Recording(const Recording &) = delete;
   ~Recording() { charge(-chargedBytes); }
 
+  /// For an identity, one origin and a slot.
+  static constexpr int64_t kUsualPositionBytes = sizeof(Identity) + 2 * sizeof(int64_t);
   int64_t positionBytes() const { return marks.slotBytes() + sizeof(int64_t); }
 
   /// Notes the answer to a request, in a chunk that ends in the marks and origins of the schema.
@@ -27,6 +29,8 @@ public:
   bool isWhole() const { return length == known && knowsEnding; }
   std::span<const int64_t> slots() const { return slotAt; }
 
+  /// Once it is whole.
+  HeldRows heldRows() const { return {known, skipsAtEnd}; }
   /// Once it is whole: the answer to a request, whose fields are not yet written.
   ChunkPtr replay(const Request &request, std::vector<int64_t> &slots) const;
 

@@ -3,8 +3,8 @@
 
 #include "Cache/Segment.h"
 
-#include "Cache/Wire.h"
 #include "Core/Activity.h"
+#include "Core/Wire.h"
 #include "Sources/File.h"
 
 #include <algorithm>

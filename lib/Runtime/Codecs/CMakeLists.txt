@@ -7,6 +7,7 @@ add_library(pipec_codecs OBJECT
   JpegHook.cpp
   JpegScan.cpp
   Png.cpp
+  Reduction.cpp
   Webp.cpp
   WindowWriter.cpp)
 target_link_libraries(pipec_codecs PUBLIC ${PIPEC_JPEG_LIBRARY} ${PIPEC_SPNG_LIBRARY}

@@ -8,7 +8,7 @@ namespace pipec::runtime {
 namespace {
 
 constexpr int kMaxCodeBits = 16;
-constexpr HuffmanStep kUnresolvedStep{{0, 0}, {kUnresolved, kUnresolved}, {0, 0}};
+constexpr HuffmanStep kUnresolvedStep{{0, 0}, {kUnresolved, kUnresolved}, 0, 0};
 
 HuffmanStep stepOf(Coefficient kind, int codeBits, int symbol) {
   int size = kind == Coefficient::Dc ? symbol : symbol & 15;
@@ -19,7 +19,7 @@ HuffmanStep stepOf(Coefficient kind, int codeBits, int symbol) {
   auto advance = static_cast<uint8_t>(size == 0 && zeros != 15 ? kEndOfBlock : zeros + 1);
   auto end = static_cast<uint8_t>(codeBits + size);
   auto mask = static_cast<uint16_t>((1 << size) - 1);
-  return {{end, end}, {advance, advance}, {mask, mask}};
+  return {{end, end}, {advance, advance}, 0, mask};
 }
 
 } // namespace
@@ -53,7 +53,7 @@ void HuffmanTable<Kind>::build(const HuffmanDefinition &definition) {
     HuffmanStep *rangeEnd = next + (1 << (kIndexBits - shortCodes[i].bits));
     bool hasSuccessor = Kind == Coefficient::Ac && first.advance[0] < kEndOfBlock;
     int spareBits = hasSuccessor ? kIndexBits - first.end[0] : 0;
-    int values = first.mask[0] + 1;
+    int values = first.lastMask + 1;
     for (int value = 0; spareBits > 0 && value < values; ++value) {
       HuffmanStep *valueEnd = next + (1 << spareBits);
       for (int j = 0; j < shortCount && shortCodes[j].bits <= spareBits; ++j) {
@@ -62,7 +62,8 @@ void HuffmanTable<Kind>::build(const HuffmanDefinition &definition) {
         if (second.advance[0] != kUnresolved) {
           pair.end[1] += second.end[0];
           pair.advance[1] += second.advance[0];
-          pair.mask[1] = second.mask[0];
+          pair.firstValue = extendSign(value, first.lastMask);
+          pair.lastMask = second.lastMask;
         }
         next = std::fill_n(next, 1 << (spareBits - shortCodes[j].bits), pair);
       }
@@ -71,6 +72,8 @@ void HuffmanTable<Kind>::build(const HuffmanDefinition &definition) {
     next = std::fill_n(next, rangeEnd - next, first);
   }
   std::fill(next, steps.data() + steps.size(), kUnresolvedStep);
+  std::ranges::transform(steps, lengths.begin(),
+                         [](const HuffmanStep &step) { return step.end[1]; });
 }
 
 template <Coefficient Kind>

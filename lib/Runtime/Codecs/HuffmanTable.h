@@ -21,7 +21,8 @@ struct HuffmanDefinition {
 struct alignas(8) HuffmanStep {
   uint8_t end[2];     ///< Bits from the start of the step to the end of each symbol.
   uint8_t advance[2]; ///< Zigzag positions from the last coefficient to each of these.
-  uint16_t mask[2];   ///< Covers the bits of each coefficient.
+  int16_t firstValue; ///< Of a pair's first coefficient, whose bits are all in the index.
+  uint16_t lastMask;  ///< Covers the bits of the second coefficient.
 };
 
 /// The advance of the symbol that ends a block early.
@@ -30,6 +31,14 @@ constexpr uint8_t kEndOfBlock = 128;
 constexpr uint8_t kUnresolved = 255;
 /// No coefficient of 8-bit samples is longer.
 constexpr int kMaxCoefficientBits = 11;
+
+/// The longest code that one lookup resolves.
+constexpr int kMaxIndexBits = 11;
+
+/// The coefficient that `bits` stand for, if `mask` covers them.
+constexpr int16_t extendSign(int bits, int mask) {
+  return static_cast<int16_t>(2 * bits > mask ? bits : bits - mask);
+}
 
 enum class Coefficient { Dc, Ac };
 
@@ -42,12 +51,16 @@ public:
   /// `bits` holds the stream from its most significant bit on.
   const HuffmanStep &lookUp(uint64_t bits) const { return steps[bits >> (64 - kIndexBits)]; }
 
+  /// The same as `lookUp(bits).end[1]`, but ready a cycle sooner.
+  unsigned stepBits(uint64_t bits) const { return lengths[bits >> (64 - kIndexBits)]; }
+
   /// Decodes one symbol that lookUp leaves unresolved. It stays so if it is not valid.
   HuffmanStep resolve(uint64_t bits) const;
 
 private:
-  static constexpr int kIndexBits = Kind == Coefficient::Ac ? 10 : 8;
+  static constexpr int kIndexBits = Kind == Coefficient::Ac ? kMaxIndexBits : 8;
 
+  std::array<uint8_t, 1U << kIndexBits> lengths;
   std::array<HuffmanStep, 1U << kIndexBits> steps;
   HuffmanDefinition source;
   bool isBuilt = false;

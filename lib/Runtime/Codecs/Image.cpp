@@ -89,6 +89,8 @@ ImageSize readImageSize(std::string_view data, const DecodeOptions &options) {
   return checkedSize(formatOf(data).readHeader(data), options);
 }
 
+bool isJpeg(std::string_view data) { return startsWith(data, kFormats[0].magic); }
+
 void decodeImage(std::string_view data, const DecodeOptions &options, const ImageWindow &window,
                  void *pixels) {
   formatOf(data).decode(data, options, window, pixels);

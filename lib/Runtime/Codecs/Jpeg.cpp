@@ -1,4 +1,5 @@
 // Decodes a window of a JPEG with libjpeg-turbo, bit for bit as a whole decode would give it.
+// It also decodes at a reduced scale, and from entry points.
 // For ordinary files, JpegScan stands in for the library's entropy decoder where it can.
 
 #include "Formats.h"
@@ -46,6 +47,15 @@ HuffmanDefinition definitionOf(const JHUFF_TBL &table) {
   return definition;
 }
 
+/// The side of the square of samples that a block becomes.
+int blockSide(const jpeg_component_info &component) {
+#if JPEG_LIB_VERSION >= 70
+  return component.DCT_h_scaled_size;
+#else
+  return component.DCT_scaled_size;
+#endif
+}
+
 /// In place. The inks are stored inverted, as Adobe's programs write them.
 void convertCmykToRgb(uint8_t *pixels, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
@@ -78,10 +88,34 @@ public:
     header = {{info.image_height, info.image_width}, readOrientation(exif)};
   }
 
+  bool hasOneHuffmanScan() { return !info.arith_code && !jpeg_has_multiple_scans(&info); }
+
+  void reduce(int reduction) {
+    info.scale_denom = reduction;
+    jpeg_calc_output_dimensions(&info);
+    header.stored = {info.output_height, info.output_width};
+  }
+
+  /// The result is the file up to its coded data, and then the scan's own form of that.
+  void index(std::string_view data, const DecodeOptions &options,
+             const std::function<char *(int64_t)> &allocate) {
+    chooseColorSpace(options.channels);
+    jpeg_start_decompress(&info);
+    // Past the end of the file, libjpeg reads from a buffer of its own.
+    if (ranOut)
+      throw ImageError(kJpegCutShort);
+    data.remove_suffix(unread().size());
+    workspace.scan.open(unread(), describeScan());
+    workspace.scan.findEntryPoints();
+    countBlocks(options);
+    char *out = allocate(std::ssize(data) + workspace.scan.indexedSize());
+    workspace.scan.writeIndexed(std::ranges::copy(data, out).out);
+  }
+
   void decode(const WindowWriter &writer, const DecodeOptions &options) {
     const ImageWindow &window = writer.storedWindow();
     chooseColorSpace(options.channels);
-    bool isOrdinary = !info.arith_code && !jpeg_has_multiple_scans(&info);
+    bool isOrdinary = hasOneHuffmanScan();
     // Arithmetic codes may stop early, so only the end marker shows that nothing is lost.
     if (info.arith_code && unread().find("\xFF\xD9") == std::string_view::npos)
       throw ImageError(kJpegCutShort);
@@ -99,14 +133,16 @@ public:
     int64_t firstColumn = isRefined ? cropColumns(window) : 0;
     if (isOrdinary) {
       // Without the hook, the scan still tells a file that is cut below the window.
-      openScan(firstColumn);
+      openScan(firstColumn, options.isIndexed);
       if (!hookMcuDecoder(info, onMcu))
         dropFillBytes();
     }
     jpeg_skip_scanlines(&info, window.y);
     readRows(writer, window.x - firstColumn);
-    if (isOrdinary)
+    if (isOrdinary) {
       workspace.scan.checkComplete();
+      countBlocks(options);
+    }
   }
 
   ImageHeader header;
@@ -119,6 +155,11 @@ private:
 
   std::string_view unread() const {
     return {reinterpret_cast<const char *>(info.src->next_input_byte), info.src->bytes_in_buffer};
+  }
+
+  void countBlocks(const DecodeOptions &options) const {
+    if (options.jpegBlocks)
+      *options.jpegBlocks += workspace.scan.blocksRead();
   }
 
   void chooseColorSpace(int channels) {
@@ -148,11 +189,16 @@ private:
     JDIMENSION first = std::max<int64_t>(window.x - margin, 0);
     JDIMENSION width = std::min(window.x + window.width + margin, header.stored.width) - first;
     jpeg_crop_scanline(&info, &first, &width);
+    // libjpeg-turbo 2 forgets here that at a reduced scale the chroma may have larger blocks.
+    int64_t unit = int64_t{info.max_h_samp_factor} * DCTSIZE / info.scale_denom;
+    for (jpeg_component_info &component : std::span(info.comp_info, info.num_components))
+      component.downsampled_width =
+          (int64_t{width} * component.h_samp_factor * blockSide(component) + unit - 1) / unit;
     return first;
   }
 
   /// libjpeg has checked the tables by now, and supplied the standard ones where there are none.
-  void openScan(int64_t firstColumn) {
+  ScanLayout describeScan() {
     ScanLayout layout{.blockCount = info.blocks_in_MCU,
                       .mcuCount = int64_t{info.MCUs_per_row} * info.MCU_rows_in_scan,
                       .restartInterval = info.restart_interval};
@@ -162,11 +208,20 @@ private:
       int ac = info.cur_comp_info[component]->ac_tbl_no;
       workspace.dcTables[dc].build(definitionOf(*info.dc_huff_tbl_ptrs[dc]));
       workspace.acTables[ac].build(definitionOf(*info.ac_huff_tbl_ptrs[ac]));
-      layout.blocks[i] = {&workspace.dcTables[dc], &workspace.acTables[ac], component};
+      layout.blocks[i] = {&workspace.dcTables[dc], &workspace.acTables[ac], component,
+                          /*needsAc=*/blockSide(*info.cur_comp_info[component]) > 1};
     }
-    workspace.scan.open(unread(), layout);
+    return layout;
+  }
 
-    int64_t mcuWidth = DCTSIZE * (info.num_components == 1 ? 1 : info.max_h_samp_factor);
+  void openScan(int64_t firstColumn, bool isIndexed) {
+    if (isIndexed)
+      workspace.scan.openIndexed(unread(), describeScan());
+    else
+      workspace.scan.open(unread(), describeScan());
+
+    int64_t mcuWidth =
+        DCTSIZE / info.scale_denom * (info.num_components == 1 ? 1 : info.max_h_samp_factor);
     firstMcuColumn = firstColumn / mcuWidth;
     lastMcuColumn = (firstColumn + info.output_width - 1) / mcuWidth;
   }
@@ -285,6 +340,28 @@ void decodeJpeg(std::string_view data, const DecodeOptions &options, const Image
   WindowWriter writer(decoder.header, options, window, pixels);
   if (!writer.isEmpty())
     decoder.decode(writer, options);
+}
+
+void decodeReducedJpeg(std::string_view data, const DecodeOptions &options, int reduction,
+                       const ImageWindow &window, void *pixels) {
+  JpegDecoder decoder(data);
+  checkedSize(decoder.header, options);
+  decoder.reduce(reduction);
+  WindowWriter writer(decoder.header, options, window, pixels);
+  if (!writer.isEmpty())
+    decoder.decode(writer, options);
+}
+
+bool canIndexJpeg(std::string_view data) {
+  return isJpeg(data) && data.size() <= JpegScan::kMostIndexedBytes && willHookMcuDecoder() &&
+         JpegDecoder(data).hasOneHuffmanScan();
+}
+
+void indexJpeg(std::string_view data, const DecodeOptions &options,
+               const std::function<char *(int64_t)> &allocate) {
+  JpegDecoder decoder(data);
+  checkedSize(decoder.header, options);
+  decoder.index(data, options, allocate);
 }
 
 } // namespace pipec::runtime

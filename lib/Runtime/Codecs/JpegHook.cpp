@@ -65,8 +65,10 @@ bool canHookMcuDecoder() {
 
 void allowMcuHook(bool isAllowed) { isHookAllowed = isAllowed; }
 
+bool willHookMcuDecoder() { return isHookAllowed && canHookMcuDecoder(); }
+
 bool hookMcuDecoder(jpeg_decompress_struct &info, McuDecoder decoder) {
-  if (!isHookAllowed || !canHookMcuDecoder())
+  if (!willHookMcuDecoder())
     return false;
 #ifdef PIPEC_KNOWS_JPEGINT
   info.entropy->decode_mcu = decoder;

@@ -20,6 +20,9 @@ bool canHookMcuDecoder();
 /// With false, the library's own decoder runs even where it could be replaced.
 void allowMcuHook(bool isAllowed);
 
+/// Whether hookMcuDecoder would succeed.
+bool willHookMcuDecoder();
+
 /// Has the scan that was just started call `decoder` for each MCU. Returns false, and changes
 /// nothing, if that is not safe or not allowed.
 bool hookMcuDecoder(jpeg_decompress_struct &info, McuDecoder decoder);

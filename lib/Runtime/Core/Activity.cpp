@@ -3,6 +3,7 @@
 #include "Core/Activity.h"
 
 #include "Core/Context.h"
+#include "Core/Metering/Recorder.h"
 #include "Core/Watchdog.h"
 
 namespace pipec::runtime {
@@ -15,13 +16,29 @@ thread_local Activity *current = nullptr;
 /// Stands in for a path while the watchdog copies it.
 const std::string kBeingCopied;
 
+/// Null where the thread's time is to go where it went.
+Account *findAccount(Recorder &recorder, const StagePlan *stage, Activity::Kind kind,
+                     bool isOutermost) {
+  if (!stage && kind != Activity::Kind::Opening)
+    return nullptr;
+  Meter &meter = recorder.meterOf(stage);
+  if (meter.isFolded && !isOutermost)
+    return nullptr;
+  if (kind != Activity::Kind::Stage)
+    return meter.find(kind == Activity::Kind::Opening ? Work::Open : Work::Generated);
+  Account *present = Charge::current();
+  return present && &present->meter == &meter ? nullptr : meter.accounts.front();
+}
+
 } // namespace
 
 Activity::Activity(Context &context, const StagePlan *stage, Kind kind)
     : watchdog(*context.watchdog), previous(current),
       outermost(previous && &previous->watchdog == &watchdog ? previous : this),
       stage(outermost == this ? stage : outermost->stage.load(kRelaxed)),
-      kind(outermost == this ? kind : outermost->kind.load(kRelaxed)) {
+      kind(outermost == this ? kind : outermost->kind.load(kRelaxed)),
+      charge(context.recorder ? findAccount(*context.recorder, stage, kind, outermost == this)
+                              : nullptr) {
   if (outermost == this) {
     current = this;
     watchdog.add(*this);

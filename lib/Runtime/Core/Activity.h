@@ -1,7 +1,9 @@
-// Says what a thread is doing for a loader, so that a stall can be noticed and named.
+// Says what a thread is doing for a loader, so that a stall can be named and a stage timed.
 
 #ifndef PIPEC_RUNTIME_CORE_ACTIVITY_H
 #define PIPEC_RUNTIME_CORE_ACTIVITY_H
+
+#include "Core/Metering/Charge.h"
 
 #include <atomic>
 #include <cstdint>
@@ -15,10 +17,10 @@ struct ExternPlan;
 struct StagePlan;
 
 /// While it lives, this thread works for a stage. The end of one counts as progress. Only the
-/// outermost of a thread takes a lock, and none reads the clock.
+/// outermost of a thread takes a lock, and none reads the clock, unless the loader is profiled.
 class Activity {
 public:
-  enum class Kind { Stage, Kernel };
+  enum class Kind { Stage, Opening, Kernel };
 
   /// With no stage, the work is that of the whole pipeline.
   Activity(Context &context, const StagePlan *stage, Kind kind = Kind::Stage);
@@ -73,6 +75,8 @@ private:
 
   /// In the watchdog's list.
   Activity *older = nullptr, *newer = nullptr;
+
+  const Charge charge;
 };
 
 } // namespace pipec::runtime

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <sched.h>
 #include <sys/mman.h>
 #include <utility>
 
@@ -26,6 +27,7 @@ constexpr int64_t kChunksPerBudget = 32;
 constexpr int64_t kChunksPerDataset = 8;
 /// Pinned blocks are dear to map again, so this much may lie idle beyond the budget.
 constexpr int64_t kIdlePinnedBytes = 32 << 20;
+constexpr int64_t kBlocksToChooseFrom = 16;
 
 int64_t roundUp(int64_t value, int64_t step) { return (value + step - 1) / step * step; }
 
@@ -73,7 +75,22 @@ Buffer::~Buffer() {
   if (!pool)
     return;
   leaveBudget();
-  pool->release(block, capacity);
+  if (block.data)
+    pool->release(block, capacity);
+  else
+    pool->unbound -= capacity;
+}
+
+void Buffer::bind() {
+  if (block.data)
+    return;
+  int64_t expected = capacity;
+  block = pool->obtain(bytes, capacity);
+  pool->unbound -= expected;
+  if (isCharged && capacity != expected) {
+    pool->chargeBlock(-bytes, -expected);
+    pool->chargeBlock(bytes, capacity);
+  }
 }
 
 void Buffer::leaveBudget() {
@@ -92,10 +109,29 @@ BufferPool::BufferPool(std::shared_ptr<BufferPool> parent, std::shared_ptr<Block
 
 BufferPool::~BufferPool() { trimIdle(0); }
 
-Buffer BufferPool::allocate(int64_t bytes) {
+int64_t BufferPool::capacityFor(int64_t bytes) const {
   if (bytes < 0 || bytes > budgetBytes)
     throw overBudget("a buffer", bytes < 0 ? INT64_MAX : bytes);
-  int64_t capacity = sizeClass(std::max(bytes + kRedZone, watcher ? kSmallestOwnMapping : 0));
+  return sizeClass(std::max(bytes + kRedZone, watcher ? kSmallestOwnMapping : 0));
+}
+
+Buffer BufferPool::allocate(int64_t bytes) {
+  int64_t capacity = capacityFor(bytes);
+  Buffer::Block block = obtain(bytes, capacity);
+  chargeBlock(bytes, capacity);
+  return {shared_from_this(), block, bytes, capacity};
+}
+
+Buffer BufferPool::reserve(int64_t bytes) {
+  int64_t capacity = capacityFor(bytes);
+  chargeBlock(bytes, capacity);
+  unbound += capacity;
+  return {shared_from_this(), {}, bytes, capacity};
+}
+
+/// Raises `capacity` if it reuses a larger block.
+Buffer::Block BufferPool::obtain(int64_t bytes, int64_t &capacity) {
+  int cpu = sched_getcpu();
   std::byte *block = nullptr;
   {
     std::lock_guard lock(mutex);
@@ -103,8 +139,13 @@ Buffer BufferPool::allocate(int64_t bytes) {
       if (it->second.empty())
         continue;
       capacity = it->first;
-      block = it->second.back();
-      it->second.pop_back();
+      // To write over what another core has cached can take twice as long.
+      auto latest = it->second.rbegin();
+      auto older = latest + std::min(kBlocksToChooseFrom, std::ssize(it->second));
+      auto own = std::ranges::find(latest, older, cpu, &Buffer::Block::cpu);
+      auto chosen = std::prev((own == older ? latest : own).base());
+      block = chosen->data;
+      it->second.erase(chosen);
       countIdle(-capacity);
       break;
     }
@@ -124,8 +165,7 @@ Buffer BufferPool::allocate(int64_t bytes) {
     poison(block, capacity);
   }
   unpoison(block, bytes);
-  chargeBlock(bytes, capacity);
-  return {shared_from_this(), block, bytes, capacity};
+  return {block, cpu};
 }
 
 void BufferPool::chargeBlock(int64_t bytes, int64_t capacity) {
@@ -169,8 +209,8 @@ void BufferPool::close() {
   trimIdle(0);
 }
 
-void BufferPool::release(std::byte *block, int64_t capacity) {
-  poison(block, capacity);
+void BufferPool::release(Buffer::Block block, int64_t capacity) {
+  poison(block.data, capacity);
   // After a fork, a thread that no longer exists may hold the lock.
   if (forkDepth() == createdAtDepth) {
     std::lock_guard lock(mutex);
@@ -183,7 +223,7 @@ void BufferPool::release(std::byte *block, int64_t capacity) {
       }
     }
   }
-  free(block, capacity);
+  free(block.data, capacity);
 }
 
 void BufferPool::free(std::byte *block, int64_t capacity) {
@@ -203,7 +243,7 @@ int64_t BufferPool::idleLimit() const {
 int64_t BufferPool::roomForIdle() const {
   if (parent)
     return parent->room() + kIdlePinnedBytes;
-  return room() - std::max<int64_t>(0, idlePinnedBytes - kIdlePinnedBytes);
+  return room() + unbound - std::max<int64_t>(0, idlePinnedBytes - kIdlePinnedBytes);
 }
 
 void BufferPool::countIdle(int64_t bytes) {
@@ -215,7 +255,7 @@ void BufferPool::countIdle(int64_t bytes) {
 void BufferPool::trimIdle(int64_t limit) {
   for (auto it = idle.rbegin(); it != idle.rend() && idleBytes > limit; ++it) {
     for (; !it->second.empty() && idleBytes > limit; it->second.pop_back()) {
-      free(it->second.back(), it->first);
+      free(it->second.back().data, it->first);
       countIdle(-it->first);
     }
   }

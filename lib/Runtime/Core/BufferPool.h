@@ -37,19 +37,29 @@ public:
   Buffer &operator=(Buffer &&) = delete;
   ~Buffer();
 
-  std::byte *data() const { return block; }
+  /// Null while it is only reserved.
+  std::byte *data() const { return block.data; }
   int64_t size() const { return bytes; }
+
+  /// Gives a reserved buffer its memory. Throws Error.
+  void bind();
 
   /// From now on the memory is the consumer's concern.
   void leaveBudget();
 
 private:
   friend class BufferPool;
-  Buffer(std::shared_ptr<BufferPool> pool, std::byte *block, int64_t bytes, int64_t capacity)
+  struct Block {
+    std::byte *data = nullptr;
+    /// Where it was last taken to be filled, and so may still be cached.
+    int cpu = -1;
+  };
+
+  Buffer(std::shared_ptr<BufferPool> pool, Block block, int64_t bytes, int64_t capacity)
       : pool(std::move(pool)), block(block), bytes(bytes), capacity(capacity) {}
 
   std::shared_ptr<BufferPool> pool;
-  std::byte *block;
+  Block block;
   int64_t bytes;
   int64_t capacity;
   bool isCharged = true;
@@ -66,6 +76,9 @@ public:
 
   /// Throws Error if `bytes` alone exceeds the budget.
   Buffer allocate(int64_t bytes);
+  /// The same, but the buffer only draws on the budget until it is bound. Work that binds when it
+  /// starts gets a block that was in use a moment ago, however long it has been queued.
+  Buffer reserve(int64_t bytes);
 
   /// Counts memory that lies elsewhere. A negative amount gives it back.
   void charge(int64_t bytes);
@@ -95,8 +108,10 @@ public:
 private:
   friend class Buffer;
   int64_t room() const { return budgetBytes - used.load() - padding.load(); }
+  Buffer::Block obtain(int64_t bytes, int64_t &capacity);
+  int64_t capacityFor(int64_t bytes) const;
   void chargeBlock(int64_t bytes, int64_t capacity);
-  void release(std::byte *block, int64_t capacity);
+  void release(Buffer::Block block, int64_t capacity);
   void free(std::byte *block, int64_t capacity);
   void trimIdle(int64_t limit);
   int64_t idleLimit() const;
@@ -110,6 +125,8 @@ private:
   std::atomic<int64_t> used = 0;
   /// What the large blocks in use have beyond their buffers. It may be resident, so it takes room.
   std::atomic<int64_t> padding = 0;
+  /// The capacity of the reserved buffers that have no block yet. Idle blocks will serve them.
+  std::atomic<int64_t> unbound = 0;
   /// Of the pools that count against this one.
   std::atomic<int64_t> idlePinnedBytes = 0;
   std::atomic<int64_t> usualChunkBytes;
@@ -118,7 +135,7 @@ private:
 
   std::mutex mutex; ///< Guards what follows.
   /// By capacity. The last to return is the first to go out, since it may still be in a cache.
-  std::map<int64_t, std::vector<std::byte *>> idle;
+  std::map<int64_t, std::vector<Buffer::Block>> idle;
   int64_t idleBytes = 0;
   bool isClosed = false;
 };

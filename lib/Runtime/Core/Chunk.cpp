@@ -66,6 +66,12 @@ void Payloads::adopt(Arena &arena) {
     adopt(std::move(buffer));
 }
 
+std::byte *Payloads::bindFirst() {
+  std::lock_guard lock(mutex);
+  buffers.front().bind();
+  return buffers.front().data();
+}
+
 void Payloads::borrow(std::shared_ptr<const void> other) {
   if (!other)
     return;

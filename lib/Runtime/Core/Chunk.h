@@ -72,6 +72,8 @@ public:
   /// Each may be called from several jobs at once. The first returns the buffer's memory.
   std::byte *adopt(Buffer buffer);
   void adopt(Arena &arena);
+  /// Returns the memory of the first buffer, which may have been only reserved.
+  std::byte *bindFirst();
   /// `other` is more payloads, or whatever else owns the memory, such as a nested scope.
   void borrow(std::shared_ptr<const void> other);
 
@@ -179,7 +181,6 @@ private:
   // The scheduler's lock guards these.
   std::atomic<int> unfinishedJobs = 0;
   std::vector<Job *> dependents;
-  bool isAwaited = false;
 };
 
 using ChunkPtr = std::shared_ptr<Chunk>;

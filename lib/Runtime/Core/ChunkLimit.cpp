@@ -9,6 +9,11 @@
 
 namespace pipec::runtime {
 
+ChunkLimit::Gathering::Gathering(Guess guess)
+    : guess(guess), bytesBefore(guess.limit->pool.inUse()) {}
+
+int64_t ChunkLimit::Gathering::growth() const { return guess.limit->pool.inUse() - bytesBefore; }
+
 void ChunkLimit::check(const Guess &guess, int64_t held, int64_t more) {
   bool isAsGuessed = more <= 2 * pool.chunkBytes() - held;
   if (!mayRetry || isAsGuessed || pool.hasRoom(more - kToleratedExcess))

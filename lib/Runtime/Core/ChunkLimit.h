@@ -40,6 +40,21 @@ public:
     int64_t rows = 0;
   };
 
+  /// For a chunk that is gathered from others, so that only the pool knows what it holds.
+  class Gathering {
+  public:
+    Gathering() = default;
+    explicit Gathering(Guess guess);
+
+    /// What the pool has gained since it began.
+    int64_t growth() const;
+    void check() const { guess.check(growth(), 0); }
+
+  private:
+    Guess guess;
+    int64_t bytesBefore = 0;
+  };
+
 private:
   void check(const Guess &guess, int64_t held, int64_t more);
 

@@ -4,6 +4,7 @@
 
 #include "Core/Machine.h"
 #include "Core/Messages.h"
+#include "Core/Metering/Recorder.h"
 #include "Core/Secrets.h"
 #include "Core/Watchdog.h"
 #include "pipec/Support/Printable.h"
@@ -80,13 +81,16 @@ bool Allowance::take(int64_t bytes) {
   return false;
 }
 
-Context::Context(const PipelinePlan &plan, LoaderOptions given)
-    : plan(plan), options(withDefaults(std::move(given))),
+Context::Context(const PipelinePlan &plan, LoaderOptions given,
+                 std::shared_ptr<const WorkingFolder> workingFolder)
+    : plan(plan), options(withDefaults(std::move(given))), workingFolder(std::move(workingFolder)),
       externs(bindExterns(plan, options.externs)),
       pool(std::make_shared<BufferPool>(*options.memory)),
       chunkLimit(*pool, plan.chunked && mayComputeTwice(plan)),
-      cacheAllowance(*options.cacheMemory), watchdog(std::make_unique<Watchdog>(*this)),
-      scheduler(*options.threads, *pool) {
+      cacheAllowance(*options.cacheMemory),
+      recorder(options.profile ? std::make_shared<Recorder>(plan, options, externs) : nullptr),
+      watchdog(std::make_unique<Watchdog>(*this)),
+      scheduler(*options.threads, *pool, recorder.get()) {
   watchdog->start();
 }
 

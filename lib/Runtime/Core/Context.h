@@ -3,16 +3,19 @@
 #ifndef PIPEC_RUNTIME_CORE_CONTEXT_H
 #define PIPEC_RUNTIME_CORE_CONTEXT_H
 
+#include "Core/BuiltinSite.h"
 #include "Core/ExternSite.h"
 #include "Core/Hints.h"
 #include "Core/Plan.h"
 #include "Core/Scheduler.h"
+#include "Core/WorkingFolder.h"
 #include "pipec/Runtime/Loader.h"
 
 #include <typeindex>
 
 namespace pipec::runtime {
 
+class Recorder;
 class Watchdog;
 
 struct Counters {
@@ -63,7 +66,8 @@ private:
 class Context {
 public:
   /// Checks the options and fills in their defaults. Throws Error.
-  Context(const PipelinePlan &plan, LoaderOptions options);
+  Context(const PipelinePlan &plan, LoaderOptions options,
+          std::shared_ptr<const WorkingFolder> workingFolder = std::make_shared<WorkingFolder>());
   ~Context();
 
   /// How many rows of this size make a chunk.
@@ -96,8 +100,11 @@ public:
 
   const PipelinePlan &plan;
   const LoaderOptions options;
+  const std::shared_ptr<const WorkingFolder> workingFolder;
   /// One for each of the plan's.
   std::deque<ExternSite> externs;
+  /// Set before any kernel runs.
+  const BuiltinSites *builtins = nullptr;
   const std::shared_ptr<BufferPool> pool;
   ChunkLimit chunkLimit;
   Allowance cacheAllowance;
@@ -110,6 +117,8 @@ public:
   std::vector<std::string> classes;
   /// The ordinal of the GPU that it delivers to.
   std::optional<int> device;
+  /// Null unless the loader is profiled.
+  const std::shared_ptr<Recorder> recorder;
   const std::unique_ptr<Watchdog> watchdog;
   Scheduler scheduler;
 

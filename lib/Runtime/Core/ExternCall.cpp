@@ -90,8 +90,8 @@ void ExternCall::setArguments(std::span<const PipecTensor> values) {
 void ExternCall::store(const PipecTensor &given) {
   const std::string &name = site.plan.name;
   if (givenResults == wantedResults)
-    throw dataError("'{}' gave more than the {} result{} asked of it", name, wantedResults,
-                    wantedResults == 1 ? "" : "s");
+    throw dataError("'{}' gave more than the {} asked of it", name,
+                    withNoun(wantedResults, "result"));
   const Type &type = site.plan.results[givenResults];
   Tensor value(static_cast<ScalarType>(given.type), {given.shape, static_cast<size_t>(given.rank)},
                given.data);
@@ -129,8 +129,8 @@ PipecStatus ExternCall::invoke(size_t wanted, bool mayEnd, Callback callback) {
   if (status != PIPEC_OK)
     throw dataError("'{}' failed, and gave no reason", name);
   if (givenResults < wanted)
-    throw dataError("'{}' gave {} result{}, but is declared to give {}", name, givenResults,
-                    givenResults == 1 ? "" : "s", wanted);
+    throw dataError("'{}' gave {}, but is declared to give {}", name,
+                    withNoun(givenResults, "result"), wanted);
   return status;
 }
 
@@ -151,6 +151,7 @@ void ExternCall::callFunction(const int64_t *packedArguments, int64_t *packedRes
 }
 
 void *ExternCall::open() {
+  Charge opening(Work::Open);
   void *instance = nullptr;
   PipecStatus status = PIPEC_FAILED;
   try {
@@ -211,8 +212,11 @@ void runApart(Context &context, const std::function<void()> &work) {
   if (!context.plan.chunked)
     return work();
   std::exception_ptr thrown;
+  Account *account = Charge::current();
+  Pause pause(Pause::For::Input);
   startThread(context.scheduler, [&, stage = Activity::currentStage()] {
     try {
+      Charge charge(account);
       Activity activity(context, stage);
       work();
     } catch (...) {

@@ -2,6 +2,8 @@
 
 #include "Core/JobGroup.h"
 
+#include "Core/Metering/Charge.h"
+
 #include <atomic>
 #include <utility>
 
@@ -47,8 +49,10 @@ std::function<void()> JobGroup::enlist(std::function<void()> work) {
 bool JobGroup::isIdle() const { return !state || state->jobs == 0; }
 
 void JobGroup::wait() const {
-  for (int jobs = 0; state && (jobs = state->jobs) > 0;)
+  for (int jobs = 0; state && (jobs = state->jobs) > 0;) {
+    Pause pause(Pause::For::Input);
     state->jobs.wait(jobs);
+  }
 }
 
 } // namespace pipec::runtime

@@ -3,12 +3,13 @@
 #ifndef PIPEC_RUNTIME_CORE_KERNEL_CALL_H
 #define PIPEC_RUNTIME_CORE_KERNEL_CALL_H
 
-#include "Builtins/BuiltinSite.h"
 #include "Core/ExternCall.h"
 #include "Core/Results.h"
 #include "Core/Scope.h"
 
 namespace pipec::runtime {
+
+class CallTimer;
 
 class KernelCall : public PipecCall {
 public:
@@ -33,12 +34,18 @@ public:
 
 private:
   struct Services;
+  struct TimedServices;
 
-  void expectPayloads(const Schema &schema, const Chunk &input, int64_t begin, int64_t end) const;
+  static const PipecServices *servicesFor(const CallTimer *timer);
   int64_t copyRows(const Schema &schema, int64_t begin, int64_t end);
   Failure takeFailure(const std::string &origin, const std::string &location);
   void keepStrings(int64_t row);
-  void freeScratch();
+  void freeScratch() {
+    if (scratch.allocated() == 0)
+      return;
+    mostScratch = std::max(mostScratch, scratch.allocated());
+    scratch.reset();
+  }
 
   const Scope &scope;
   Context &context;
@@ -54,8 +61,8 @@ private:
   std::optional<Error> failureReason;
   /// By site, each made when it is first called.
   std::vector<std::unique_ptr<ExternCall>> externCalls;
-  /// Null until the first call of one.
-  const BuiltinSites *builtins = nullptr;
+  /// Only during a run that is profiled.
+  CallTimer *timer = nullptr;
 };
 
 } // namespace pipec::runtime

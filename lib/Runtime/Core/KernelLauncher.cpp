@@ -34,7 +34,7 @@ bool hasUnknownSize(const Type &type) {
 void trimCodecMemory(const Context &context) {
   auto bytes = static_cast<int64_t>(ScratchBuffer::largeBytes());
   const BufferPool &pool = *context.pool;
-  if (bytes > 0 && !pool.hasRoom(bytes * *context.options.threads + pool.budget() / 2))
+  if (bytes > 0 && !pool.hasRoom(bytes * context.scheduler.workerCount() + pool.budget() / 2))
     ScratchBuffer::releaseLarge();
 }
 
@@ -42,7 +42,9 @@ void trimCodecMemory(const Context &context) {
 
 /// Jobs update them without a lock, since a lost update does no harm.
 struct KernelLauncher::Estimates {
-  explicit Estimates(Cost cost) : time(guessRowTime(cost)) {}
+  explicit Estimates(Cost cost)
+      : time(guessRowTime(cost),
+             cost == Cost::Blocking ? GrainTuner::kJob : GrainTuner::kComputeJob) {}
 
   GrainTuner time;
   std::atomic<int64_t> lastingRowBytes = 0;

@@ -67,11 +67,21 @@ uint64_t nameHash(std::string_view name);
 /// either side of one.
 uint64_t rowKey(uint64_t seed, int64_t epoch, Identity identity, uint64_t rounds = 0);
 
+/// The same for many rows.
+void rowKeys(uint64_t seed, int64_t epoch, const Identity *identities, uint64_t rounds,
+             std::span<uint64_t> keys);
+
 /// The key of a site that orders a whole stream, such as a shuffle. Stages ask their Scope.
 uint64_t streamKey(uint64_t seed, int64_t epoch, uint64_t site, uint64_t rounds = 0);
 
 /// Philox4x32-10.
 std::array<uint32_t, 4> philox(std::array<uint32_t, 4> counter, uint64_t key);
+
+/// The integer in [0, bound) that a drawn word stands for.
+inline int64_t scaleBelow(uint64_t word, int64_t bound) {
+  return static_cast<int64_t>((static_cast<__uint128_t>(word) * static_cast<uint64_t>(bound)) >>
+                              64);
+}
 
 /// The draws of one site, as 64-bit words: two from each Philox block.
 class Draws {
@@ -79,10 +89,12 @@ public:
   explicit Draws(uint64_t key = 0) : key(key) {}
 
   uint64_t next();
+  /// The same as `next` for each, and faster.
+  void fill(std::span<uint64_t> words);
   /// Makes word `index` the next.
   void seek(uint64_t index);
   /// In [0, bound).
-  int64_t below(int64_t bound);
+  int64_t below(int64_t bound) { return scaleBelow(next(), bound); }
   /// In [low, high).
   double uniform(double low, double high);
 
@@ -98,12 +110,15 @@ public:
   Permutation() = default;
   Permutation(int64_t length, uint64_t key);
 
+  /// Replaces each position with what stands there.
+  void apply(std::span<int64_t> positions) const;
   int64_t operator[](int64_t position) const {
-    return table.empty() ? compute(position) : table[position];
+    apply({&position, 1});
+    return position;
   }
 
 private:
-  int64_t compute(int64_t position) const;
+  void encipher(std::span<uint64_t> values) const;
 
   uint64_t length = 0;
   std::vector<uint16_t> table;

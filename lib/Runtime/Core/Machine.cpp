@@ -91,11 +91,20 @@ GroupLimits readGroupLimits(const std::string &membership, const std::string &mo
   return limits;
 }
 
-int availableCores() {
+static int coresInMask() {
   cpu_set_t mask;
-  std::optional<int64_t> cores = sched_getaffinity(0, sizeof mask, &mask) == 0
-                                     ? CPU_COUNT(&mask)
-                                     : sysconf(_SC_NPROCESSORS_ONLN);
+  return sched_getaffinity(0, sizeof mask, &mask) == 0
+             ? CPU_COUNT(&mask)
+             : static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+int usefulThreads(int threads) {
+  bool oversubscribes = environmentInteger("PIPEC_OVERSUBSCRIBE", 0).value_or(0) != 0;
+  return oversubscribes ? threads : std::clamp(coresInMask(), 1, threads);
+}
+
+int availableCores() {
+  std::optional<int64_t> cores = coresInMask();
   tighten(cores, readGroupLimits().cores);
   return std::max<int>(1, *cores / localRanks());
 }

@@ -21,6 +21,10 @@ struct GroupLimits {
 GroupLimits readGroupLimits(const std::string &membership = "/proc/self/cgroup",
                             const std::string &mount = "/sys/fs/cgroup");
 
+/// How many of so many threads can compute at once. More would only evict each other's data from
+/// the caches, unless PIPEC_OVERSUBSCRIBE asks for them, as tests do.
+int usefulThreads(int threads);
+
 /// This rank's share of the cores that the affinity mask and the control group allow.
 int availableCores();
 

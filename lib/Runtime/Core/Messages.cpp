@@ -62,16 +62,6 @@ std::string quotedList(const std::vector<std::string> &names) {
   return text;
 }
 
-std::string spellBytes(int64_t bytes) {
-  if (bytes < 1024)
-    return fmt::format("{} byte{}", bytes, bytes == 1 ? "" : "s");
-  double amount = static_cast<double>(bytes) / 1024;
-  const char *unit = "KMGTPE";
-  for (; amount >= 1024; ++unit)
-    amount /= 1024;
-  return fmt::format("{:.1f} {}iB", amount, *unit);
-}
-
 Error systemError(int code, const std::string &what) {
   std::string message = fmt::format("{}: {}", what, systemMessage(code));
   switch (code) {

@@ -4,6 +4,7 @@
 #define PIPEC_RUNTIME_CORE_MESSAGES_H
 
 #include "pipec/Runtime/Error.h"
+#include "pipec/Support/Numerals.h"
 
 #include <fmt/core.h>
 
@@ -39,9 +40,6 @@ std::string quotedList(const std::vector<std::string> &names);
 
 /// What a plan calls a field of this name: JSON holds only UTF-8, so any other is escaped.
 std::string asFieldName(std::string_view bytes);
-
-/// As in "512 bytes" or "1.5 MiB".
-std::string spellBytes(int64_t bytes);
 
 /// "`what`: " and the text for an `errno`. Where the file is not at fault, as when descriptors run
 /// out or a disk fails, its kind is not Data.

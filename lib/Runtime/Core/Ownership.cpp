@@ -1,39 +1,30 @@
-// Follows a field upstream to the stage that wrote it. A stage that is not named here shares.
+// Follows a field upstream to the stage that wrote it. A stage that promises nothing shares.
 
 #include "Core/Ownership.h"
 
+#include "Core/OperatorTable.h"
+
 #include <algorithm>
-#include <set>
 
 namespace pipec::runtime {
 namespace {
 
 using Stages = std::vector<StagePlan>;
 
-bool writesAnew(const StagePlan &stage) {
-  static const std::set<std::string_view> names = {
-      "batch",        "bucket_by_length", "extern_source", "pack",
-      "padded_batch", "ragged_batch",     "range",         "window"};
-  return names.contains(stage.name);
-}
-
 /// Whether it hands each value of the field on at most once, and keeps none.
 bool handsOnOnce(const StagePlan &stage, size_t field) {
-  static const std::set<std::string_view> names = {
-      "concatenate", "filter", "ignore_errors", "mix",        "prefetch",  "shard",
-      "skip",        "split",  "take",          "take_while", "to_device", "unbatch"};
   // A short round is shared unless it has tensors.
   if (stage.name == "repeat")
     return stage.fields[field].type.isNumberTensor();
   if (stage.name == "distribute")
     return stage.remainder != Remainder::Pad;
-  return names.contains(stage.name);
+  return factsOf(stage.name).has(OperatorFacts::HandsOnOnce);
 }
 
 bool isExclusiveIn(const Stages &stages, const StagePlan &stage, size_t field) {
   if (field >= stage.fields.size())
     return false;
-  if (writesAnew(stage))
+  if (factsOf(stage.name).has(OperatorFacts::WritesAnew))
     return true;
   if (!stage.nestedStages.empty())
     return isExclusive(stage.nestedStages, field);

@@ -2,6 +2,8 @@
 
 #include "Core/Plan.h"
 
+#include "Core/Metering/WorkPlan.h"
+#include "Core/OperatorTable.h"
 #include "Core/Ownership.h"
 #include <nlohmann/json.hpp>
 
@@ -93,60 +95,43 @@ ExternPlan parseExtern(const Json &json) {
           json.value("location", ""), parseTypes(json, "parameters"), parseTypes(json, "results")};
 }
 
-/// How a stage's inputs and fields must relate.
-enum class Form {
-  Source,   ///< No input.
-  Keeps,    ///< One input, and as many fields.
-  Reshapes, ///< One input, and any fields.
-  Joins,    ///< Inputs whose fields stand side by side.
-  Merges,   ///< Inputs that each have its fields.
-};
+StepPlan parseStep(const Json &json, const PipelinePlan &pipeline) {
+  using enum StepPlan::Callee;
+  static const std::map<std::string, StepPlan::Callee> callees = {{"", None},
+                                                                  {"decode_image", DecodeImage},
+                                                                  {"resize", Resize},
+                                                                  {"builtin", Builtin},
+                                                                  {"extern", Extern}};
+  StepPlan step{
+      .callee = lookUp(callees, json.value("callee", ""), "callee"),
+      .location = json.value("location", ""),
+      .innerLocation = json.value("inner", ""),
+      .cache = {std::clamp(json.value("saved", 0.0), 0.0, 1.0), json.value("kept", false)}};
+  if (step.callee == Builtin)
+    step.site = parseIndex(json.at("site"), pipeline.builtins.size(), "built-in");
+  if (step.callee == Extern)
+    step.site = parseIndex(json.at("site"), pipeline.externs.size(), "extern");
+  if (json.contains("target"))
+    step.target = json["target"].get<std::array<int64_t, 2>>();
+  if (json.contains("kept_bytes"))
+    step.cache.keptBytes = json["kept_bytes"].get<double>();
+  return step;
+}
+
+WorkPlan parseWork(const Json &json, const PipelinePlan &pipeline) {
+  WorkPlan work{json.value("fixed_values", false), json.value("fixed_order", false),
+                json.value("lines", std::vector<int>())};
+  for (const Json &call : json.value("calls", Json::array()))
+    work.calls.push_back(parseStep(call, pipeline));
+  work.isFused = json.value("fused", false);
+  if (json.contains("generated"))
+    work.generated = parseStep(json["generated"], pipeline);
+  return work;
+}
 
 Form formOf(const std::string &op) {
-  using enum Form;
-  static const std::map<std::string, Form> forms = {{"range", Source},
-                                                    {"image_folder", Source},
-                                                    {"fixed_records", Source},
-                                                    {"files", Source},
-                                                    {"text_lines", Source},
-                                                    {"tfrecord", Source},
-                                                    {"webdataset", Source},
-                                                    {"npy", Source},
-                                                    {"csv", Source},
-                                                    {"jsonl", Source},
-                                                    {"list_files", Source},
-                                                    {"from_slices", Source},
-                                                    {"extern_source", Source},
-                                                    {"map", Reshapes},
-                                                    {"batch", Reshapes},
-                                                    {"filter", Keeps},
-                                                    {"take_while", Keeps},
-                                                    {"enumerate", Reshapes},
-                                                    {"scan", Reshapes},
-                                                    {"ignore_errors", Keeps},
-                                                    {"unbatch", Keeps},
-                                                    {"flat_map", Reshapes},
-                                                    {"interleave", Reshapes},
-                                                    {"mix_each", Reshapes},
-                                                    {"padded_batch", Keeps},
-                                                    {"ragged_batch", Reshapes},
-                                                    {"bucket_by_length", Keeps},
-                                                    {"window", Keeps},
-                                                    {"pack", Keeps},
-                                                    {"repeat", Keeps},
-                                                    {"take", Keeps},
-                                                    {"skip", Keeps},
-                                                    {"shard", Keeps},
-                                                    {"split", Keeps},
-                                                    {"distribute", Keeps},
-                                                    {"shuffle", Keeps},
-                                                    {"cache", Keeps},
-                                                    {"prefetch", Keeps},
-                                                    {"to_device", Keeps},
-                                                    {"zip", Joins},
-                                                    {"concatenate", Merges},
-                                                    {"mix", Merges}};
-  return lookUp(forms, op, "stage");
+  require(findOperator(op) != nullptr, "unknown stage '" + op + "'");
+  return factsOf(op).form;
 }
 
 bool hasRightFields(const StagePlan &stage, const std::vector<StagePlan> &earlier,
@@ -179,8 +164,8 @@ void deriveOwnProperties(StagePlan &stage) {
   const std::string &op = stage.name;
   stage.repeatDepth += op == "repeat";
   stage.mayStall |= op == "extern_source";
-  stage.variesByRound |= op == "shuffle" || op == "mix" || op == "mix_each" ||
-                         op == "extern_source" || (stage.kernel && varies(*stage.kernel)) ||
+  stage.variesByRound |= factsOf(op).dependsOn == DependsOn::Round ||
+                         (stage.kernel && varies(*stage.kernel)) ||
                          (stage.nestedSetup && varies(stage.nestedSetup->kernel));
   stage.possibleMarks = stage.possibleMarks |
                         Marks{.identity = true,
@@ -209,6 +194,7 @@ void parseOptions(const Json &json, const PipelinePlan &pipeline, StagePlan &sta
     stage.dependsOn.push_back(parseIndex(place, pipeline.valueCount, "value"));
   stage.remainder = lookUp(remainders, json.value("remainder", "drop"), "remainder");
   stage.options = json.value("options", Json::object()).dump();
+  stage.work = std::make_shared<WorkPlan>(parseWork(json.value("work", Json::object()), pipeline));
   if (stage.name == "extern_source")
     stage.externIndex = parseIndex(json.at("extern"), pipeline.externs.size(), "extern");
 }
@@ -286,6 +272,13 @@ std::vector<StagePlan> parseStages(const Json &json, const PipelinePlan &pipelin
   return stages;
 }
 
+void numberStages(std::vector<StagePlan> &stages, size_t &count) {
+  for (StagePlan &stage : stages) {
+    stage.number = ++count;
+    numberStages(stage.nestedStages, count);
+  }
+}
+
 /// Also names each field by its path.
 Structure parseStructure(const Json &json, const std::string &path,
                          std::vector<FieldInfo> &fields) {
@@ -345,6 +338,8 @@ PipelinePlan parsePipeline(const Json &json, const PipecArtifact &artifact) {
   pipeline.planHash = nameHash(json.dump());
   pipeline.ptx = artifact.ptx;
   pipeline.stages = parseStages(json.at("stages"), pipeline, artifact, 0);
+  size_t stageCount = 0;
+  numberStages(pipeline.stages, stageCount);
   for (const FieldPlan &field : pipeline.stages.back().fields)
     info.fields.push_back(
         {"", field.type.spelling(), isExclusive(pipeline.stages, info.fields.size())});

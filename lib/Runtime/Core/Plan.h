@@ -12,6 +12,8 @@
 
 namespace pipec::runtime {
 
+struct WorkPlan;
+
 enum class Cost { Scalar, Tensor, Heavy, Blocking };
 enum class Remainder { Drop, Pad, Uneven };
 enum class ExternKind { Function, PureFunction, Source };
@@ -71,6 +73,8 @@ struct StagePlan {
   std::string name;
   /// Its place in its list.
   size_t index = 0;
+  /// Its place among all the pipeline's, from 1. Nested stages follow the one that holds them.
+  size_t number = 0;
   std::string location;
   std::vector<size_t> inputs;
   std::map<std::string, ArgumentPlan> arguments;
@@ -96,6 +100,7 @@ struct StagePlan {
   /// The parts of the key "nested".
   std::vector<StagePlan> nestedStages;
   std::optional<SetupPlan> nestedSetup;
+  std::shared_ptr<const WorkPlan> work;
 
   // These are derived from the stage and all that is upstream of it or nested in it.
 

@@ -7,7 +7,7 @@
 namespace pipec::runtime {
 
 Results::Results(BufferPool &pool, const std::vector<Type> &types, int64_t rows,
-                 NumberMemory *numbers)
+                 NumberMemory *numbers, Binding binding)
     : pool(pool), types(types), rows(rows), numbers(numbers) {
   storage.reserve(types.size());
   for (const Type &type : types) {
@@ -16,8 +16,10 @@ Results::Results(BufferPool &pool, const std::vector<Type> &types, int64_t rows,
       result.denseRowBytes = type.denseBytes(type.shape);
     if (type.isTensor && type.isStatic()) {
       result.column.payloads = std::make_shared<Payloads>();
-      result.dense =
-          allocatePayload(storage.size() - 1, saturatingProduct(rows, result.denseRowBytes));
+      int64_t bytes = saturatingProduct(rows, result.denseRowBytes);
+      result.isReserved = binding == Binding::Late && !numbers;
+      result.dense = result.isReserved ? result.column.payloads->adopt(pool.reserve(bytes))
+                                       : allocatePayload(storage.size() - 1, bytes);
       continue;
     }
     result.column = Column::allocate(pool, ColumnSpec::of(type), rows);
@@ -33,6 +35,13 @@ int64_t Results::rowBytes(const std::vector<Type> &types) {
     total += std::min(bytes, INT64_MAX - total);
   }
   return total;
+}
+
+void Results::bindMemory() {
+  std::lock_guard lock(bindingMutex);
+  for (Storage &result : storage)
+    if (result.isReserved && !result.dense)
+      result.dense = result.column.payloads->bindFirst();
 }
 
 std::byte *Results::dense(size_t result) const { return storage[result].dense; }

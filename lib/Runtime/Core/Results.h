@@ -18,13 +18,19 @@ public:
 /// Holds the results of a kernel for a number of rows. Jobs may write different rows at once.
 class Results {
 public:
+  /// When static tensors get their memory. Late ones have no `column`.
+  enum class Binding { Early, Late };
+
   /// `types` and `numbers` must outlive it.
   Results(BufferPool &pool, const std::vector<Type> &types, int64_t rows,
-          NumberMemory *numbers = nullptr);
+          NumberMemory *numbers = nullptr, Binding binding = Binding::Early);
   virtual ~Results() = default;
 
   /// What the constructor allocates for each row.
   static int64_t rowBytes(const std::vector<Type> &types);
+
+  /// Each job calls it before it writes. Throws Error.
+  void bindMemory();
 
   /// Row after row of elements, or null where the type has a `?` extent.
   std::byte *dense(size_t result) const;
@@ -55,12 +61,14 @@ protected:
 private:
   struct Storage {
     std::byte *dense = nullptr;
+    bool isReserved = false;
     int64_t denseRowBytes = 0;
     /// The cells, unless the type is a static tensor.
     Column column;
   };
   NumberMemory *const numbers;
   std::vector<Storage> storage;
+  std::mutex bindingMutex;
 };
 
 /// Results that become the fields of one chunk, row for row.

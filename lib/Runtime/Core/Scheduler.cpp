@@ -3,12 +3,15 @@
 #include "Core/Scheduler.h"
 
 #include "Core/JobGroup.h"
+#include "Core/Machine.h"
 #include "Core/Messages.h"
+#include "Core/Metering/Recorder.h"
 #include "Core/Threads.h"
 
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
+#include <pthread.h>
 #include <tuple>
 #include <utility>
 
@@ -48,6 +51,7 @@ struct Job {
   int64_t order = 0;
   int unreadyInputs = 0;
   bool countsAsRunning = false;
+  JobTicket ticket;
 
   // Only for a job that may block.
   Strand *strand = nullptr;
@@ -75,11 +79,11 @@ bool YoungerJob::operator()(const Job *a, const Job *b) const {
   return std::tie(a->order, a->begin) > std::tie(b->order, b->begin);
 }
 
-Scheduler::Scheduler(int threads, BufferPool &pool)
-    : threads(threads), pool(pool),
+Scheduler::Scheduler(int threads, BufferPool &pool, const Recorder *recorder)
+    : threadsAskedFor(threads), threads(usefulThreads(threads)), pool(pool), recorder(recorder),
       cancelled(makeFailure({ErrorKind::Cancelled, "the loader was cancelled"})),
       outOfMemory(makeFailure({ErrorKind::Memory, "the system is out of memory"})),
-      workers(std::make_unique<Workers>(threads)), reads(readLimits(threads)) {}
+      workers(std::make_unique<Workers>(workerCount())), reads(readLimits(workerCount())) {}
 
 Scheduler::~Scheduler() {
   cancel();
@@ -120,7 +124,8 @@ void Scheduler::submit(Strand &strand, std::span<const ChunkPtr> inputs, const C
 }
 
 WidthTuner::Limits Scheduler::callbackLimits() const {
-  return {threads, std::max(8, threads), std::max(64, threads), Seconds(50e-6)};
+  return {threadsAskedFor, std::max(8, threadsAskedFor), std::max(64, threadsAskedFor),
+          Seconds(50e-6)};
 }
 
 /// A job that has been counted must reach its end, so nothing on its way may need memory.
@@ -143,6 +148,10 @@ void Scheduler::count(Job &job) {
 
 void Scheduler::add(std::unique_ptr<Job> owned, std::span<const ChunkPtr> inputs) {
   owned->work = JobGroup::enlist(std::move(owned->work));
+  // A read is the work of its source, which need not be the stage that submits it.
+  if (Account *payer = recorder ? Charge::current() : nullptr;
+      payer && &payer->recorder == recorder && owned->strand != &reads)
+    owned->ticket = JobTicket(*payer, owned->lane == Lane::Compute);
   Lock lock(mutex);
   // Each strand of callbacks has slots of its own, or the backlog of one would starve the others.
   const Strand *callbacks = owned->rowWork ? owned->strand : nullptr;
@@ -151,6 +160,7 @@ void Scheduler::add(std::unique_ptr<Job> owned, std::span<const ChunkPtr> inputs
   };
   while (callbacks && !hasOwnSlot() && submitted - finished >= flightLimit() &&
          !stop.stop_requested()) {
+    Pause pause(Pause::For::Room);
     ++waitingForSlots;
     roomMade.wait(lock);
     --waitingForSlots;
@@ -183,7 +193,7 @@ void Scheduler::add(std::unique_ptr<Job> owned, std::span<const ChunkPtr> inputs
     ++job->unreadyInputs;
   }
   if (job->unreadyInputs > 0)
-    return;
+    return job->ticket.enter(State::AwaitsInput);
   if (job->lane == Lane::Immediate)
     run(lock, job);
   else
@@ -211,28 +221,39 @@ void Scheduler::admit(Lock &lock, int64_t bytes) {
     if (hasSlot && pool.hasRoom(reservedBytes + bytes))
       return;
     int &waiting = hasSlot ? waitingForBytes : waitingForSlots;
+    Pause pause(Pause::For::Room);
     ++waiting;
     roomMade.wait(lock);
     --waiting;
   }
 }
 
+template <typename Wait>
+bool Scheduler::await(const Chunk &chunk, Wait wait) {
+  if (chunk.isReady())
+    return true;
+  Pause pause(Pause::For::Input);
+  Lock lock(mutex);
+  awaited.push_back(&chunk);
+  bool isOver = wait(lock, [&] { return chunk.isReady() || stop.stop_requested(); });
+  awaited.erase(std::ranges::find(awaited, &chunk));
+  if (isHolding)
+    wakeThreads(lock);
+  return isOver;
+}
+
 void Scheduler::waitUntilReady(Chunk &chunk) {
-  if (!chunk.isReady()) {
-    Lock lock(mutex);
-    chunk.isAwaited = true;
-    chunkReady.wait(lock, [&] { return chunk.isReady() || stop.stop_requested(); });
-  }
+  await(chunk, [&](Lock &lock, auto isOver) {
+    chunkReady.wait(lock, isOver);
+    return true;
+  });
   throwIfCancelled();
 }
 
 bool Scheduler::waitUntilReady(Chunk &chunk, std::chrono::steady_clock::time_point deadline) {
-  if (chunk.isReady())
-    return true;
-  Lock lock(mutex);
-  chunk.isAwaited = true;
-  return chunkReady.wait_until(lock, deadline,
-                               [&] { return chunk.isReady() || stop.stop_requested(); });
+  return await(chunk, [&](Lock &lock, auto isOver) {
+    return chunkReady.wait_until(lock, deadline, isOver);
+  });
 }
 
 void Scheduler::stopWith(const Failure &reason) {
@@ -294,6 +315,8 @@ void Scheduler::attempt(const std::function<void()> &work, Chunk &output) {
 void Scheduler::run(Lock &lock, Job *job) {
   std::unique_ptr<Job> owned(job);
   lock.unlock();
+  std::optional<Charge> charge(job->ticket.account());
+  job->ticket.enter(std::nullopt);
   WidthTuner::Job measured{.queued = job->queued, .concurrency = job->concurrency};
   if (job->strand)
     job->watch.emplace();
@@ -326,12 +349,13 @@ void Scheduler::run(Lock &lock, Job *job) {
   // Frees the inputs before anyone looks at the budget.
   job->rowWork = nullptr;
   job->work = nullptr;
+  charge.reset();
   lock.lock();
 
   std::vector<Job *> dependents;
   if (--job->output->unfinishedJobs == 0) {
     dependents.swap(job->output->dependents);
-    if (job->output->isAwaited)
+    if (std::ranges::count(awaited, job->output.get()) > 0)
       chunkReady.notify_all();
   }
   reservedBytes -= job->bytes;
@@ -387,6 +411,7 @@ void Scheduler::shareOut(const Job &job) {
 
 void Scheduler::enqueue(Job *job) {
   ++queuedJobs;
+  job->ticket.enter(State::AwaitsThread);
   if (!job->strand)
     return computeQueue.push(job);
   job->watch.emplace();
@@ -412,7 +437,9 @@ bool Scheduler::mayStart(const JobQueue &queue) {
   // Set first, so that whoever ends the hold sees it.
   isHolding = true;
   const JobQueue &other = &queue == &dueQueue ? computeQueue : dueQueue;
-  return stop.stop_requested() || (hasDemand && runningJobs == 0 &&
+  // A thread whose wait is over may meet the demand, as soon as it gets a core.
+  bool isNeeded = hasDemand && std::ranges::none_of(awaited, &Chunk::isReady);
+  return stop.stop_requested() || (isNeeded && runningJobs == 0 &&
                                    (other.empty() || !YoungerJob()(queue.top(), other.top())));
 }
 
@@ -475,6 +502,7 @@ void Scheduler::compute() {
 }
 
 void Scheduler::serve() {
+  pthread_setname_np(pthread_self(), "pipec-read");
   Lock lock(mutex);
   while (true) {
     threadWanted.wait(lock, [&] { return calledThreads > 0 || isClosing; });

@@ -12,6 +12,8 @@
 
 namespace pipec::runtime {
 
+class Recorder;
+
 enum class Lane {
   Caller,    ///< The submitting thread waits for the inputs, and runs the job.
   Immediate, ///< A short job, run by whichever thread makes its inputs ready.
@@ -24,7 +26,8 @@ enum class Lane {
 /// cannot deadlock.
 class Scheduler {
 public:
-  Scheduler(int threads, BufferPool &pool);
+  /// `recorder` may be null.
+  Scheduler(int threads, BufferPool &pool, const Recorder *recorder);
   ~Scheduler();
 
   /// `output` is ready when all its jobs are done. If `work` throws, all its rows fail. Waits while
@@ -37,6 +40,8 @@ public:
               int64_t rows, RowWork work, int64_t bytes = 0);
   /// For a strand of callbacks that may run at once.
   WidthTuner::Limits callbackLimits() const;
+  /// The threads that compute, which are no more than the cores.
+  int workerCount() const { return threads; }
 
   /// Whether some job computes or lacks a thread, so that submitting more would gain little.
   bool hasBacklog() const { return queuedJobs.load(std::memory_order_relaxed) > 0; }
@@ -73,6 +78,8 @@ private:
   void count(Job &job);
   void admit(Lock &lock, int64_t bytes);
   int64_t flightLimit() const;
+  template <typename Wait>
+  bool await(const Chunk &chunk, Wait wait);
   void attempt(const std::function<void()> &work, Chunk &output);
   void run(Lock &lock, Job *job);
   void leaveStrand(Job &job, const WidthTuner::Job &measured);
@@ -86,8 +93,10 @@ private:
   void compute();
   void serve();
 
+  const int threadsAskedFor;
   const int threads;
   BufferPool &pool;
+  const Recorder *const recorder;
   std::stop_source stop;
   const Failure cancelled, outOfMemory;
   /// Is set once, before the stop is requested.
@@ -97,6 +106,8 @@ private:
 
   std::mutex mutex; ///< Guards what follows.
   std::condition_variable chunkReady, roomMade, threadWanted, allDone;
+  /// One entry for each thread that waits on `chunkReady`.
+  std::vector<const Chunk *> awaited;
   JobQueue computeQueue;
   Strand reads;
   /// Jobs that their strands have let start.

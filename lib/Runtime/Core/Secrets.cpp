@@ -2,7 +2,7 @@
 
 #include "Core/Secrets.h"
 
-#include "Remote/Url.h"
+#include "Core/Url.h"
 
 #include <algorithm>
 

@@ -16,7 +16,7 @@ namespace pipec::runtime {
 ///
 /// Any stage may be asked from any start, even one past its end; that is how a run skips and
 /// resumes. One that cannot seek by arithmetic derives from StreamingStage. Only a stage that can
-/// be addressed gets picks, which are all within its length.
+/// be addressed, or that holds its rows, gets picks, which are all within its length.
 struct Request {
   Pass pass;
   int64_t start = 0;
@@ -45,6 +45,12 @@ struct Traits {
   int64_t limit() const { return length.value_or(INT64_MAX); }
 };
 
+/// The rows of a stage that has them all in memory. None has failed, and each pass has the same.
+struct HeldRows {
+  int64_t count = 0;
+  int64_t skipsAtEnd = 0;
+};
+
 /// The state of one stage of a plan. One thread at a time pulls from it, never a TBB worker.
 class Stage {
 public:
@@ -70,6 +76,10 @@ public:
   /// Says that a pull from the beginning of `pass` comes next, after one of another stage. A source
   /// that is slow to open can then open meanwhile.
   virtual void prepare(const Pass &pass) {}
+
+  /// Once this gives rows, it always does, and picks are answered at once even if the stage cannot
+  /// be addressed. It waits for no more than a pull from the start would.
+  virtual std::optional<HeldRows> findHeldRows() { return std::nullopt; }
 
   /// Adds the hints that would speed a seek to `position`, its own and its inputs'. Called while
   /// another thread pulls, so it may read only what is constant or locked.

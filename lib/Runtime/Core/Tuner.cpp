@@ -46,7 +46,7 @@ void GrainTuner::record(int64_t rows, Seconds elapsed) {
 
 int64_t GrainTuner::grain(int64_t most, int64_t growth) const {
   most = std::clamp<int64_t>(most, 1, growth * (1 + measuredRows));
-  return static_cast<int64_t>(std::clamp(kJob / rowTime(), 1.0, static_cast<double>(most)));
+  return static_cast<int64_t>(std::clamp(job / rowTime(), 1.0, static_cast<double>(most)));
 }
 
 void WidthTuner::record(const Job &job) {

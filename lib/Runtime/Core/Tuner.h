@@ -15,11 +15,14 @@ using Seconds = std::chrono::duration<double>;
 /// How many rows make a job. Threads share it without a lock, since a lost update does no harm.
 class GrainTuner {
 public:
+  /// For work that may block, whose rows may turn slow at any time.
   static constexpr Seconds kJob{500e-6};
+  /// For work that only computes. One thread submits all jobs, and fewer leave it less to do.
+  static constexpr Seconds kComputeJob{2e-3};
   /// A guess for what may block, which makes a job of each row.
   static constexpr Seconds kSlowRow{1e-3};
 
-  explicit GrainTuner(Seconds guess = kSlowRow) : perRow(guess) {}
+  explicit GrainTuner(Seconds guess = kSlowRow, Seconds job = kJob) : job(job), perRow(guess) {}
 
   void record(int64_t rows, Seconds elapsed);
 
@@ -28,6 +31,7 @@ public:
   Seconds rowTime() const { return perRow; }
 
 private:
+  const Seconds job;
   std::atomic<Seconds> perRow;
   std::atomic<int64_t> measuredRows = 0;
 };

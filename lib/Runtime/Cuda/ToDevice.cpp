@@ -6,7 +6,10 @@
 
 #include "Cuda/ToDevice.h"
 
+#include "Core/Activity.h"
 #include "Core/Messages.h"
+#include "Core/Metering/Metered.h"
+#include "Core/OperatorTable.h"
 #include "Cuda/DeviceMap.h"
 
 namespace pipec::runtime::cuda {
@@ -20,10 +23,7 @@ constexpr int64_t kMostLaunchedRows = 32;
 /// The batch stage whose memory reaches `transfer`, or null.
 const StagePlan *findFeeder(const Builder &builder, const StagePlan &transfer) {
   auto passesOn = [](const StagePlan &stage) {
-    return stage.name == "prefetch" || stage.name == "take" || stage.name == "skip" ||
-           stage.name == "repeat" || stage.name == "shard" || stage.name == "distribute" ||
-           stage.name == "enumerate" || stage.name == "filter" || stage.name == "take_while" ||
-           stage.name == "ignore_errors" ||
+    return factsOf(stage.name).has(OperatorFacts::PassesMemory) ||
            std::ranges::count(stage.sources, false, &FieldSource::isResult) > 0;
   };
   const StagePlan *stage = &builder.inputOf(transfer);
@@ -252,6 +252,7 @@ StagePtr openOnDevice(Builder &builder, const StagePlan &last) {
   }
 
   try {
+    Activity activity(context, plan, Activity::Kind::Opening);
     std::shared_ptr<Device> device = openDevice(context, plan->location);
     if (!device)
       return nullptr;
@@ -269,7 +270,7 @@ StagePtr openOnDevice(Builder &builder, const StagePlan &last) {
     Chain chain(std::move(host));
     chain.append(
         std::make_unique<Transfer>(builder.scope, *plan, maps, chain.schema(), device, ring));
-    return std::move(chain).toStage();
+    return metered(context, *plan, std::move(chain).toStage());
   } catch (const Error &error) {
     throw located(error, plan->location);
   }

@@ -83,19 +83,26 @@ public:
         total <= context.pool->budget() / 8 ? target.arena.allocate(total, kAlignment) : nullptr;
 
     OpenFiles::Held held;
-    for (const Span &span : spans) {
+    for (int64_t row = begin; Span &span : spans) {
       try {
         std::byte *data =
             room ? room : target.arena.allocate(span.bytes + FrameInput::kPadding, kAlignment);
         room += room ? padded(span.bytes) : 0;
-        readSpan(span, reinterpret_cast<char *>(data), held, begin, target);
+        readSpan(span, reinterpret_cast<char *>(data), held);
       } catch (const Error &error) {
-        // A file that is gone or has changed is never skipped.
-        ErrorKind kind = error.kind() == ErrorKind::Data ? ErrorKind::Transport : error.kind();
-        Failure failure = makeFailure({kind, error.message(), files->plan.location});
-        for (int64_t row = 0; row < std::ssize(span.extents); ++row)
-          target.chunk.fail(begin + row, failure);
+        failUnread(target.chunk, row, row + std::ssize(span.extents), error, files->plan);
       }
+      row += std::ssize(span.extents);
+    }
+    // This comes first, so that a change is not taken for damage, and skipped.
+    try {
+      OpenFiles::confirm(held);
+    } catch (const Error &error) {
+      return failUnread(target.chunk, begin, end, error, files->plan);
+    }
+    for (const Span &span : spans) {
+      if (span.data)
+        splitSpan(span, begin, target);
       begin += std::ssize(span.extents);
     }
   }
@@ -139,6 +146,7 @@ private:
 
     std::span<const Extent> extents;
     int64_t bytes;
+    const char *data = nullptr; ///< Once it has been read.
   };
 
   static int64_t padded(int64_t bytes) { return (bytes + kAlignment - 1) & -kAlignment; }
@@ -178,13 +186,16 @@ private:
     return spans;
   }
 
-  void readSpan(const Span &span, char *data, OpenFiles::Held &held, int64_t row,
-                const ReadTarget &target) const {
+  void readSpan(Span &span, char *data, OpenFiles::Held &held) const {
     if (openFiles.read(span.file(), span.offset(), data, span.bytes, held) < span.bytes)
       throw dataError("{} is gone: the file has shrunk", describe(span.extents.back().handle));
+    span.data = data;
+  }
+
+  void splitSpan(const Span &span, int64_t row, const ReadTarget &target) const {
     for (const Extent &extent : span.extents) {
       PipecString &cell = target.cells[row];
-      cell = {data + (extent.offset - span.offset()), extent.size};
+      cell = {span.data + (extent.offset - span.offset()), extent.size};
       if (auto fault = format.wraps ? format.unwrap(cell, extent.offset) : std::nullopt)
         target.chunk.fail(row, files->failure(extent.handle, *fault));
       ++row;

@@ -2,9 +2,10 @@
 
 #include "Formats/IndexCache.h"
 
-#include "Cache/Wire.h"
+#include "Core/Context.h"
 #include "Core/Machine.h"
 #include "Core/Secrets.h"
+#include "Core/Wire.h"
 #include "pipec/Runtime/CacheRoot.h"
 
 #include <dirent.h>
@@ -71,11 +72,11 @@ void shrink(const fs::path &folder, int64_t capacity) {
 
 } // namespace
 
-IndexCache::Key::Key(const Format &format, const std::string &path, const File &file) {
-  std::error_code ignored;
+IndexCache::Key::Key(const Context &context, const Format &format, const std::string &path,
+                     const File &file) {
   WireWriter facts;
   facts.text(format.signature);
-  facts.text(file.isRemote() ? lastingName(path) : fs::absolute(path, ignored).native());
+  facts.text(file.isRemote() ? lastingName(path) : context.workingFolder->absolute(path));
   XXH128_hash_t hash = XXH3_128bits(facts.bytes.data(), facts.bytes.size());
   name = fmt::format("{:016x}{:016x}.index", hash.high64, hash.low64);
 

@@ -16,7 +16,7 @@ class IndexCache {
 public:
   /// Names a file's entry, and the state of the file that it must be of.
   struct Key {
-    Key(const Format &format, const std::string &path, const File &file);
+    Key(const Context &context, const Format &format, const std::string &path, const File &file);
 
     std::string name;
     /// Zero if nothing tells when the file changes.

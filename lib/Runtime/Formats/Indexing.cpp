@@ -42,7 +42,7 @@ private:
     context.scheduler.throwIfCancelled();
     const std::string &path = files.paths()[number];
     File file(context, path);
-    IndexCache::Key key(format, path, file);
+    IndexCache::Key key(context, format, path, file);
     IndexedFile &result = indexed[number];
     result = {cache.load(key, format), file.version(), file.size()};
     if (result.index && !format.parses)
@@ -61,7 +61,7 @@ private:
     if (result.index)
       return;
     result.index = build(cursor);
-    if (IndexCache::Key(format, path, File(context, path)).stamp == key.stamp)
+    if (IndexCache::Key(context, format, path, File(context, path)).stamp == key.stamp)
       cache.store(key, *result.index);
   }
 

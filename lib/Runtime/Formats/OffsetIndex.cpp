@@ -2,7 +2,7 @@
 
 #include "Formats/OffsetIndex.h"
 
-#include "Cache/Wire.h"
+#include "Core/Wire.h"
 #include "Sources/FileSet.h"
 
 #include <utility>

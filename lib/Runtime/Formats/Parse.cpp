@@ -1,5 +1,6 @@
 // Runs a format's parsers on the compute threads.
 
+#include "Core/Metering/Charge.h"
 #include "Formats/RecordFiles.h"
 
 namespace pipec::runtime {
@@ -58,6 +59,7 @@ private:
   }
 
   void parse(const Chunk &input, std::span<const Run> runs, Chunk &output) const {
+    Charge parsing(Work::Parse);
     output.inheritFailures(input, 0, 0, input.rows);
     Arena arena = context.makeArena();
     std::vector<std::byte *> cells(schema().fieldCount);
@@ -76,6 +78,7 @@ private:
             {{records + begin, records + end}, cells, arena, std::ref(fail)});
       }
     });
+    Charge::noteBytes(input.rows * schema().rowBytes() + arena.allocated());
     keepPayloads(input, arena, output);
     ++context.counters.tasks;
   }

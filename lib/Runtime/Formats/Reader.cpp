@@ -1,9 +1,8 @@
-// Chooses between streaming and addressing, and lists the formats.
+// Chooses between streaming and addressing.
 
 #include "Formats/Reader.h"
 
 #include "Formats/RecordFiles.h"
-#include "Tables/Tables.h"
 
 namespace pipec::runtime {
 
@@ -18,12 +17,6 @@ StagePtr openReader(Builder &builder, const StagePlan &plan, Demand demand,
   Chain chain = builder.readAll(Chain(std::move(records)));
   chain.append(makeParse(std::move(files), chain.schema()));
   return std::move(chain).toStage();
-}
-
-Operators readerOperators() {
-  return {{"text_lines", openTextLines},  {"tfrecord", openTfRecord},
-          {"webdataset", openWebDataset}, {"csv", openCsv},
-          {"jsonl", openJsonLines},       {"npy", openNpy}};
 }
 
 } // namespace pipec::runtime

@@ -8,8 +8,7 @@
 
 namespace pipec::runtime {
 
-/// Reads the files of the stage's argument `path`. To add a format, give `readerOperators` a row
-/// for its function below. Throws Error.
+/// Reads the files of the stage's argument `path`. Throws Error.
 StagePtr openReader(Builder &builder, const StagePlan &plan, Demand demand,
                     std::shared_ptr<const Format> format);
 
@@ -17,6 +16,9 @@ StagePtr openTextLines(Builder &builder, const StagePlan &plan, Demand demand);
 StagePtr openTfRecord(Builder &builder, const StagePlan &plan, Demand demand);
 StagePtr openWebDataset(Builder &builder, const StagePlan &plan, Demand demand);
 StagePtr openNpy(Builder &builder, const StagePlan &plan, Demand demand);
+
+/// Its records need no framing, so it has no Format.
+StagePtr openFixedRecords(Scope &scope, const StagePlan &plan, Marks wanted);
 
 } // namespace pipec::runtime
 

@@ -1,6 +1,7 @@
 // Reads files of records in order. A record's cell points into the block that it was read to.
 
 #include "Core/Messages.h"
+#include "Core/Metering/Charge.h"
 #include "Formats/RecordFiles.h"
 #include "Sources/ReadAhead.h"
 #include "Sources/Sources.h"
@@ -145,6 +146,7 @@ private:
   }
 
   void openFile() {
+    Charge opening(Work::Open);
     context.scheduler.throwIfCancelled();
     cursor.emplace(format, files->open(file, [this](StreamOptions options) {
       return upcoming.open(file, options);

@@ -5,6 +5,7 @@
 
 #include "Formats/FrameInput.h"
 #include "Inspect/Inference.h"
+#include "pipec/Support/Numerals.h"
 
 namespace pipec::runtime {
 
@@ -33,7 +34,7 @@ struct Findings {
 
 /// As in "all 3 rows" or "the first 10000 rows".
 inline std::string describeSample(int64_t count, std::string_view noun, bool isAll) {
-  return (!isAll ? "the first " : count == 1 ? "the " : "all ") + spellCount(count, noun);
+  return (!isAll ? "the first " : count == 1 ? "the " : "all ") + withNoun(count, noun);
 }
 
 /// Why no source reads a file. The text follows its name.

@@ -4,6 +4,7 @@
 #include "Tables/CellDecoder.h"
 #include "Tables/CsvLayout.h"
 #include "Tables/CsvLists.h"
+#include "pipec/Support/Numerals.h"
 
 #include <fmt/core.h>
 
@@ -325,8 +326,8 @@ std::optional<Findings> findCsv(Sample sample) {
   }
 
   if (misfits > 0) {
-    findings.notes.push_back(fmt::format("{} of these cannot be split into {}", misfits,
-                                         spellCount(grid.width, "cell")));
+    findings.notes.push_back(
+        fmt::format("{} of these cannot be split into {}", misfits, withNoun(grid.width, "cell")));
     findings.operators = ".ignore_errors()";
   }
   findings.sample = describeSample(std::ssize(table.rows) + misfits, "row",

@@ -168,8 +168,4 @@ std::string spellString(std::string_view bytes) {
   return printable(text) + '"';
 }
 
-std::string spellCount(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 } // namespace pipec::runtime

@@ -53,9 +53,6 @@ std::string spellSchema(const FieldEvidence &record);
 /// As a literal of the language.
 std::string spellString(std::string_view bytes);
 
-/// As in "1 row" and "2 rows".
-std::string spellCount(int64_t count, std::string_view noun);
-
 } // namespace pipec::runtime
 
 #endif // PIPEC_RUNTIME_INSPECT_INFERENCE_H

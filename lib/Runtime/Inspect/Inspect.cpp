@@ -14,6 +14,7 @@
 #include "Sources/Paths.h"
 #include "Tables/CsvLayout.h"
 #include "pipec/Runtime/Loader.h"
+#include "pipec/Support/Numerals.h"
 #include "pipec/Support/Printable.h"
 
 #include <filesystem>
@@ -113,10 +114,11 @@ std::string escapeGlob(std::string_view text) {
   return escaped;
 }
 
-/// A glob for the files that make up most of a folder: those that have the same ending.
+/// A glob for the files that make up most of a folder: those that have the same ending, or all if
+/// they are images.
 std::string findBulk(const std::string &folder, std::vector<std::string> &notes) {
   std::map<std::string, std::pair<int64_t, int64_t>> bytesAndFiles;
-  int64_t files = 0;
+  int64_t files = 0, images = 0;
   std::error_code error;
   for (const auto &entry : std::filesystem::directory_iterator(folder, error)) {
     std::string name = entry.path().filename();
@@ -133,16 +135,26 @@ std::string findBulk(const std::string &folder, std::vector<std::string> &notes)
     bytesAndFiles[glob].first += static_cast<int64_t>(entry.file_size(error));
     ++bytesAndFiles[glob].second;
     ++files;
+    images += isImageName(name);
   }
   if (files == 0)
     throw dataError("the folder '{}' has no files, and no subfolders with images; name a subfolder "
                     "or a glob",
                     folder);
-  auto bulk =
-      std::ranges::max_element(bytesAndFiles, {}, [](const auto &item) { return item.second; });
-  if (int64_t others = files - bulk->second.second; others > 0)
-    notes.push_back(fmt::format("left out: {} named otherwise", spellCount(others, "file")));
-  return escapeGlob(folder) + (folder.ends_with('/') ? "" : "/") + bulk->first;
+  std::string start = escapeGlob(folder) + (folder.ends_with('/') ? "" : "/");
+  if (images == files && bytesAndFiles.size() > 1)
+    return start + "*";
+  auto bulk = bytesAndFiles.extract(
+      std::ranges::max_element(bytesAndFiles, {}, [](const auto &item) { return item.second; }));
+  std::vector<std::string> others;
+  others.reserve(bytesAndFiles.size());
+  for (const auto &[glob, sizes] : bytesAndFiles)
+    others.push_back(glob);
+  if (!others.empty())
+    notes.push_back(fmt::format("left out: {} named {}",
+                                withNoun(files - bulk.mapped().second, "file"),
+                                quotedList(others)));
+  return start + bulk.key();
 }
 
 std::string spellProgram(const Findings &findings, std::string_view path) {
@@ -163,11 +175,13 @@ std::optional<Inspection> inspectImageFolder(const std::string &root) {
   }
   std::vector<std::string> classes(listing.classes.size());
   std::ranges::transform(listing.classes, classes.begin(), escapeData);
-  Inspection found{
-      .format = "image folder",
-      .files = std::ssize(listing.images),
-      .sample = "the names of all files",
-      .notes = {fmt::format("the labels 0 to {} are {}", classes.size() - 1, quotedList(classes))}};
+  Inspection found{.format = "image folder",
+                   .files = std::ssize(listing.images),
+                   .sample = "the names of all files",
+                   .notes = {classes.size() == 1
+                                 ? "the label 0 is " + quotedList(classes)
+                                 : fmt::format("the labels 0 to {} are {}", classes.size() - 1,
+                                               quotedList(classes))}};
   std::ranges::move(listing.warnings, std::back_inserter(found.notes));
   found.program =
       spellProgram({.source = "image_folder",

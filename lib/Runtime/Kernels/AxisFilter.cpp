@@ -40,13 +40,15 @@ void quantize(const double *samples, int64_t count, double factor, int16_t *weig
 } // namespace
 
 template <typename Weight>
-void AxisFilter<Weight>::compute(int64_t sourceSize, int64_t targetSize, ResizeFilter filter) {
+void AxisFilter<Weight>::compute(int64_t sourceSize, int64_t targetSize, ResizeFilter filter,
+                                 Inset inset) {
   bool isCubic = filter == ResizeFilter::Bicubic;
-  double step = static_cast<double>(sourceSize) / static_cast<double>(targetSize);
+  double span = static_cast<double>(sourceSize) - inset.before - inset.after;
+  double step = span / static_cast<double>(targetSize);
   double stretch = std::max(step, 1.0);
   double shrink = 1 / stretch;
   // An axis that keeps its size is copied, which one tap does.
-  double radius = sourceSize == targetSize ? 0.5 : (isCubic ? 2 : 1) * stretch;
+  double radius = sourceSize == targetSize && inset.isZero() ? 0.5 : (isCubic ? 2 : 1) * stretch;
 
   stride = std::min(static_cast<int64_t>(2 * radius) + 2, sourceSize) + 1;
   bits = fractionBitsFor(stretch);
@@ -55,7 +57,7 @@ void AxisFilter<Weight>::compute(int64_t sourceSize, int64_t targetSize, ResizeF
   samples.resize(stride);
 
   for (int64_t target = 0; target < targetSize; ++target) {
-    double center = (static_cast<double>(target) + 0.5) * step;
+    double center = (static_cast<double>(target) + 0.5) * step + inset.before;
     // Truncated, these bound the pixels whose centres lie within the radius.
     double begin = center - radius + 0.5, end = center + radius + 0.5;
     int64_t first = std::max(static_cast<int64_t>(begin), int64_t{0});

@@ -21,7 +21,7 @@ template <typename Weight>
 class AxisFilter {
 public:
   /// Reuses the storage of the last call.
-  void compute(int64_t sourceSize, int64_t targetSize, ResizeFilter filter);
+  void compute(int64_t sourceSize, int64_t targetSize, ResizeFilter filter, Inset inset = {});
 
   int64_t targetSize() const { return static_cast<int64_t>(runs.size()); }
   Taps taps(int64_t target) const { return runs[target]; }

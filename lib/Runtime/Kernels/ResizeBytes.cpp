@@ -29,17 +29,18 @@ Rows<uint8_t> reserveRows(ScratchBuffer &buffer, int64_t count, int64_t length) 
 
 } // namespace
 
-void resize(const uint8_t *source, uint8_t *target, const ResizeShape &shape, ResizeFilter filter) {
+void resize(const uint8_t *source, uint8_t *target, const ResizeShape &shape, ResizeFilter filter,
+            Inset rowInset, Inset columnInset) {
   thread_local Workspace workspace;
   auto &[vertical, horizontal, between, columns] = workspace;
   int64_t targetLength = shape.targetWidth * shape.channels;
   Rows<const uint8_t> from{source, shape.rowStride, shape.height, shape.width * shape.channels};
   Rows<uint8_t> to{target, targetLength, shape.targetHeight, targetLength};
 
-  vertical.compute(shape.height, shape.targetHeight, filter);
-  if (shape.width == shape.targetWidth)
+  vertical.compute(shape.height, shape.targetHeight, filter, rowInset);
+  if (shape.width == shape.targetWidth && columnInset.isZero())
     return resampleVertically(from, to, 0, vertical);
-  horizontal.compute(shape.width, shape.targetWidth, filter);
+  horizontal.compute(shape.width, shape.targetWidth, filter, columnInset);
   auto *scratch = columns.reserve<uint8_t>((from.length + to.length) * kStripRows);
 
   // The horizontal pass costs more, so it goes where there are fewer rows. But a cubic overshoots
@@ -54,7 +55,7 @@ void resize(const uint8_t *source, uint8_t *target, const ResizeShape &shape, Re
     return;
   }
 
-  bool keepsHeight = from.count == to.count;
+  bool keepsHeight = from.count == to.count && rowInset.isZero();
   Rows<uint8_t> middle = keepsHeight ? to : reserveRows(between, from.count, to.length);
   for (int64_t y = 0; y < from.count; y += kStripRows)
     resampleHorizontally(stripAt(from, y), stripAt(middle, y), shape.channels, horizontal, scratch);

@@ -4,8 +4,12 @@
 #define PIPEC_RUNTIME_PARSERS_EXAMPLE_PARSER_H
 
 #include "Core/BufferPool.h"
+#include "Parsers/EntryPrefix.h"
 #include "Parsers/KeyTable.h"
 #include "Parsers/RecordSchema.h"
+
+#include <atomic>
+#include <optional>
 
 namespace pipec::runtime {
 
@@ -29,14 +33,22 @@ private:
     Shortcut shortcut;
     /// What precedes the value in a short feature, less the part that depends on its size.
     uint64_t header;
+    EntryPrefix prefix;
   };
 
   void findEntries(std::string_view features, std::string_view *entries, std::byte *row) const;
-  bool readShortEntry(std::string_view entry, std::string_view *entries, std::byte *row) const;
+  std::optional<int32_t> readShortEntry(std::string_view entry, std::string_view *entries,
+                                        std::byte *row) const;
+  static bool storeValue(const Target &target, std::string_view value, std::byte *row);
+  void noteOrder(size_t before, int32_t field) const;
 
   RecordSchema declared;
   KeyTable keys;
   std::vector<Target> targets;
+  /// The field that is likely to follow each, and at the end the one that comes first. Threads
+  /// share these guesses, which change nothing but speed.
+  mutable std::vector<std::atomic<int32_t>> successors;
+  mutable std::atomic<size_t> corrections = 0;
 };
 
 } // namespace pipec::runtime

@@ -4,6 +4,7 @@
 
 #include "Core/Messages.h"
 #include "Parsers/Scalars.h"
+#include "Parsers/Varints.h"
 
 #include <algorithm>
 
@@ -51,8 +52,7 @@ int64_t countValues(ListKind kind, std::string_view run) {
   if (kind == ListKind::Floats ? run.size() % sizeof(float) != 0
                                : !run.empty() && !endsNumber(run.back()))
     throw protozero::end_of_buffer_exception();
-  return kind == ListKind::Floats ? run.size() / sizeof(float)
-                                  : std::ranges::count_if(run, endsNumber);
+  return kind == ListKind::Floats ? run.size() / sizeof(float) : countVarints(run);
 }
 
 /// The values of a feature. A list of another kind replaces those before it.
@@ -92,6 +92,8 @@ std::byte *storeRun(const SchemaField &field, ListKind kind, std::string_view ru
   }
   if (type == ScalarType::F32)
     return std::ranges::copy(std::as_bytes(std::span(run)), to).out;
+  if (kind == ListKind::Integers)
+    to = storeVarints(type, run, to);
   size_t size = scalarSize(type);
   for (const char *at = run.data(), *end = at + run.size(); at != end; to += size) {
     if (kind == ListKind::Floats) {
@@ -102,9 +104,7 @@ std::byte *storeRun(const SchemaField &field, ListKind kind, std::string_view ru
       continue;
     }
     auto value = static_cast<int64_t>(protozero::decode_varint(&at, end));
-    if (type == ScalarType::I64)
-      std::memcpy(to, &value, sizeof value);
-    else if (!storeInteger(type, value, to))
+    if (!storeInteger(type, value, to))
       throw outOfRange(value);
   }
   return to;
@@ -117,9 +117,9 @@ int64_t inferExtent(const SchemaField &field, int64_t count) {
     unit = extent == kDynamic ? unit : saturatingProduct(unit, extent);
   bool isFixed = field.type.isStatic() || unit == 0;
   if (isFixed ? count != unit : count % unit != 0)
-    throw dataError("'{}' has type {}, which takes {}{} value{}, but the feature has {}",
-                    field.name, field.type.spelling(), isFixed ? "" : "a multiple of ", unit,
-                    unit == 1 ? "" : "s", count);
+    throw dataError("'{}' has type {}, which takes {}{}, but the feature has {}", field.name,
+                    field.type.spelling(), isFixed ? "" : "a multiple of ", withNoun(unit, "value"),
+                    count);
   return isFixed ? 0 : count / unit;
 }
 

@@ -2,7 +2,7 @@
 
 #include "Remote/Attempt.h"
 
-#include "Remote/Url.h"
+#include "Core/Url.h"
 
 #include <utility>
 

@@ -2,8 +2,8 @@
 
 #include "Remote/Credentials.h"
 
+#include "Core/Url.h"
 #include "Remote/Exchange.h"
-#include "Remote/Url.h"
 
 #include <algorithm>
 #include <fstream>

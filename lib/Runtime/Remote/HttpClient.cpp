@@ -3,10 +3,10 @@
 #include "Remote/HttpClient.h"
 
 #include "Core/Threads.h"
+#include "Core/Url.h"
 #include "Remote/Attempt.h"
 #include "Remote/Credentials.h"
 #include "Remote/EventLoop.h"
-#include "Remote/Url.h"
 
 #include <algorithm>
 #include <csignal>

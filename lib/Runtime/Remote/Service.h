@@ -3,8 +3,8 @@
 #ifndef PIPEC_RUNTIME_REMOTE_SERVICE_H
 #define PIPEC_RUNTIME_REMOTE_SERVICE_H
 
+#include "Core/Url.h"
 #include "Remote/Exchange.h"
-#include "Remote/Url.h"
 
 #include <memory>
 

@@ -55,12 +55,14 @@ ChunkPtr ExternReader::take() {
     step();
   Lock lock(mutex);
   auto isOver = [&] { return ending || abandoned.stop_requested(); };
+  std::optional<Pause> pause(Pause::For::Input);
   // A fast source gets a moment to fill its chunk, which saves waking for each row.
   if (!filled.wait_for(lock, 2 * GrainTuner::kJob, [&] { return isFull() || isOver(); })) {
     wantsAnyRow = true;
     filled.wait(lock, [&] { return staged || isOver(); });
     wantsAnyRow = false;
   }
+  pause.reset();
   context.scheduler.throwIfCancelled();
   if (!staged)
     return Chunk::like(*ending);
@@ -80,8 +82,10 @@ void ExternReader::step() {
       stageRow();
       if (wantsAnyRow || isFull())
         filled.notify_one();
-      if (context.plan.chunked)
+      if (context.plan.chunked && isFull()) {
+        Pause pause(Pause::For::Room);
         taken.wait(lock, [&] { return !isFull() || abandoned.stop_requested(); });
+      }
       return;
     }
   } catch (...) {

@@ -4,6 +4,7 @@
 
 #include "Core/Activity.h"
 #include "Core/Messages.h"
+#include "Core/Metering/Charge.h"
 
 #include <future>
 
@@ -60,6 +61,7 @@ int64_t BoundSource::adopt(std::vector<Arena> &arenas, Chunk &chunk) const {
     if (const auto &payloads = chunk.columns[field].payloads)
       payloads->adopt(arenas[field]);
   }
+  Charge::noteBytes(bytes);
   return bytes;
 }
 

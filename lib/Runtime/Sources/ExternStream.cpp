@@ -1,7 +1,7 @@
 // An `extern source` that can only be read in order.
 
+#include "Core/Rows.h"
 #include "Sources/ExternReader.h"
-#include "Stages/Rows.h"
 
 #include <numeric>
 
@@ -43,7 +43,7 @@ private:
   }
 
   ChunkPtr produce(int64_t count) override {
-    std::vector<Transfer> transfers;
+    std::vector<RowTransfer> transfers;
     int64_t rows = 0;
     while (rows < count) {
       refill();

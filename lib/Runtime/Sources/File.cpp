@@ -3,11 +3,11 @@
 #include "Sources/File.h"
 
 #include "Core/Activity.h"
+#include "Core/Context.h"
 #include "Core/Messages.h"
 #include "Remote/Session.h"
 #include "Sources/Paths.h"
 
-#include <ctime>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,10 +22,12 @@ FileStamp stampOf(const struct stat &status) {
 
 } // namespace
 
-std::optional<FileStamp> FileStamp::of(const std::string &path) {
+std::optional<FileStamp> FileStamp::of(const Context &context, const std::string &path) {
   Activity::OnFile looking(path);
   struct stat status = {};
-  return stat(path.c_str(), &status) == 0 ? std::optional(stampOf(status)) : std::nullopt;
+  if (fstatat(startOfPaths(&context), path.c_str(), &status, 0) != 0)
+    return std::nullopt;
+  return stampOf(status);
 }
 
 File::File(Context *context, std::string path) : isSource(context), name(std::move(path)) {
@@ -39,7 +41,7 @@ File::File(Context *context, std::string path) : isSource(context), name(std::mo
   requireNoZeroByte(name);
   Activity::OnFile opening(name);
   // Without O_NONBLOCK, opening a FIFO would wait for a writer.
-  handle = open(name.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  handle = openat(startOfPaths(context), name.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (int reason = errno; handle < 0)
     throw systemError(reason, fmt::format("cannot open '{}'", name));
   struct stat status = {};
@@ -66,10 +68,19 @@ std::string File::version() const {
 }
 
 int64_t File::read(int64_t offset, void *target, int64_t count) const {
+  int64_t done = readUnchecked(offset, target, count);
+  requireUnchanged();
+  return done;
+}
+
+int64_t File::readUnchecked(int64_t offset, void *target, int64_t count) const {
   Activity::OnFile reading(name);
-  if (object)
-    return object->read(offset, static_cast<char *>(target), count);
   int64_t done = 0;
+  if (object) {
+    done = object->read(offset, static_cast<char *>(target), count);
+    Charge::noteBytes(done);
+    return done;
+  }
   while (done < count) {
     ssize_t got = pread(handle, static_cast<char *>(target) + done, count - done, offset + done);
     // What is left of it is not the data, so this is never skipped as damage.
@@ -84,22 +95,14 @@ int64_t File::read(int64_t offset, void *target, int64_t count) const {
     else if (int reason = errno; reason != EINTR)
       throw systemError(reason, fmt::format("cannot read '{}' at offset {}", name, offset + done));
   }
-  if (isSource)
-    requireUnchanged(done);
+  Charge::noteBytes(done);
   return done;
 }
 
-/// A look costs as much as a short read, so those get one for each tick of the kernel's clock.
-void File::requireUnchanged(int64_t bytesRead) const {
-  constexpr int64_t kLongRead = 16 << 10;
-  if (bytesRead < kLongRead) {
-    timespec now = {};
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    int64_t tick = now.tv_sec * 1'000'000'000 + now.tv_nsec;
-    if (lastLook.load(std::memory_order_relaxed) == tick)
-      return;
-    lastLook.store(tick, std::memory_order_relaxed);
-  }
+void File::requireUnchanged() const {
+  if (!isSource || object)
+    return;
+  Activity::OnFile looking(name);
   struct stat status = {};
   if (fstat(handle, &status) == 0 && stampOf(status) != opened)
     throw Error(ErrorKind::Transport,
@@ -123,6 +126,12 @@ Compression File::compression() const {
 
 bool isRemotePath(std::string_view path) { return Url::parse(path).has_value(); }
 
-bool fileExists(const std::string &path) { return access(path.c_str(), F_OK) == 0; }
+int startOfPaths(const Context *context) {
+  return context ? context->workingFolder->descriptor() : AT_FDCWD;
+}
+
+bool fileExists(const std::string &path, const Context *context) {
+  return faccessat(startOfPaths(context), path.c_str(), F_OK, 0) == 0;
+}
 
 } // namespace pipec::runtime

@@ -3,7 +3,6 @@
 #ifndef PIPEC_RUNTIME_SOURCES_FILE_H
 #define PIPEC_RUNTIME_SOURCES_FILE_H
 
-#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -20,7 +19,7 @@ enum class Compression { None, Gzip, Zlib, Zstd };
 /// What the file system tells of a local file without opening it.
 struct FileStamp {
   /// Nothing if there is no such file, or it cannot be seen.
-  static std::optional<FileStamp> of(const std::string &path);
+  static std::optional<FileStamp> of(const Context &context, const std::string &path);
   bool operator==(const FileStamp &) const = default;
 
   int64_t bytes = 0;
@@ -63,6 +62,9 @@ public:
   /// Returns less than `count` only at the end of the file. Throws if that has shrunk or, for a
   /// source, changed. Any thread may call it. The first kilobyte of a remote file is at hand.
   int64_t read(int64_t offset, void *target, int64_t count) const;
+  /// The halves of `read`. A check costs as much as a short read, and serves all before it.
+  int64_t readUnchecked(int64_t offset, void *target, int64_t count) const;
+  void requireUnchanged() const;
 
   /// By the first bytes. Never Zlib, which has no magic.
   Compression compression() const;
@@ -72,21 +74,21 @@ public:
   void abandon() { handle = -1; }
 
 private:
-  void requireUnchanged(int64_t bytesRead) const;
-
   const bool isSource;
   std::string name;
   std::shared_ptr<RemoteObject> object;
   int handle = -1;
   FileStamp opened;
-  mutable std::atomic<int64_t> lastLook = 0;
 };
 
 /// Whether `path` is a URL.
 bool isRemotePath(std::string_view path);
 
+/// The descriptor that relative paths start from. `context` is null outside a loader.
+int startOfPaths(const Context *context);
+
 /// Only for local paths.
-bool fileExists(const std::string &path);
+bool fileExists(const std::string &path, const Context *context = nullptr);
 
 } // namespace pipec::runtime
 

@@ -45,7 +45,7 @@ FileSet::FileSet(Scope &scope, const StagePlan &plan, const std::string &unit) {
     for (const std::string &path : found.paths)
       found.names.push_back(File(context, path).path());
   for (const std::string &path : found.paths)
-    found.stamps.push_back(isRemotePath(path) ? std::nullopt : FileStamp::of(path));
+    found.stamps.push_back(isRemotePath(path) ? std::nullopt : FileStamp::of(context, path));
   listing = std::make_shared<Listing>(std::move(found));
   scope.noteData([listing = listing, &context] { return listing->describeData(context); });
 }
@@ -116,7 +116,7 @@ void forEachFile(Context &context, size_t count, const std::function<void(size_t
   std::function<void()> serve = [&, stage = Activity::currentStage()] {
     for (size_t index = next++; index < count; index = next++) {
       try {
-        Activity activity(context, stage);
+        Activity activity(context, stage, Activity::Kind::Opening);
         work(index);
       } catch (...) {
         thrown[index] = std::current_exception();
@@ -129,6 +129,7 @@ void forEachFile(Context &context, size_t count, const std::function<void(size_t
   while (helpers.size() + 1 < width && tryToAddThread(helpers, context.scheduler, serve)) {
   }
   serve();
+  Pause pause(Pause::For::Input);
   for (std::thread &helper : helpers)
     helper.join();
   for (const std::exception_ptr &exception : thrown)

@@ -4,11 +4,12 @@
 
 #include "Core/Activity.h"
 #include "Core/Messages.h"
+#include "Core/WorkingFolder.h"
 
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <dirent.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <memory>
 #include <sys/stat.h>
@@ -16,25 +17,26 @@
 namespace pipec::runtime {
 namespace {
 
-/// The first failure of this thread's search. glob(3) passes its callbacks no state, and none of
-/// them may throw.
-struct Obstacle {
+/// Where this thread's search starts, and its first failure. glob(3) passes its callbacks no state,
+/// and none of them may throw.
+struct Search {
+  int start = AT_FDCWD;
   int error = 0;
   std::array<char, PATH_MAX> path = {};
 };
-thread_local Obstacle *obstacle = nullptr;
+thread_local Search *search = nullptr;
 
 void noteFailure(std::string_view path) {
   bool isAbsent = errno == ENOENT || errno == ENOTDIR || errno == ELOOP;
   // The top folder of a volume has this one, which only root may read.
-  if (isAbsent || obstacle->error != 0 || path.find("lost+found") != std::string_view::npos)
+  if (isAbsent || search->error != 0 || path.find("lost+found") != std::string_view::npos)
     return;
-  obstacle->error = errno;
-  path.copy(obstacle->path.data(), obstacle->path.size() - 1);
+  search->error = errno;
+  path.copy(search->path.data(), search->path.size() - 1);
 }
 
 void *openFolder(const char *path) {
-  DIR *folder = opendir(path);
+  DIR *folder = openFolderAt(search->start, path);
   if (!folder)
     noteFailure(path);
   return folder;
@@ -48,9 +50,9 @@ dirent *readFolder(void *folder) {
   return entry;
 }
 
-template <int (*Stat)(const char *, struct stat *)>
+template <int Flags>
 int examine(const char *path, struct stat *status) {
-  int result = Stat(path, status);
+  int result = fstatat(search->start, path, status, Flags);
   if (result != 0)
     noteFailure(path);
   return result;
@@ -58,18 +60,18 @@ int examine(const char *path, struct stat *status) {
 
 } // namespace
 
-std::vector<std::string> expandGlob(const std::string &pattern) {
+std::vector<std::string> expandGlob(int start, const std::string &pattern) {
   Activity::OnFile listing(pattern);
   glob_t matches = {};
   matches.gl_opendir = openFolder;
   matches.gl_readdir = readFolder;
   matches.gl_closedir = [](void *folder) { closedir(static_cast<DIR *>(folder)); };
-  matches.gl_stat = examine<stat>;
-  matches.gl_lstat = examine<lstat>;
-  Obstacle met;
-  obstacle = &met;
+  matches.gl_stat = examine<0>;
+  matches.gl_lstat = examine<AT_SYMLINK_NOFOLLOW>;
+  Search met{start};
+  search = &met;
   int status = glob(pattern.c_str(), GLOB_NOSORT | GLOB_ALTDIRFUNC, nullptr, &matches);
-  obstacle = nullptr;
+  search = nullptr;
   std::unique_ptr<glob_t, decltype(&globfree)> owner(&matches, globfree);
 
   if (status == GLOB_NOSPACE)

@@ -9,8 +9,8 @@
 namespace pipec::runtime {
 
 /// Sorted bytewise. Throws Error if nothing matches, or if a folder that may hold a match cannot be
-/// read.
-std::vector<std::string> expandGlob(const std::string &pattern);
+/// read. A relative pattern starts from the descriptor `start`.
+std::vector<std::string> expandGlob(int start, const std::string &pattern);
 
 } // namespace pipec::runtime
 

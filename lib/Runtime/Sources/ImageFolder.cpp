@@ -57,7 +57,8 @@ public:
       for (int64_t row = 0; row < rows; ++row) {
         const ImageListing::Image &image = listing->images[request.position(row)];
         if (spec.type.scalar == ScalarType::String)
-          column.cells<PipecString>()[row] = {image.path.data(), std::ssize(image.path)};
+          column.cells<PipecString>()[row] = {image.path.data(),
+                                              static_cast<int64_t>(image.path.size())};
         else
           column.cells<int64_t>()[row] = image.label;
       }
@@ -73,20 +74,22 @@ public:
             const ReadTarget &target) const override {
     Activity activity(context, &plan);
     for (int64_t row = begin; row < end; ++row)
-      readWholeFile(context, listing->images[handles[row]].path, plan.location, target, row);
+      readWholeFile(context, pathOf(handles[row]), plan.location, target, row);
   }
 
   /// Few, so that slow files are read side by side.
   int64_t readGrain() const override { return 4; }
 
-  bool isRemote() const override { return isRemotePath(listing->images.front().path); }
+  bool isRemote() const override { return isRemotePath(pathOf(0)); }
 
   void announce(std::span<const int64_t> handles, ReadAhead &ranges) const override {
     for (int64_t handle : handles)
-      ranges.add(listing->images[handle].path, 0, INT64_MAX);
+      ranges.add(pathOf(handle), 0, INT64_MAX);
   }
 
 private:
+  std::string pathOf(int64_t handle) const { return std::string(listing->images[handle].path); }
+
   std::string_view nameOf(int64_t handle) const override {
     std::string_view path = listing->images[handle].path;
     return path.substr(path.find_first_not_of('/', rootLength));

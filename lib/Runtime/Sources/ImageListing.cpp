@@ -4,6 +4,7 @@
 
 #include "Core/Activity.h"
 #include "Core/Messages.h"
+#include "Core/WorkingFolder.h"
 #include "Remote/Listing.h"
 #include "Remote/Session.h"
 #include "Sources/File.h"
@@ -13,6 +14,7 @@
 #include <map>
 #include <memory>
 #include <sys/stat.h>
+#include <utility>
 
 namespace pipec::runtime {
 namespace {
@@ -21,9 +23,16 @@ namespace {
 constexpr std::string_view kSuffixes[] = {".jpg", ".jpeg", ".png",  ".webp", ".bmp",
                                           ".ppm", ".pgm",  ".tiff", ".tif"};
 
-bool isImageName(std::string_view name) {
-  std::string suffix = lowerCase(name.substr(std::min(name.size(), name.rfind('.'))));
-  return std::ranges::count(kSuffixes, suffix) > 0;
+/// Photos that it leaves out, and so does pipec, with a warning.
+constexpr std::string_view kForeignSuffixes[] = {".heic", ".heif", ".avif", ".jxl",
+                                                 ".gif",  ".jfif", ".jpe",  ".jp2"};
+
+std::string suffixOf(std::string_view name) {
+  return lowerCase(name.substr(std::min(name.size(), name.rfind('.'))));
+}
+
+bool isForeignName(std::string_view name) {
+  return std::ranges::count(kForeignSuffixes, suffixOf(name)) > 0;
 }
 
 bool isHidden(std::string_view name) {
@@ -43,16 +52,17 @@ struct Folder {
   std::vector<std::string> images;
   /// Any of them may stand for a folder that is not mounted.
   std::vector<std::string> brokenLinks;
+  std::vector<std::string> foreignImages;
 };
 
-Folder readFolder(const std::string &path) {
+Folder readFolder(int start, const std::string &path) {
   Activity::OnFile listing(path);
   auto cannot = [&](const char *action) {
     int reason = errno;
     return systemError(reason, fmt::format("cannot {} the folder '{}'", action, path));
   };
   auto closeStream = [](DIR *stream) { closedir(stream); };
-  std::unique_ptr<DIR, decltype(closeStream)> stream(opendir(path.c_str()));
+  std::unique_ptr<DIR, decltype(closeStream)> stream(openFolderAt(start, path.c_str()));
   struct stat status = {};
   if (!stream || fstat(dirfd(stream.get()), &status) != 0)
     throw cannot("open");
@@ -76,6 +86,8 @@ Folder readFolder(const std::string &path) {
       folder.subfolders.emplace_back(entry->d_name);
     else if (isImageName(entry->d_name))
       folder.images.emplace_back(entry->d_name);
+    else if (isForeignName(entry->d_name))
+      folder.foreignImages.emplace_back(entry->d_name);
   }
   if (errno != 0)
     throw cannot("list");
@@ -90,10 +102,13 @@ class Tree {
 public:
   /// Of the root's subfolders only `classes` are wanted, if there are any.
   Tree(Context &context, const std::string &root,
-       const std::optional<std::vector<std::string>> &classes) {
+       const std::optional<std::vector<std::string>> &classes)
+      : start(startOfPaths(&context)) {
     if (!isRemotePath(root))
       return;
-    auto isImage = [](const std::string &name) { return !isHidden(name) && isImageName(name); };
+    auto isImage = [](const std::string &name) {
+      return !isHidden(name) && (isImageName(name) || isForeignName(name));
+    };
     std::vector<FolderQuery> level = {{join(root, ""), "", isImage}};
     for (bool isTop = true; !level.empty(); isTop = false) {
       std::vector<RemoteFolder> found = listFolders(Session::of(&context), level);
@@ -105,22 +120,36 @@ public:
           if (!isTop || !classes || std::ranges::count(*classes, name) > 0)
             below.push_back({level[index].url + name + "/", "", isImage});
         FolderId id(0, remote.size());
-        remote[level[index].url] = {id, std::move(subfolders), std::move(images)};
+        Folder &folder = remote[level[index].url] = {id, std::move(subfolders)};
+        for (std::string &name : images)
+          (isImageName(name) ? folder.images : folder.foreignImages).push_back(std::move(name));
       }
       level = std::move(below);
     }
   }
 
   Folder take(const std::string &path) {
-    Folder folder = remote.empty() ? readFolder(path) : std::move(remote.at(join(path, "")));
+    Folder folder = remote.empty() ? readFolder(start, path) : std::move(remote.at(join(path, "")));
     brokenLinks.insert(brokenLinks.end(), folder.brokenLinks.begin(), folder.brokenLinks.end());
+    for (const std::string &name : folder.foreignImages)
+      ++foreignCounts[suffixOf(name)];
     return folder;
   }
 
-  /// Of the folders that have been taken.
+  /// As in "3 .heic files", or empty.
+  std::string describeForeign() const {
+    std::string text;
+    for (const auto &[suffix, count] : foreignCounts)
+      text += (text.empty() ? "" : ", ") + withNoun(count, suffix + " file");
+    return text;
+  }
+
+  // Of the folders that have been taken.
   std::vector<std::string> brokenLinks;
+  std::map<std::string, int64_t> foreignCounts;
 
 private:
+  const int start;
   std::map<std::string, Folder> remote;
 };
 
@@ -135,6 +164,18 @@ void walk(Tree &tree, const std::string &path, std::vector<FolderId> &ancestors,
   for (const std::string &name : folder.subfolders)
     walk(tree, join(path, name), ancestors, images);
   ancestors.pop_back();
+}
+
+void addImages(ImageListing &listing, const std::string &folder,
+               const std::vector<std::string> &names, int64_t label) {
+  size_t bytes = 0;
+  for (const std::string &name : names)
+    bytes += folder.size() + name.size();
+  char *next = listing.paths.emplace_back(std::make_unique<std::string>(bytes, '\0'))->data();
+  for (const std::string &name : names) {
+    char *end = std::ranges::copy(name, std::ranges::copy(folder, next).out).out;
+    listing.images.push_back({{std::exchange(next, end), end}, label});
+  }
 }
 
 /// Warns where names such as 0, 1, 10, 2 are not in the order of their numbers.
@@ -157,6 +198,10 @@ std::optional<std::string> checkNumericOrder(const std::vector<std::string> &cla
 
 } // namespace
 
+bool isImageName(std::string_view name) {
+  return std::ranges::count(kSuffixes, suffixOf(name)) > 0;
+}
+
 ImageListing listImages(Context &context, const std::string &root,
                         const std::optional<std::vector<std::string>> &classes) {
   Tree tree(context, root, classes);
@@ -176,23 +221,24 @@ ImageListing listImages(Context &context, const std::string &root,
       walk(tree, join(root, name), ancestors, found);
     size_t before = listing.images.size();
     for (const auto &[folder, files] : found)
-      for (const std::string &file : files)
-        listing.images.push_back({join(folder, file), label});
+      addImages(listing, join(folder, ""), files, label);
     if (listing.images.size() == before)
       emptyClasses.push_back(name);
   }
 
+  std::string foreign = tree.describeForeign();
   if (listing.images.empty()) {
     if (classes)
       throw dataError("the folder '{}' has no images of the classes {}; its subfolders are {}",
                       root, quotedList(*classes), quotedList(top.subfolders));
     if (!top.images.empty())
-      throw dataError("the folder '{}' has images, but none in a subfolder; image_folder needs one "
-                      "subfolder for each class",
-                      root);
+      throw dataError(
+          "the folder '{}' has images, but none in a subfolder; image_folder needs one "
+          "subfolder for each class, and files(\"FOLDER/*\") reads images with no labels",
+          root);
     throw dataError("the folder '{}' has no images; image_folder needs one subfolder for each "
-                    "class, with files such as .jpg or .png",
-                    root);
+                    "class, with files such as .jpg or .png{}",
+                    root, foreign.empty() ? "" : ", and does not take its " + foreign);
   }
 
   std::vector<std::string> &warnings = listing.warnings;
@@ -204,6 +250,9 @@ ImageListing listImages(Context &context, const std::string &root,
   if (!tree.brokenLinks.empty())
     warnings.push_back("these links lead nowhere, and are left out: " +
                        quotedList(tree.brokenLinks));
+  if (!foreign.empty())
+    warnings.push_back(fmt::format(
+        "image_folder does not take these endings, and leaves out of '{}': {}", root, foreign));
   if (!top.images.empty())
     warnings.push_back(fmt::format("these images in '{}' are in no class folder, and are left "
                                    "out: {}",

@@ -15,6 +15,13 @@ namespace {
 
 constexpr int64_t kBufferBytes = 256 << 10;
 
+int64_t inflate(Decompressor &decompressor, char *buffer) {
+  Charge inflating(Work::Inflate);
+  int64_t got = decompressor.read(buffer, kBufferBytes);
+  Charge::noteBytes(got);
+  return got;
+}
+
 } // namespace
 
 InputStream::InputStream(Context &context, const std::string &path, StreamOptions options)
@@ -61,8 +68,8 @@ int64_t InputStream::read(char *target, int64_t count) {
         given = start + done;
         break;
       }
-      plainEnd = decompressor ? decompressor->read(plain.get(), kBufferBytes)
-                              : readFile(plain.get(), kBufferBytes);
+      plainEnd =
+          decompressor ? inflate(*decompressor, plain.get()) : readFile(plain.get(), kBufferBytes);
       plainBegin = 0;
       if (plainEnd == 0)
         break;
@@ -80,8 +87,14 @@ int64_t InputStream::read(char *target, int64_t count) {
 
 int64_t InputStream::readFile(void *target, int64_t count) {
   Activity::OnFile reading(source.path());
+  // The decompressor's time stops while it reads.
+  std::optional<Charge> charge;
+  if (decompressor)
+    charge.emplace(Work::Read);
   int64_t got = remote ? remote->read(static_cast<char *>(target), count)
                        : source.read(fileOffset, target, count);
+  if (remote)
+    Charge::noteBytes(got);
   fileOffset += got;
   bytesRead += got;
   return got;

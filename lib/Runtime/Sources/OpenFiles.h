@@ -11,10 +11,12 @@ namespace pipec::runtime {
 /// Any thread may use it.
 class OpenFiles {
 public:
-  /// The file that one thread read last.
+  /// What one job has read.
   struct Held {
     size_t number = 0;
-    std::shared_ptr<const File> file;
+    std::shared_ptr<const File> file; ///< The last one.
+    bool staysOpen = false;
+    std::vector<std::shared_ptr<const File>> unconfirmed;
   };
 
   /// `files` must outlive it.
@@ -27,6 +29,8 @@ public:
 
   /// Returns less than `count` only at the end of the file. Throws Error.
   int64_t read(size_t file, int64_t offset, void *target, int64_t count, Held &held);
+  /// Must follow a job's reads, before their bytes are used. Throws Error if a file has changed.
+  static void confirm(Held &held);
 
 private:
   struct Slot {
@@ -35,7 +39,8 @@ private:
     bool wasRead = false;
   };
 
-  std::shared_ptr<const File> open(size_t number);
+  /// Also says whether it stays open.
+  std::pair<std::shared_ptr<const File>, bool> open(size_t number);
 
   Context &context;
   const FileSet &files;
@@ -45,6 +50,10 @@ private:
   size_t openCount = 0;
   int64_t lastEpoch = 0;
 };
+
+/// Fails rows whose file is gone or has changed, in a way that is never skipped.
+void failUnread(Chunk &chunk, int64_t begin, int64_t end, const Error &error,
+                const StagePlan &plan);
 
 } // namespace pipec::runtime
 

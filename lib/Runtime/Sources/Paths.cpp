@@ -95,7 +95,7 @@ private:
     std::vector<std::string> &paths = groups.back();
     std::optional<Url> url = Url::parse(pattern);
     Activity::noteProgress();
-    if (url ? Session::of(context).knows(pattern) : fileExists(pattern))
+    if (url ? Session::of(context).knows(pattern) : fileExists(pattern, context))
       return paths.push_back(pattern);
     int reason = errno;
     if (std::optional<NumberRange> range = findRange(pattern))
@@ -104,7 +104,7 @@ private:
       return addUrl(pattern, *url);
     if (!hasGlob(pattern))
       throw systemError(reason, fmt::format("cannot open '{}'", pattern));
-    std::ranges::move(expandGlob(pattern), std::back_inserter(paths));
+    std::ranges::move(expandGlob(startOfPaths(context), pattern), std::back_inserter(paths));
   }
 
   void addRange(const std::string &pattern, const NumberRange &range, int ranges) {

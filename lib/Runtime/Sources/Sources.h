@@ -9,7 +9,6 @@ namespace pipec::runtime {
 
 StagePtr openRange(Scope &scope, const StagePlan &plan, Marks wanted);
 StagePtr openImageFolder(Scope &scope, const StagePlan &plan, Marks wanted);
-StagePtr openFixedRecords(Scope &scope, const StagePlan &plan, Marks wanted);
 
 /// The part of a stage that identifies its rows by their positions, and is their origin. `Base` is
 /// Stage or StreamingStage.

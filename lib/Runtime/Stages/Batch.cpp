@@ -1,10 +1,10 @@
 // The operator `batch`, whose kernel writes each row straight into its slot.
 
 #include "Core/KernelLauncher.h"
+#include "Core/Rows.h"
 #include "Stages/BatchSlots.h"
 #include "Stages/KnownEnd.h"
 #include "Stages/LastPosition.h"
-#include "Stages/Rows.h"
 #include "Stages/Stages.h"
 
 namespace pipec::runtime {

@@ -11,7 +11,7 @@ namespace pipec::runtime {
 BatchSlots::BatchSlots(BufferPool &pool, const StagePlan &plan, const Schema &input,
                        const std::vector<Type> &types, int64_t rows, int64_t size,
                        NumberMemory *numbers)
-    : Results(pool, types, rows, numbers), plan(plan), input(input), size(size) {
+    : Results(pool, types, rows, numbers, Binding::Late), plan(plan), input(input), size(size) {
   for (size_t result = 0; result < types.size(); ++result)
     if (!types[result].isStatic())
       dynamicResults.push_back(result);
@@ -93,7 +93,8 @@ Failure BatchSlots::findFault(int64_t begin, int64_t end) const {
       const std::string &name = plan.fields[result].name;
       return makeFailure(
           {ErrorKind::Data,
-           fmt::format("cannot batch unequal shapes{}: {} has {}, but {} has {}",
+           fmt::format("cannot batch unequal shapes{}: {} has {}, but {} has {}; resize or crop "
+                       "them, or use padded_batch",
                        name.empty() ? "" : " in the field '" + name + "'", describeRow(begin),
                        spellShape(expected), describeRow(row), spellShape(actual)),
            plan.location});

@@ -2,11 +2,11 @@
 // are left are emitted from the shortest up.
 
 #include "Core/Messages.h"
+#include "Core/Rows.h"
 #include "Core/StreamingStage.h"
 #include "Stages/Collator.h"
 #include "Stages/InputCursor.h"
 #include "Stages/Regrouping.h"
-#include "Stages/Rows.h"
 
 namespace pipec::runtime {
 namespace {
@@ -61,19 +61,19 @@ private:
     /// In the input: the first row that is waiting, or before which none will.
     int64_t first = 0;
     /// Single rows.
-    std::vector<Transfer> waiting;
+    std::vector<RowTransfer> waiting;
     int64_t bytes = 0;
   };
 
   /// The batches of one chunk.
   struct Batches {
-    std::vector<Transfer> members;
+    std::vector<RowTransfer> members;
     std::vector<RowRange> groups;
     int64_t rows = 0;
 
-    void add(std::span<const Transfer> group) {
+    void add(std::span<const RowTransfer> group) {
       groups.push_back({rows, rows + std::ssize(group)});
-      for (const Transfer &member : group)
+      for (const RowTransfer &member : group)
         addTransfer(members, member.from, member.fromRow, rows++);
     }
   };
@@ -97,10 +97,10 @@ private:
   ChunkPtr produce(int64_t count) override {
     Batches batches;
     Failure breakage;
-    int64_t bytesBefore = context.pool->inUse();
+    ChunkLimit::Gathering gathering(context.guess(pass(), count));
     while (std::ssize(batches.groups) < count && !breakage && loadRow()) {
       if (!batches.groups.empty())
-        context.guess(pass(), count).check(context.pool->inUse() - bytesBefore, 0);
+        gathering.check();
       breakage = placeRow(batches);
       input.advance();
     }
@@ -121,7 +121,7 @@ private:
     output->breakage = breakage;
     output->skipsAtEnd = hasInputEnded ? input.chunk()->skipsAtEnd : 0;
     for (const Bucket &bucket : buckets)
-      for (const Transfer &row : bucket.waiting)
+      for (const RowTransfer &row : bucket.waiting)
         output->skipsAtEnd += row.from->marks(input.schema(), row.fromRow).skips;
     return output;
   }
@@ -141,7 +141,7 @@ private:
 
   /// Returns what breaks the stream, if anything does.
   Failure placeRow(Batches &batches) {
-    Transfer row{input.chunk(), input.row()};
+    RowTransfer row{input.chunk(), input.row()};
     if (Failure failure = row.from->failure(row.fromRow)) {
       if (!ignoresErrors || !isSkippable(failure))
         return failure;
@@ -177,14 +177,14 @@ private:
   /// Copies the rows that still wait in a chunk, if they are few or memory is, so that they do not
   /// hold all its memory for as long as a rare bucket takes to fill.
   void detachFrom(const ChunkPtr &chunk) {
-    std::vector<Transfer *> rows;
+    std::vector<RowTransfer *> rows;
     for (Bucket &bucket : buckets)
       for (size_t at = bucket.waiting.size(); at > 0 && bucket.waiting[at - 1].from == chunk; --at)
         rows.push_back(&bucket.waiting[at - 1]);
     if (rows.empty() || (2 * std::ssize(rows) > chunk->rows && !context.pool->isTight()))
       return;
     std::vector<int64_t> places(rows.size());
-    std::ranges::transform(rows, places.begin(), &Transfer::fromRow);
+    std::ranges::transform(rows, places.begin(), &RowTransfer::fromRow);
     ChunkPtr copy = detachRows(context, input.schema(), *chunk, places);
     for (int64_t to = 0; to < copy->rows; ++to)
       *rows[to] = {copy, to};

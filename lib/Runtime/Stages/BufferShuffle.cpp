@@ -1,10 +1,12 @@
 // The shuffles that hold rows: `shuffle(n)`, and `shuffle()` of an input that only streams.
 
 #include "Core/Messages.h"
+#include "Core/Rows.h"
 #include "Core/StreamingStage.h"
-#include "Stages/Rows.h"
+#include "Stages/RowTable.h"
 #include "Stages/Stages.h"
 
+#include <numeric>
 #include <utility>
 
 namespace pipec::runtime {
@@ -12,25 +14,26 @@ namespace {
 
 /// The stages downstream wait while a chunk is drawn.
 constexpr int64_t kMostRowsAtOnce = 4096;
+/// Rows move in blocks of so many. No output depends on it.
+constexpr int64_t kBlockRows = 256;
 
-/// Takes rows from the input one at a time, into a table that must fit the budget.
+/// Takes rows from the input into a table that must fit the budget. Once the input holds them all,
+/// as a full cache does, they stay there, and the slot of each is its position.
 class HoldingShuffle : public StreamingStage {
 public:
   ~HoldingShuffle() override { context.pool->charge(-chargedBytes); }
 
   ChunkPtr produce(int64_t count) final {
-    ChunkPtr output = Chunk::allocate(*context.pool, schema(), count);
-    int64_t rows = 0;
-    while (rows < count && emit(position() + rows, *output, rows))
-      ++rows;
-    output->rows = rows;
-    output->isLast = rows < count;
+    ChunkPtr output = held ? pickFromInput(count) : moveFromTable(count);
+    output->isLast = output->rows < count;
     if (output->isLast) {
       output->breakage = breakage;
-      output->skipsAtEnd = current ? current->skipsAtEnd : 0;
+      output->skipsAtEnd = held ? held->skipsAtEnd : current ? current->skipsAtEnd : 0;
       table.clear();
     }
-    int64_t tableBytes = table.size() * slotBytes;
+    constexpr int64_t kPositionBytes = sizeof(int64_t);
+    int64_t waiting = inputRows - position() - output->rows;
+    int64_t tableBytes = held ? waiting * kPositionBytes : table.size() * slotBytes;
     context.pool->charge(tableBytes - std::exchange(chargedBytes, tableBytes));
     return output;
   }
@@ -48,7 +51,7 @@ public:
 protected:
   HoldingShuffle(Scope &scope, const StagePlan &plan, StagePtr rows)
       : StreamingStage(scope, plan), table(rows->schema()), input(std::move(rows)),
-        slotBytes(table.slotBytes() + sizeof(int64_t)) {
+        slotBytes(table.slotBytes() + 2 * sizeof(int64_t)) {
     outputSchema = input->schema();
     outputTraits = {.length = input->traits().length,
                     .blocks = input->traits().blocks || input->traits().defers,
@@ -57,88 +60,142 @@ protected:
 
   /// Begins a pass whose draws have this key.
   virtual void start(uint64_t key) = 0;
-  /// Writes the output at `position` to a row of `output`, unless the stream is over.
-  virtual bool emit(int64_t position, Chunk &output, int64_t row) = 0;
+  /// Puts the slots of up to `most` outputs in `block`, or none if the stream is over.
+  virtual void choose(int64_t position, int64_t most) = 0;
   virtual std::string describeOverflow() const = 0;
 
-  /// Puts the next input row in a released slot, or a new one. False at the end or a breakage.
-  bool take(int64_t slot) {
-    while (!breakage && (!current || currentRow == current->rows)) {
+  /// Stores up to `most` input rows, and returns their slots, which are yet to be admitted. There
+  /// are none at the end or a breakage.
+  std::span<const int64_t> take(int64_t most) {
+    if (held) {
+      arrivals.resize(std::min(most, held->count - inputRows));
+      std::iota(arrivals.begin(), arrivals.end(), inputRows);
+      inputRows += std::ssize(arrivals);
+      return arrivals;
+    }
+    while (!breakage && (!current || currentRow == current->rows))
       if (!pullInput())
-        return false;
-    }
+        return {};
     if (breakage)
-      return false;
-    int64_t row = currentRow++;
+      return {};
+    if (mustDetach && (!detached || currentRow == detachedFrom + detached->rows))
+      detachNextRows();
+    int64_t end = mustDetach ? detachedFrom + detached->rows : current->rows;
+    findSlots(std::min(most, end - currentRow));
+    table.store(arrivals, mustDetach ? *detached : *current,
+                currentRow - (mustDetach ? detachedFrom : 0));
     // What a cache or a source keeps costs nothing more here.
-    int64_t bytes =
-        holdsPayloads && !current->failure(row) ? payloadBytes(schema(), *current, row) : 0;
-    ++takenRows;
-    takenBytes += bytes;
-    heldBytes += slotBytes + bytes;
-    if (heldBytes > context.pool->budget()) {
-      breakage = makeFailure({ErrorKind::Memory, describeOverflow(), plan.location});
-      return false;
+    if (holdsPayloads || !payloadOf.empty()) {
+      payloadOf.resize(table.size());
+      for (size_t i = 0; i < arrivals.size(); ++i)
+        takenBytes += payloadOf[arrivals[i]] = payloadAt(currentRow + i);
     }
-    if (bytes > 0 || slot < std::ssize(rowBytes)) {
-      rowBytes.resize(std::max<size_t>(rowBytes.size(), slot + 1));
-      rowBytes[slot] = bytes;
-    }
-    if (!mustDetach) {
-      table.store(slot, *current, row);
+    currentRow += std::ssize(arrivals);
+    takenRows += std::ssize(arrivals);
+    return arrivals;
+  }
+
+  /// Counts a row against the budget, one at a time so that an overflow has an exact position.
+  bool admit(int64_t slot) {
+    heldBytes += bytesOf(slot);
+    if (heldBytes <= budget)
       return true;
-    }
-    if (!detached || row >= detachedFrom + detached->rows)
-      detachFrom(row, bytes);
-    table.store(slot, *detached, row - detachedFrom);
-    return true;
+    breakOff();
+    return false;
+  }
+
+  void give(int64_t slot) {
+    block.push_back(slot);
+    heldBytes -= bytesOf(slot);
   }
 
   /// Fails at once if so many rows, which the input is known to have, cannot fit.
   void expectToHold(int64_t rows) {
     const Traits &above = input->traits();
-    if ((above.length || above.isAddressable) &&
-        std::min(rows, above.limit()) > context.pool->budget() / slotBytes)
-      breakage = makeFailure({ErrorKind::Memory, describeOverflow(), plan.location});
+    if ((above.length || above.isAddressable) && std::min(rows, above.limit()) > budget / slotBytes)
+      breakOff();
   }
 
-  void expect(int64_t slot) const {
-    table.expect(slot);
-    if (slot < std::ssize(rowBytes))
-      __builtin_prefetch(&rowBytes[slot]);
+  /// Lets `take` use the slots of `block` again.
+  void freeBlock() {
+    if (!held)
+      emptySlots.insert(emptySlots.end(), block.begin(), block.end());
   }
 
-  void give(int64_t slot, Chunk &output, int64_t row) {
-    table.load(slot, output, row);
-    table.release(slot);
-    heldBytes -= slotBytes + bytesOf(slot);
-  }
+  int64_t slotCount() const { return held ? inputRows : table.size(); }
 
-  void closeGap(int64_t slot) {
-    table.fillFromEnd(slot);
-    if (slot < std::ssize(rowBytes))
-      rowBytes[slot] = bytesOf(table.size());
-  }
-
-  RowTable table;
+  std::vector<int64_t> block;
   Failure breakage;
 
 private:
-  int64_t bytesOf(int64_t slot) const { return slot < std::ssize(rowBytes) ? rowBytes[slot] : 0; }
+  /// Calls `use(row)` with each block of up to `count` outputs, and returns how many there were.
+  template <typename Use>
+  int64_t forEachBlock(int64_t count, Use use) {
+    int64_t rows = 0;
+    for (; rows < count; rows += std::ssize(block)) {
+      block.clear();
+      choose(position() + rows, std::min(count - rows, kBlockRows));
+      if (block.empty())
+        break;
+      use(rows);
+    }
+    return rows;
+  }
+
+  ChunkPtr moveFromTable(int64_t count) {
+    ChunkPtr output = Chunk::allocate(*context.pool, schema(), count);
+    output->rows = forEachBlock(count, [&](int64_t row) { table.moveOut(block, *output, row); });
+    return output;
+  }
+
+  ChunkPtr pickFromInput(int64_t count) {
+    picks.clear();
+    forEachBlock(count, [&](int64_t) { picks.insert(picks.end(), block.begin(), block.end()); });
+    return picks.empty() ? Chunk::end() : input->pull({pass(), 0, std::ssize(picks), picks.data()});
+  }
+
+  void breakOff() {
+    breakage = makeFailure({ErrorKind::Memory, describeOverflow(), plan.location});
+  }
+
+  int64_t bytesOf(int64_t slot) const {
+    return slotBytes + (slot < std::ssize(payloadOf) ? payloadOf[slot] : 0);
+  }
+
+  int64_t payloadAt(int64_t row) const {
+    return holdsPayloads && !current->failure(row) ? payloadBytes(schema(), *current, row) : 0;
+  }
+
+  void findSlots(int64_t count) {
+    int64_t reused = std::min(count, std::ssize(emptySlots));
+    arrivals.assign(emptySlots.end() - reused, emptySlots.end());
+    emptySlots.resize(emptySlots.size() - reused);
+    arrivals.resize(count);
+    std::iota(arrivals.begin() + reused, arrivals.end(), table.size());
+    table.grow(count - reused);
+  }
 
   /// Short rows share a copy, since each has an owner that takes more than they do.
-  void detachFrom(int64_t row, int64_t bytes) {
+  void detachNextRows() {
     constexpr int64_t kSharedBytes = 1024, kMostSharing = 64;
-    int64_t end = row + 1;
-    for (; end < std::min(current->rows, row + kMostSharing) && !current->failure(end); ++end)
-      if (bytes += payloadBytes(schema(), *current, end); bytes > kSharedBytes)
+    int64_t end = currentRow + 1;
+    for (int64_t bytes = payloadAt(currentRow);
+         end < std::min(current->rows, currentRow + kMostSharing) && !current->failure(end); ++end)
+      if (bytes += payloadAt(end); bytes > kSharedBytes)
         break;
-    detached = detachRun(context, schema(), *current, row, end - row);
-    detachedFrom = row;
+    detached = detachRun(context, schema(), *current, currentRow, end - currentRow);
+    detachedFrom = currentRow;
   }
 
   void restart(std::span<const int64_t> hint) final {
+    if (!held) {
+      held = input->findHeldRows();
+      if (held)
+        table = RowTable(schema());
+    }
     table.clear();
+    emptySlots.clear();
+    payloadOf.clear();
     breakage = nullptr;
     current = detached = nullptr;
     inputRows = heldBytes = 0;
@@ -161,8 +218,13 @@ private:
     return true;
   }
 
+  RowTable table;
+  std::vector<int64_t> emptySlots;
   const StagePtr input;
   const int64_t slotBytes;
+  const int64_t budget = context.pool->budget();
+  std::optional<HeldRows> held;
+  std::vector<int64_t> picks;
   int64_t inputRows = 0;
   ChunkPtr current;
   int64_t currentRow = 0;
@@ -171,14 +233,15 @@ private:
   /// A copy of some rows of `current`.
   ChunkPtr detached;
   int64_t detachedFrom = 0;
-  std::vector<int64_t> rowBytes; ///< The payload of each slot, up to the last that has had one.
+  std::vector<int64_t> arrivals;
+  std::vector<int64_t> payloadOf; ///< In bytes, for each slot up to the last that has had one.
   int64_t heldBytes = 0;
   int64_t chargedBytes = 0;
   int64_t takenRows = 0;
   int64_t takenBytes = 0;
 };
 
-/// Each output is a random slot of a full buffer, which the next input row then takes.
+/// Each output is a random place of a full buffer, which the next input row then takes.
 class BufferShuffle final : public HoldingShuffle {
 public:
   BufferShuffle(Scope &scope, const StagePlan &plan, StagePtr input)
@@ -187,27 +250,43 @@ public:
 
 private:
   void start(uint64_t key) override {
-    draws = scout = Draws(key);
-    for (int64_t i = 0; i < RowTable::kLookahead; ++i)
-      scout.next();
-    isDraining = false;
+    draws = Draws(key);
+    buffer.clear();
     expectToHold(capacity);
   }
 
-  bool emit(int64_t position, Chunk &output, int64_t row) override {
-    if (position == 0) {
-      while (table.size() < capacity && take(table.size())) {
-      }
-    } else if (!take(gap)) {
-      closeGap(gap);
-      isDraining = true;
+  /// Leaves the last place as the gap, so that the first output is like any other.
+  void fill() {
+    while (int64_t room = capacity - 1 - std::ssize(buffer)) {
+      std::span<const int64_t> slots = take(std::min(room, kBlockRows));
+      if (slots.empty() || !std::ranges::all_of(slots, [&](int64_t slot) { return admit(slot); }))
+        break;
+      buffer.insert(buffer.end(), slots.begin(), slots.end());
     }
-    if (breakage || table.size() == 0)
-      return false;
-    expect(scout.below(std::max<int64_t>(1, table.size() - isDraining * RowTable::kLookahead)));
-    gap = draws.below(table.size());
-    give(gap, output, row);
-    return true;
+    gap = std::ssize(buffer);
+    buffer.push_back(0);
+  }
+
+  void choose(int64_t position, int64_t most) override {
+    if (position == 0)
+      fill();
+    std::span<const int64_t> arrivals = take(most);
+    if (breakage)
+      return;
+    bool isDraining = arrivals.empty();
+    std::array<uint64_t, kBlockRows> storage;
+    std::span words(storage.data(),
+                    isDraining ? std::min<size_t>(most, buffer.size() - 1) : arrivals.size());
+    draws.fill(words);
+    for (size_t i = 0; i < words.size() && (isDraining || admit(arrivals[i])); ++i) {
+      buffer[gap] = isDraining ? buffer.back() : arrivals[i];
+      if (isDraining)
+        buffer.pop_back();
+      gap = scaleBelow(words[i], std::ssize(buffer));
+      give(buffer[gap]);
+    }
+    if (!isDraining)
+      freeBlock();
   }
 
   std::string describeOverflow() const override {
@@ -218,8 +297,8 @@ private:
 
   const int64_t capacity;
   Draws draws;
-  Draws scout; ///< The same draws, some way ahead.
-  bool isDraining = false;
+  /// The table's slot for each place. That at `gap` has been given.
+  std::vector<int64_t> buffer;
   int64_t gap = 0;
 };
 
@@ -232,18 +311,16 @@ public:
 private:
   void start(uint64_t key) override {
     expectToHold(INT64_MAX);
-    while (take(table.size())) {
-    }
-    order = {table.size(), key};
+    for (std::span<const int64_t> slots; !(slots = take(kBlockRows)).empty();)
+      if (!std::ranges::all_of(slots, [&](int64_t slot) { return admit(slot); }))
+        break;
+    order = {slotCount(), key};
   }
 
-  bool emit(int64_t position, Chunk &output, int64_t row) override {
-    if (breakage || position == table.size())
-      return false;
-    if (position + RowTable::kLookahead < table.size())
-      expect(order[position + RowTable::kLookahead]);
-    give(order[position], output, row);
-    return true;
+  void choose(int64_t position, int64_t most) override {
+    block.resize(breakage ? 0 : std::min(most, slotCount() - position));
+    std::iota(block.begin(), block.end(), position);
+    order.apply(block);
   }
 
   std::string describeOverflow() const override {

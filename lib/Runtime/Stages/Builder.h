@@ -37,16 +37,19 @@ struct Demand {
 /// Costs nothing to make. Each function throws Error.
 class Builder {
 public:
+  /// Opens a stage of any operator.
+  using Opener = StagePtr (*)(Builder &, const StagePlan &, Demand);
+
   /// `stages` are the pipeline's, or the nested ones of a stage.
-  Builder(Scope &scope, const std::vector<StagePlan> &stages)
-      : scope(scope), context(scope.context), stages(stages) {}
+  Builder(Scope &scope, const std::vector<StagePlan> &stages, Opener opener)
+      : scope(scope), context(scope.context), stages(stages), opener(opener) {}
 
   const StagePlan &inputOf(const StagePlan &plan, size_t input = 0) const {
     return stages[plan.inputs[input]];
   }
 
   /// Its fields may be references, and it may have more marks than were demanded.
-  StagePtr open(const StagePlan &plan, Demand demand);
+  StagePtr open(const StagePlan &plan, Demand demand) { return opener(*this, plan, demand); }
   StagePtr openInput(const StagePlan &plan, Demand demand, size_t input = 0) {
     return open(inputOf(plan, input), demand);
   }
@@ -74,21 +77,8 @@ public:
   Scope &scope;
   Context &context;
   const std::vector<StagePlan> &stages;
+  const Opener opener;
 };
-
-/// Runs the setup and opens the stages of the scope's pipeline, and returns the one to deliver
-/// from. All its fields have been read.
-StagePtr openPipeline(Scope &scope, Demand demand = {});
-
-/// How to open each `op` of a plan. An error with no location gets that of the stage.
-using Operators = std::map<std::string, StagePtr (*)(Builder &, const StagePlan &, Demand)>;
-
-// Each is in the file of its name.
-Operators orderOperators();
-Operators elementOperators();
-Operators batchingOperators();
-Operators externOperators();
-Operators readerOperators();
 
 } // namespace pipec::runtime
 

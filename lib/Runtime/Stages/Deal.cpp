@@ -1,9 +1,9 @@
 // The operators `shard` and `distribute`, which deal rows round-robin and keep one hand.
 
+#include "Core/Rows.h"
 #include "Stages/IndexView.h"
 #include "Stages/KnownEnd.h"
 #include "Stages/Order.h"
-#include "Stages/Rows.h"
 
 #include <utility>
 

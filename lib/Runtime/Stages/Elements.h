@@ -17,8 +17,8 @@ StagePtr makeEnumerate(Scope &scope, const StagePlan &plan, StagePtr input);
 StagePtr makeScan(Scope &scope, const StagePlan &plan, StagePtr input, Demand demand);
 
 /// The fields of `parents` are the results of the nested setup. Also makes a `flat_map`.
-StagePtr makeInterleave(Scope &scope, const StagePlan &plan, StagePtr parents, Demand demand);
-StagePtr makeMixEach(Scope &scope, const StagePlan &plan, StagePtr parents, Demand demand);
+StagePtr makeInterleave(Builder &builder, const StagePlan &plan, StagePtr parents, Demand demand);
+StagePtr makeMixEach(Builder &builder, const StagePlan &plan, StagePtr parents, Demand demand);
 
 } // namespace pipec::runtime
 

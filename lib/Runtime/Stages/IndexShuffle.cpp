@@ -18,7 +18,8 @@ private:
       order = {traits().limit(), scope.streamKey(request.pass, plan.site)};
     }
     for (size_t row = 0; row < positions.size(); ++row)
-      positions[row] = order[request.position(row)];
+      positions[row] = request.position(row);
+    order.apply(positions);
   }
 
   const Scope &scope;

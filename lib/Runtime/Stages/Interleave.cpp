@@ -20,8 +20,8 @@ constexpr int64_t kEmpty = -1;
 
 class Interleave final : public NestedStage {
 public:
-  Interleave(Scope &scope, const StagePlan &plan, StagePtr input, Demand demand)
-      : NestedStage(scope, plan, std::move(input), demand) {
+  Interleave(Builder &builder, const StagePlan &plan, StagePtr input, Demand demand)
+      : NestedStage(builder, plan, std::move(input), demand) {
     if (plan.name == "flat_map")
       return;
     Arguments arguments(scope.values, plan);
@@ -162,8 +162,8 @@ private:
 
 } // namespace
 
-StagePtr makeInterleave(Scope &scope, const StagePlan &plan, StagePtr parents, Demand demand) {
-  return std::make_unique<Interleave>(scope, plan, std::move(parents), demand);
+StagePtr makeInterleave(Builder &builder, const StagePlan &plan, StagePtr parents, Demand demand) {
+  return std::make_unique<Interleave>(builder, plan, std::move(parents), demand);
 }
 
 } // namespace pipec::runtime

@@ -2,7 +2,7 @@
 
 #include "Stages/MergedInputs.h"
 
-#include "Stages/Rows.h"
+#include "Core/Rows.h"
 
 namespace pipec::runtime {
 

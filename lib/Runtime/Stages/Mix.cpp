@@ -1,10 +1,10 @@
 // The operator `mix`, which draws an input for each output and ends when that one has no more.
 
+#include "Core/Rows.h"
 #include "Core/StreamingStage.h"
 #include "Stages/MergedInputs.h"
 #include "Stages/MixChoice.h"
 #include "Stages/Order.h"
-#include "Stages/Rows.h"
 
 namespace pipec::runtime {
 namespace {

@@ -9,8 +9,8 @@ namespace {
 
 class MixEach final : public NestedStage {
 public:
-  MixEach(Scope &scope, const StagePlan &plan, StagePtr input, Demand demand)
-      : NestedStage(scope, plan, std::move(input), demand) {}
+  MixEach(Builder &builder, const StagePlan &plan, StagePtr input, Demand demand)
+      : NestedStage(builder, plan, std::move(input), demand) {}
 
 private:
   /// A hint is how many rows each input has given.
@@ -59,8 +59,8 @@ private:
 
 } // namespace
 
-StagePtr makeMixEach(Scope &scope, const StagePlan &plan, StagePtr parents, Demand demand) {
-  return std::make_unique<MixEach>(scope, plan, std::move(parents), demand);
+StagePtr makeMixEach(Builder &builder, const StagePlan &plan, StagePtr parents, Demand demand) {
+  return std::make_unique<MixEach>(builder, plan, std::move(parents), demand);
 }
 
 } // namespace pipec::runtime

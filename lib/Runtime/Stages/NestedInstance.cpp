@@ -27,7 +27,7 @@ size_t survey(const std::vector<StagePlan> &stages, const StagePlan &stage, Nest
 
 } // namespace
 
-NestedShape::NestedShape(const StagePlan &plan) {
+NestedShape::NestedShape(const StagePlan &plan, Builder::Opener opener) : opener(opener) {
   if (plan.nestedStages.empty())
     throw dataError("the plan gives {} no nested stages", plan.name);
   for (size_t count = survey(plan.nestedStages, plan.nestedStages.back(), *this); count > 0;
@@ -54,7 +54,8 @@ NestedInstance::NestedInstance(const Scope &outer, const StagePlan &plan, const 
 
 void NestedInstance::open() {
   try {
-    stage = Builder(scope, plan.nestedStages).openRead(plan.nestedStages.back(), demand);
+    stage =
+        Builder(scope, plan.nestedStages, shape.opener).openRead(plan.nestedStages.back(), demand);
   } catch (...) {
     scope.context.scheduler.throwIfCancelled();
     failure = makeFailure(located(currentError(), plan.location));

@@ -11,8 +11,9 @@ namespace pipec::runtime {
 
 /// What the instances of one stage have in common, derived from its plan.
 struct NestedShape {
-  explicit NestedShape(const StagePlan &plan);
+  NestedShape(const StagePlan &plan, Builder::Opener opener);
 
+  const Builder::Opener opener;
   /// Whether a source among the nested stages reads files or calls an extern.
   bool readsOutside = false;
   /// Whether a nested kernel runs on other threads, or calls an extern.

@@ -3,6 +3,7 @@
 #include "Stages/NestedReaders.h"
 
 #include "Core/Messages.h"
+#include "Core/Metering/Charge.h"
 #include "Core/Threads.h"
 
 namespace pipec::runtime {
@@ -64,8 +65,11 @@ ChunkPtr NestedReaders::next(NestedInstance &instance) {
     return instance.pull();
   NestedInstance::Lookahead &ahead = instance.lookahead;
   Lock lock(mutex);
-  pulled.wait(lock, context.scheduler.cancellation(),
-              [&] { return !ahead.chunks.empty() || !ahead.isBusy; });
+  auto mayGoOn = [&] { return !ahead.chunks.empty() || !ahead.isBusy; };
+  if (!mayGoOn()) {
+    Pause pause(Pause::For::Input);
+    pulled.wait(lock, context.scheduler.cancellation(), mayGoOn);
+  }
   context.scheduler.throwIfCancelled();
   if (ahead.chunks.empty())
     pull(lock, instance);

@@ -30,9 +30,9 @@ void copyFields(const Schema &schema, const Chunk &from, int64_t fromRow, int64_
 
 } // namespace
 
-NestedStage::NestedStage(Scope &scope, const StagePlan &plan, StagePtr input, Demand demand)
-    : StreamingStage(scope, plan), parents(scope, std::move(input)),
-      shape(context.shared<NestedShape>(plan, plan)),
+NestedStage::NestedStage(Builder &builder, const StagePlan &plan, StagePtr input, Demand demand)
+    : StreamingStage(builder.scope, plan), parents(scope, std::move(input)),
+      shape(context.shared<NestedShape>(plan, plan, builder.opener)),
       readers(context, shape,
               plan.parallel && context.plan.chunked && (shape.readsOutside || shape.callsExtern)),
       demand(demand) {
@@ -97,7 +97,7 @@ void NestedStage::release(NestedInstance *instance) {
 ChunkPtr NestedStage::assemble(int64_t count, bool mayBeShort) {
   output = Chunk::allocate(*context.pool, schema(), count);
   filled = 0;
-  bytesBefore = context.pool->inUse();
+  gathering = ChunkLimit::Gathering(context.guess(pass(), count));
   stopsEarly = mayBeShort;
   deferred.clear();
   try {
@@ -110,10 +110,10 @@ ChunkPtr NestedStage::assemble(int64_t count, bool mayBeShort) {
   output->rows = filled;
   if (!deferred.empty()) {
     std::vector<ChunkPtr> inputs(deferred.size());
-    std::ranges::transform(deferred, inputs.begin(), &Transfer::from);
+    std::ranges::transform(deferred, inputs.begin(), &RowTransfer::from);
     context.scheduler.submit(Lane::Immediate, inputs, output,
                              [&schema = schema(), runs = std::move(deferred), &to = *output] {
-                               for (const Transfer &run : runs)
+                               for (const RowTransfer &run : runs)
                                  copyFields(schema, *run.from, run.fromRow, run.count, to,
                                             run.toRow);
                              });
@@ -157,7 +157,7 @@ int64_t NestedStage::give(NestedInstance &instance, int64_t most) {
   }
   // Each row may keep a block of its own instance alive.
   if (filled > 0)
-    context.guess(pass(), output->rows).check(context.pool->inUse() - bytesBefore, 0);
+    gathering.check();
   int64_t rows = std::min({most, room(), at.chunk->rows - at.row});
   copyMarks(instance, rows);
   copyOrigins(instance, rows);

@@ -3,10 +3,10 @@
 #ifndef PIPEC_RUNTIME_STAGES_NESTED_STAGE_H
 #define PIPEC_RUNTIME_STAGES_NESTED_STAGE_H
 
+#include "Core/Rows.h"
 #include "Core/StreamingStage.h"
 #include "Stages/InputCursor.h"
 #include "Stages/NestedReaders.h"
-#include "Stages/Rows.h"
 
 namespace pipec::runtime {
 
@@ -16,7 +16,7 @@ public:
 
 protected:
   /// The fields of `input` are the results of the nested setup.
-  NestedStage(Scope &scope, const StagePlan &plan, StagePtr input, Demand demand);
+  NestedStage(Builder &builder, const StagePlan &plan, StagePtr input, Demand demand);
 
   /// Calls `give` until `room` is zero or `mayStop` holds, or else `finish`.
   virtual void fill() = 0;
@@ -67,10 +67,10 @@ private:
   ChunkPtr output;
   int64_t filled = 0;
   /// What the pool had in use when the output was begun.
-  int64_t bytesBefore = 0;
+  ChunkLimit::Gathering gathering;
   bool stopsEarly = false;
   /// From chunks that are not ready.
-  std::vector<Transfer> deferred;
+  std::vector<RowTransfer> deferred;
   std::vector<int64_t> hint;
 };
 

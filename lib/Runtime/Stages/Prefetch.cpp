@@ -5,11 +5,13 @@
 
 #include "Core/Activity.h"
 #include "Core/Messages.h"
+#include "Core/Metering/Ledger.h"
+#include "Core/Rows.h"
 #include "Core/Threads.h"
-#include "Stages/Rows.h"
 #include "Stages/Stages.h"
 
 #include <deque>
+#include <pthread.h>
 #include <utility>
 
 namespace pipec::runtime {
@@ -26,10 +28,12 @@ class Prefetch final : public Stage {
 public:
   Prefetch(Context &context, StagePtr rows, PrefetchOptions options)
       : context(context), input(std::move(rows)), options(options), inputGrain(input->grain()),
-        tuner(*context.options.threads, context.pool->budget()),
+        tuner(context.scheduler.workerCount(), context.pool->budget()),
         onCancel(context.scheduler.cancellation(), [this] { stop(); }) {
     outputSchema = input->schema();
     outputTraits = input->traits();
+    if (Account *opening = context.recorder ? Charge::current() : nullptr)
+      meter = &opening->meter;
   }
 
   ~Prefetch() override {
@@ -41,12 +45,13 @@ public:
   ChunkPtr pull(const Request &request) override {
     // Picks cannot be foreseen, and whoever makes them runs ahead instead.
     if (request.picks) {
+      restIfHeld();
       std::lock_guard pulling(inputMutex);
       return input->pull(request);
     }
     Lock lock(mutex);
     seek({request.pass, request.start});
-    std::vector<Transfer> transfers;
+    std::vector<RowTransfer> transfers;
     ChunkPtr ending;
     int64_t rows = 0;
     while (rows < request.count && !ending) {
@@ -105,6 +110,7 @@ public:
     if (!queue.empty() && queue.front().chunk->isReady())
       return true;
     noteArrival();
+    Pause pause(Pause::For::Input);
     Stopwatch watch;
     bool isReady = pushed.wait_until(lock, deadline, [&] { return !queue.empty() || isStopped; });
     if (!queue.empty()) {
@@ -119,6 +125,13 @@ public:
   void prepare(const Pass &pass) override {
     Lock lock(mutex);
     seek({pass, 0});
+  }
+
+  /// The producer may be at work on a pass that was left, so this must not wait for it.
+  std::optional<HeldRows> findHeldRows() override {
+    Lock lock(mutex);
+    wouldPick = true;
+    return heldRows;
   }
 
   void collect(const Pass &pass, int64_t position, Hints &hints) const override {
@@ -153,6 +166,17 @@ private:
     pushed.notify_one();
   }
 
+  /// Drops what was prepared, and prepares no more before the next `seek`.
+  void restIfHeld() {
+    Lock lock(mutex);
+    if (!heldRows)
+      return;
+    queue.clear();
+    isHalted = true;
+    consumed.row = -1;
+    ++generation;
+  }
+
   /// Which pass follows one is known only once that one has been asked for.
   void leaveEndedPass() {
     if (hasEnded && produced.pass == asked) {
@@ -168,9 +192,9 @@ private:
     if (position != consumed) {
       while (!queue.empty() && queue.front().start != position)
         queue.pop_front();
-      if (queue.empty() && (produced != position || isBroken || hasEnded)) {
+      if (queue.empty() && (produced != position || isHalted || hasEnded)) {
         produced = position;
-        isBroken = hasEnded = false;
+        isHalted = hasEnded = false;
         ++generation;
       }
       consumed = position;
@@ -183,10 +207,21 @@ private:
       producer = startThread(context.scheduler, [this] { produce(); });
   }
 
-  /// The tuner asks how the consumer found the queue, before it waited.
+  /// The tuner and the profiler ask how the consumer found the queue, before it waited.
   void noteArrival() {
-    if (!wasIdle.has_value())
-      wasIdle = !queue.empty() && !context.scheduler.hasBacklog();
+    if (wasIdle.has_value())
+      return;
+    wasIdle = !queue.empty() && !context.scheduler.hasBacklog();
+    if (!meter)
+      return;
+    int64_t rows = -frontRow, readyRows = -frontRow;
+    for (const Entry &entry : queue) {
+      rows += entry.chunk->rows;
+      readyRows += entry.chunk->isReady() ? entry.chunk->rows : 0;
+    }
+    ++meter->takes;
+    meter->queuedRows += rows;
+    meter->readyRows += std::max<int64_t>(readyRows, 0);
   }
 
   ChunkPtr awaitFront(Lock &lock) {
@@ -198,6 +233,7 @@ private:
     }
     noteArrival();
     if (queue.empty()) {
+      Pause pause(Pause::For::Input);
       Stopwatch watch;
       pushed.wait(lock, [&] { return !queue.empty() || isStopped; });
       take.waited += watch.elapsed();
@@ -255,10 +291,11 @@ private:
   }
 
   void produce() {
+    pthread_setname_np(pthread_self(), "pipec-pull");
     Lock lock(mutex);
     while (!isStopped) {
       leaveEndedPass();
-      if (isBroken || hasEnded || !mayPrepare(produced.pass) || !hasRoom()) {
+      if (isHalted || hasEnded || !mayPrepare(produced.pass) || !hasRoom()) {
         // Sleeps until there is room for several chunks, unless few are queued.
         int64_t size = std::ssize(queue);
         resumeSize = options.depth > 0 ? size : std::max(size / 2, DepthTuner::kFewestChunks - 1);
@@ -273,18 +310,35 @@ private:
       lock.lock();
       if (generation != startedIn)
         continue;
-      isBroken = chunk->breakage != nullptr;
+      if (!chunk) {
+        isHalted = produced.pass != asked;
+        continue;
+      }
+      isHalted = chunk->breakage != nullptr;
       produced.row += chunk->rows;
-      hasEnded = chunk->isLast && !isBroken;
+      hasEnded = chunk->isLast && !isHalted;
       queue.push_back({position, std::move(chunk)});
       pushed.notify_one();
     }
   }
 
+  /// Whether the input holds its rows, and the consumer will hear of that before it begins `pass`.
+  bool willBePicked(const Pass &pass) {
+    if (!wouldPick)
+      return false;
+    std::optional<HeldRows> held = input->findHeldRows();
+    Lock lock(mutex);
+    heldRows = held;
+    return held && pass != asked;
+  }
+
+  /// Null for a pass that needs no preparing.
   ChunkPtr pullInput(Position position) {
     try {
       Activity activity(context, nullptr);
       std::lock_guard pulling(inputMutex);
+      if (position.row == 0 && willBePicked(position.pass))
+        return nullptr;
       ChunkPtr chunk = input->pullSome(position.pass, position.row);
       inputGrain = input->grain();
       return chunk;
@@ -297,8 +351,12 @@ private:
   const StagePtr input;
   const PrefetchOptions options;
   std::atomic<int64_t> inputGrain;
+  /// The consumer has asked for held rows.
+  std::atomic<bool> wouldPick = false;
   std::mutex inputMutex; ///< Is held while pulling.
   std::thread producer;
+  /// Of the stage that made it, if the loader is profiled.
+  Meter *meter = nullptr;
 
   // Only the consumer uses these.
   DepthTuner::Take take;
@@ -312,13 +370,14 @@ private:
   /// What the queue held when its depth stopped the producer, until that is woken.
   int64_t heldChunks = 0;
   std::condition_variable pushed, wanted;
+  std::optional<HeldRows> heldRows; ///< As the producer found them when it began a pass.
   std::deque<Entry> queue;
   int64_t frontRow = 0; ///< How much of the first chunk has been given.
   Position consumed, produced;
   Pass asked;
   int64_t generation = 0; ///< Grows when the chunk being pulled is no longer wanted.
   int64_t resumeSize = 0;
-  bool isBroken = false;
+  bool isHalted = false; ///< Until a `seek`: the stream broke off, or its rows are picked.
   bool hasEnded = false; ///< The pass of `produced` has.
   bool isStopped = false;
 

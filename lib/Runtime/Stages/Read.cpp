@@ -2,6 +2,7 @@
 
 #include "Stages/Read.h"
 
+#include "Core/Metering/Charge.h"
 #include "Sources/ReadAhead.h"
 
 #include <utility>
@@ -88,6 +89,7 @@ private:
         rowBytes > 0 ? rowBytes * input->rows : context.pool->budget() / (4 * kBlindChunks);
     int64_t bytes = input->isReady() ? rangesOf(*input).bytes().value_or(likely) : likely;
     auto work = [this, input, guess, &chunk = *output](int64_t, int64_t end) {
+      Pause pause(Pause::For::Input);
       ReadAhead ranges = rangesOf(*input);
       ranges.start();
       read(*input, chunk, guess);

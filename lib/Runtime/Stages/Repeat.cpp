@@ -1,8 +1,8 @@
 // The operator `repeat`: each round is a pass of its input, with draws and shuffles of its own.
 
+#include "Core/Rows.h"
 #include "Core/Watchdog.h"
 #include "Stages/Order.h"
-#include "Stages/Rows.h"
 #include "Stages/Sequence.h"
 
 #include <utility>

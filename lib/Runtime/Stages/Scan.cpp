@@ -1,5 +1,6 @@
 // The operator `scan`: a kernel that runs row by row, each on the state that the last one left.
 
+#include "Core/Activity.h"
 #include "Core/KernelCall.h"
 #include "Core/StreamingStage.h"
 #include "Stages/Elements.h"
@@ -154,6 +155,7 @@ private:
     output.columns.insert(output.columns.end(), chunk.columns.begin() + fields,
                           chunk.columns.end());
 
+    Activity activity(context, &plan, Activity::Kind::Kernel);
     ScanCall call(scope, kernel, results, 0);
     call.function = function;
     call.state = state;

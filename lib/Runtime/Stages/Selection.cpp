@@ -2,7 +2,7 @@
 
 #include "Stages/Selection.h"
 
-#include "Stages/Rows.h"
+#include "Core/Rows.h"
 
 #include <utility>
 
@@ -46,11 +46,10 @@ ChunkPtr Selection::produceSome() { return findRows() ? noted(take(rowsInHand())
 
 ChunkPtr Selection::produce(int64_t count) {
   std::vector<ChunkPtr> parts;
-  ChunkLimit::Guess guess = context.guess(pass(), count);
-  int64_t bytesBefore = context.pool->inUse();
+  ChunkLimit::Gathering gathering(context.guess(pass(), count));
   while (count > 0 && findRows()) {
     if (!parts.empty())
-      guess.check(context.pool->inUse() - bytesBefore, 0);
+      gathering.check();
     parts.push_back(take(std::min(count, rowsInHand())));
     count -= parts.back()->rows;
   }

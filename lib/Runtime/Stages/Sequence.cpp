@@ -2,9 +2,9 @@
 
 #include "Stages/Sequence.h"
 
+#include "Core/Rows.h"
 #include "Core/StreamingStage.h"
 #include "Stages/LastPosition.h"
-#include "Stages/Rows.h"
 
 #include <numeric>
 #include <utility>
@@ -65,7 +65,7 @@ private:
     if (!std::ranges::is_sorted(rows, {}, partOf))
       std::ranges::sort(rows, {}, [&](int64_t row) { return std::pair(partOf(row), row); });
 
-    std::vector<Transfer> transfers;
+    std::vector<RowTransfer> transfers;
     for (size_t first = 0; first < rows.size(); first += picks.size()) {
       int64_t part = places[rows[first]].part;
       picks.clear();

@@ -1,10 +1,10 @@
 // The operator `split`, which keeps the rows whose names or identities hash into a range.
 
 #include "Core/Messages.h"
+#include "Core/Rows.h"
 #include "Core/StreamingStage.h"
 #include "Stages/IndexView.h"
 #include "Stages/Order.h"
-#include "Stages/Rows.h"
 
 #include <utility>
 

@@ -1,10 +1,10 @@
 // `padded_batch`, `ragged_batch` and `window`: output n is made of the rows from n * shift on.
 
 #include "Core/Messages.h"
+#include "Core/Rows.h"
 #include "Stages/Collator.h"
 #include "Stages/LastPosition.h"
 #include "Stages/Regrouping.h"
-#include "Stages/Rows.h"
 
 #include <numeric>
 #include <utility>
@@ -108,17 +108,16 @@ private:
   /// `byPicks` keeps a prefetch upstream from going on to the rows that follow.
   ChunkPtr gather(int64_t end, bool byPicks = false) {
     std::vector<int64_t> picks;
-    std::vector<Transfer> &transfers = gathered;
+    std::vector<RowTransfer> &transfers = gathered;
     int64_t rows = 0;
-    for (const Transfer &run : transfers)
+    for (const RowTransfer &run : transfers)
       rows += run.count;
-    int64_t bytesBefore = context.pool->inUse();
+    ChunkLimit::Gathering gathering(context.guess(pass, 1));
     size_t detachedRuns = 0;
     while (position < end && !ending) {
       requireRoom(transfers, rows);
       // So many bytes may mean that a few rows keep large chunks alive.
-      if (context.pool->inUse() - bytesBefore > 2 * context.pool->chunkBytes() &&
-          context.pool->isTight())
+      if (gathering.growth() > 2 * context.pool->chunkBytes() && context.pool->isTight())
         for (; detachedRuns < transfers.size(); ++detachedRuns)
           detach(transfers[detachedRuns]);
       int64_t grain = input->grain();
@@ -146,7 +145,7 @@ private:
     return members;
   }
 
-  void detach(Transfer &run) const {
+  void detach(RowTransfer &run) const {
     context.scheduler.waitUntilReady(*run.from);
     if (ownsPayloads(*run.from))
       run = {detachRun(context, input->schema(), *run.from, run.fromRow, run.count), 0, run.toRow,
@@ -156,15 +155,15 @@ private:
   /// Forgets the first rows that were gathered. The others stay in the chunks that they came in, so
   /// that no window keeps the one before it alive.
   void dropGathered(int64_t rows) {
-    std::erase_if(gathered, [&](const Transfer &run) { return run.toRow + run.count <= rows; });
-    for (Transfer &run : gathered) {
+    std::erase_if(gathered, [&](const RowTransfer &run) { return run.toRow + run.count <= rows; });
+    for (RowTransfer &run : gathered) {
       int64_t dropped = std::max<int64_t>(rows - run.toRow, 0);
       run = {run.from, run.fromRow + dropped, run.toRow + dropped - rows, run.count - dropped};
     }
   }
 
   /// Refuses a group that is too large before it is gathered, where the input is known to fill it.
-  void requireRoom(std::span<const Transfer> transfers, int64_t rows) const {
+  void requireRoom(std::span<const RowTransfer> transfers, int64_t rows) const {
     const Traits &above = input->traits();
     bool isKnown = above.length || above.isAddressable;
     int64_t members = std::min(size, isKnown ? above.limit() - position + rows : rows);
@@ -172,14 +171,14 @@ private:
     if (members <= context.pool->budget() / rowBytes ||
         (!keepsPartial && isKnown && members < size))
       return;
-    for (const Transfer &transfer : transfers)
+    for (const RowTransfer &transfer : transfers)
       context.scheduler.waitUntilReady(*transfer.from);
     throw context.pool->overBudget(
         fmt::format("a {} of {} elements", isWindow ? "window" : "batch", members),
         saturatingProduct(members, rowBytes), plan.location);
   }
 
-  void take(const ChunkPtr &piece, std::vector<Transfer> &transfers, int64_t &rows) {
+  void take(const ChunkPtr &piece, std::vector<RowTransfer> &transfers, int64_t &rows) {
     // Each row's skips go to the first output that ends at it or later.
     for (int64_t row = 0; row < piece->rows && schema().marks.skips; ++row) {
       int64_t count = piece->marks(input->schema(), row).skips;
@@ -258,7 +257,7 @@ private:
   /// In the input.
   int64_t position = 0;
   /// Between pulls, the rows before `position` that the next window begins with.
-  std::vector<Transfer> gathered;
+  std::vector<RowTransfer> gathered;
   /// By the output that will count them.
   std::map<int64_t, int64_t> skips;
   /// How the input ended, once it has.

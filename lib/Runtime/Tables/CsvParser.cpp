@@ -124,9 +124,9 @@ private:
             ? "if rows differ only in empty cells at their end, pass `ragged = true`"
             : "check `separator` and `skip_rows`, or pass `ragged = true` if rows differ only in "
               "empty cells at their end";
-    throw RowFault(fmt::format("the row {} has {} cell{}, but the {} has {}; {}", quoteData(row),
-                               count, count == 1 ? "" : "s",
-                               options.hasHeader ? "header" : "schema", layout.width, advice));
+    throw RowFault(fmt::format("the row {} has {}, but the {} has {}; {}", quoteData(row),
+                               withNoun(count, "cell"), options.hasHeader ? "header" : "schema",
+                               layout.width, advice));
   }
 
   bool isMarkedMissing(std::string_view text) const {

@@ -70,7 +70,7 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
     std::string ptx = static_cast<const char *>(image);
     if (ptxVersion(call, ptx) > setting("ptx", INT_MAX))
       return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
-    *module = new CUmod_st{call.context(), ptx};
+    *module = &state().allModules.emplace_back(CUmod_st{call.context(), ptx});
     state().modules.insert(*module);
     return CUDA_SUCCESS;
   });
@@ -96,7 +96,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
          ++parameters)
       call.require(declaration.compare(at + sizeof ".param .", 2, "64") == 0,
                    "a parameter does not have 64 bits");
-    *function = new CUfunc_st{module, name, parameters};
+    *function = &state().allFunctions.emplace_back(CUfunc_st{module, name, parameters});
     return CUDA_SUCCESS;
   });
 }

@@ -150,7 +150,7 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
 CUresult cuEventCreate(CUevent *event, unsigned flags) {
   return serve(__func__, [&](Call &call) {
     call.require(flags <= (CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING), "unknown flags");
-    *event = new CUevent_st{call.context(), flags};
+    *event = &state().allEvents.emplace_back(CUevent_st{call.context(), flags});
     state().events.insert(*event);
     return CUDA_SUCCESS;
   });

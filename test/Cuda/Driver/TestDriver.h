@@ -107,6 +107,10 @@ struct State {
   std::vector<CUstream> allStreams;
   std::set<CUevent> events;
   std::set<CUmodule> modules;
+  /// These own all that were ever made.
+  std::deque<CUevent_st> allEvents;
+  std::deque<CUmod_st> allModules;
+  std::deque<CUfunc_st> allFunctions;
   Blocks deviceBlocks, pinnedBlocks;
 };
 State &state();

@@ -1,1 +1,1 @@
-pipec_add_unit_test(cli-test CompileCacheTest.cpp FormatTest.cpp LINK pipec_cli)
+pipec_add_unit_test(cli-test CompileCacheTest.cpp ValuesTest.cpp LINK pipec_cli)

@@ -104,13 +104,23 @@ std::string encodeJpeg(const Picture &picture, const JpegStyle &style) {
   return data;
 }
 
-Picture decodeWithLibjpeg(const std::string &data) {
+std::string indexed(std::string_view jpeg) {
+  std::string result;
+  indexJpeg(jpeg, {}, [&](int64_t bytes) {
+    result.resize(bytes);
+    return result.data();
+  });
+  return result;
+}
+
+Picture decodeWithLibjpeg(const std::string &data, int reduction) {
   jpeg_error_mgr errors;
   jpeg_decompress_struct info;
   info.err = jpeg_std_error(&errors);
   jpeg_create_decompress(&info);
   jpeg_mem_src(&info, reinterpret_cast<const uint8_t *>(data.data()), data.size());
   jpeg_read_header(&info, TRUE);
+  info.scale_denom = reduction;
   jpeg_start_decompress(&info);
   Picture picture{info.output_height, info.output_width, info.output_components};
   std::vector<uint8_t> samples(picture.width * picture.channels);

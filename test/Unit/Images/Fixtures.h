@@ -50,7 +50,9 @@ struct JpegStyle {
 
 std::string encodeJpeg(const Picture &picture, const JpegStyle &style = {});
 /// A plain, whole decode by libjpeg, to gray, RGB or CMYK.
-Picture decodeWithLibjpeg(const std::string &data);
+Picture decodeWithLibjpeg(const std::string &data, int reduction = 1);
+/// What indexJpeg writes.
+std::string indexed(std::string_view jpeg);
 /// Inserts a segment after the start marker.
 std::string withSegment(const std::string &jpeg, int marker, const std::string &payload);
 /// A TIFF structure that holds another tag, and then the orientation.

@@ -49,6 +49,70 @@ TEST_P(Jpeg, EveryWindowEqualsThatPartOfLibjpegsWholeDecode) {
   }
 }
 
+Picture decodeReduced(std::string_view data, const DecodeOptions &options, int reduction,
+                      const ImageWindow &window) {
+  std::vector<uint8_t> pixels(window.height * window.width * options.channels);
+  decodeReducedJpeg(data, options, reduction, window, pixels.data());
+  return {window.height, window.width, options.channels, {pixels.begin(), pixels.end()}};
+}
+
+TEST_P(Jpeg, EveryReducedWindowEqualsThatPartOfLibjpegsReducedDecode) {
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    std::mt19937 random(seed);
+    JpegStyle style = drawStyle(random);
+    int channels = style.colorSpace == JCS_GRAYSCALE ? 1 : 3, reduction = 2 << seed % 3;
+    int64_t height = drawInteger(random, 1, 150), width = drawInteger(random, 1, 150);
+    std::string data = encodeJpeg(makePicture(height, width, channels, seed), style);
+    Picture whole = decodeWithLibjpeg(data, reduction);
+    bool isIndexed = canIndexJpeg(data) && seed % 2;
+    data = isIndexed ? indexed(data) : data;
+    for (int i = 0; i < 20; ++i) {
+      ImageWindow window = drawWindow(random, whole.height, whole.width);
+      ASSERT_EQ(
+          decodeReduced(data, {.channels = channels, .isIndexed = isIndexed}, reduction, window),
+          whole.crop(window))
+          << "seed " << seed << ", " << describe(window);
+    }
+  }
+}
+
+TEST_P(Jpeg, EveryWindowFromEntryPointsEqualsThatPartOfTheWhole) {
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    std::mt19937 random(seed);
+    JpegStyle style = drawStyle(random);
+    style.progressive = style.scanPerComponent = style.arithmetic = false;
+    int channels = style.colorSpace == JCS_GRAYSCALE ? 1 : 3;
+    int64_t height = drawInteger(random, 1, 120), width = drawInteger(random, 1, 200);
+    std::string data = encodeJpeg(makePicture(height, width, channels, seed), style);
+    ASSERT_EQ(canIndexJpeg(data), GetParam());
+    if (!GetParam())
+      return;
+    Picture whole = decodeWithLibjpeg(data);
+    data = indexed(data);
+    DecodeOptions options{.channels = channels, .isIndexed = true};
+    ASSERT_EQ(decode(data, options), whole) << "seed " << seed;
+    for (int i = 0; i < 20; ++i) {
+      ImageWindow window = drawWindow(random, height, width);
+      ASSERT_EQ(decode(data, options, window), whole.crop(window))
+          << "seed " << seed << ", " << describe(window);
+    }
+  }
+}
+
+TEST(JpegEntryPoints, SaveTheBlocksBeforeAWindow) {
+  std::string data = encodeJpeg(makePicture(160, 160, 3));
+  if (!canIndexJpeg(data))
+    GTEST_SKIP() << "this release of libjpeg-turbo is not hooked";
+  auto countBlocks = [](std::string_view file, bool isIndexed) {
+    int64_t blocks = 0;
+    decode(file, {.isIndexed = isIndexed, .jpegBlocks = &blocks}, ImageWindow{80, 72, 16, 24});
+    return blocks;
+  };
+  // The window has columns 9 to 11 of rows 10 and 11, and an entry point lies at column 8.
+  EXPECT_EQ(countBlocks(data, false), 3 * (11 * 20 + 12));
+  EXPECT_EQ(countBlocks(indexed(data), true), 3 * 2 * 4);
+}
+
 TEST_P(Jpeg, AProgressiveFileThatOmitsItsLastScansIsSmoothedAlikeInEveryWindow) {
   std::string data =
       encodeJpeg(makePicture(90, 100, 3),

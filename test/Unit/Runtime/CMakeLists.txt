@@ -10,6 +10,7 @@ target_link_libraries(resume-check PRIVATE pipec_cli fmt::fmt)
 set_target_properties(resume-check PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 pipec_add_unit_test(runtime-test
+  ByteFinderTest.cpp
   CsvSyntaxTest.cpp
   Files.cpp
   Harness.cpp
@@ -36,9 +37,10 @@ target_sources(runtime-test PRIVATE
   SegmentTest.cpp
 )
 
-# Externs and tuning.
+# Externs, tuning and profiling.
 target_sources(runtime-test PRIVATE
   ExternsTest.cpp
+  ProfileTest.cpp
   StallTest.cpp
   TunerTest.cpp
 )

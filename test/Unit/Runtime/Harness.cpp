@@ -2,7 +2,7 @@
 
 #include "Harness.h"
 
-#include "Core/Program.h"
+#include "Api/Program.h"
 
 #include <fmt/core.h>
 

@@ -1,5 +1,6 @@
 // Caches, budgets and pools, judged by the work that they count.
 
+#include "Core/BufferPool.h"
 #include "Harness.h"
 
 namespace pipec::test {
@@ -153,6 +154,17 @@ TEST(Pool, ServesASteadyPipelineWithoutNewBuffers) {
   drain(loader);
   // There were 2000 batches, each with several buffers.
   EXPECT_LT(loader.stats().bufferAllocations, 300);
+}
+
+TEST(Pool, GivesAReservedBufferTheBlockThatIsIdleWhenItIsBound) {
+  auto pool = std::make_shared<runtime::BufferPool>(1 << 20);
+  runtime::Buffer reserved = pool->reserve(1000);
+  EXPECT_EQ(pool->inUse(), 1000);
+  const std::byte *used = pool->allocate(1000).data();
+  reserved.bind();
+  EXPECT_EQ(reserved.data(), used);
+  EXPECT_EQ(pool->inUse(), 1000);
+  EXPECT_EQ(pool->systemAllocations(), 1);
 }
 
 TEST(Chunks, HoldThousandsOfCheapRows) {

@@ -3,7 +3,7 @@
 #include "Cache/Segment.h"
 
 #include "Cache/Record.h"
-#include "Cache/Wire.h"
+#include "Core/Wire.h"
 #include "Harness.h"
 
 #include <filesystem>

@@ -40,7 +40,8 @@ TEST(Batch, NamesTheFirstUnequalShapes) {
   EXPECT_THAT(run(range(40).mapBatch(kRepeat, 8)),
               ElementsAre("[[0] [1] [2] [3] [4] [5] [6] [7]]",
                           "t.pipe:2:1: error: cannot batch unequal shapes: element 8 of the range "
-                          "has [1], but element 10 of the range has [2]"));
+                          "has [1], but element 10 of the range has [2]; resize or crop them, or "
+                          "use padded_batch"));
   EXPECT_THAT(run(range(3).batch(2).batch(2)),
               ElementsAre(HasSubstr("row 0 of the batch has [2], but row 1 of the batch has [1]")));
 }

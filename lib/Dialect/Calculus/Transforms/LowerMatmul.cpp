@@ -5,6 +5,7 @@
 #include "pipec/Dialect/Calculus/Transforms/Matmul.h"
 #include "pipec/Dialect/Calculus/Transforms/Passes.h"
 #include "pipec/Dialect/Pipe/Utils/Remarks.h"
+#include "pipec/Support/Numerals.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -28,8 +29,8 @@ struct LowerMatmulPass : impl::LowerMatmulPassBase<LowerMatmulPass> {
       mlir::Location loc = op.getLoc();
       auto [rows, columns] = tileMatmul(op, vectorBits);
       Remarks(getArgument())
-          .rewrote(loc, "multiplies in vectorised tiles of " + countOf(rows, "row") + " by " +
-                            countOf(columns, "column"));
+          .rewrote(loc, "multiplies in vectorised tiles of " + withNoun(rows, "row") + " by " +
+                            withNoun(columns, "column"));
     });
   }
 };

@@ -1,11 +1,13 @@
 pipec_add_compiler_library(pipec_kernel_transforms
   AffineLanes.cpp
+  BuildPads.cpp
   FuseLoops.cpp
   LaneMemory.cpp
   Lanes.cpp
   LowerAttempts.cpp
   NarrowLanes.cpp
   PlaceAllocations.cpp
+  ReplaceDivisions.cpp
   ReuseLoopBuffers.cpp
   Vectorize.cpp
   WidenControl.cpp

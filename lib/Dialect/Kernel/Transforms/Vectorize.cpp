@@ -14,6 +14,7 @@
 
 #include "pipec/Dialect/Kernel/Transforms/Passes.h"
 #include "pipec/Dialect/Pipe/Utils/Remarks.h"
+#include "pipec/Support/Numerals.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -244,7 +245,7 @@ struct VectorizePass : kernel::impl::VectorizePassBase<VectorizePass> {
       if (Operation *obstacle = LoopVectorizer(loop, *layout).run())
         remarks.refused(loc, "the loop stays scalar: " + explain(obstacle));
       else
-        remarks.rewrote(loc, "vectorised the loop, " + countOf(layout->count(), "lane") + " wide");
+        remarks.rewrote(loc, "vectorised the loop, " + withNoun(layout->count(), "lane") + " wide");
     }
   }
 };

@@ -5,9 +5,12 @@ pipec_add_compiler_library(pipec_pipe_transforms
   DropVaryingCaches.cpp
   EliminateDeadFields.cpp
   EndOnDevice.cpp
+  FieldRoute.cpp
   FuseMapBatch.cpp
   FuseMaps.cpp
   HoistCache.cpp
+  HoldImages.cpp
+  ImageUses.cpp
   Inline.cpp
   InsertPrefetch.cpp
   Normalize.cpp
@@ -16,6 +19,7 @@ pipec_add_compiler_library(pipec_pipe_transforms
   PlaceOnDevice.cpp
   PushCrop.cpp
   PushFilters.cpp
+  ReduceDecode.cpp
   RowFunction.cpp
   Simplify.cpp
   SinkMaps.cpp

@@ -115,7 +115,7 @@ struct FuseMapBatchPass : pipec::impl::FuseMapBatchPassBase<FuseMapBatchPass> {
     Block &body = *batch.getElementBody();
     if (std::string why = findObstacleToLanes(body, body.getTerminator()->getOperands());
         !why.empty())
-      remarks().refused(batch.getLoc(), "falls back to a loop over the chunk: " + why);
+      remarks().refused(batch.getLoc(), "the rows do not become the lanes of vectors: " + why);
     else
       remarks().rewrote(batch.getLoc(), "the rows become the lanes of vectors");
   }

@@ -9,6 +9,7 @@
 #include "pipec/Dialect/Pipe/Transforms/Passes.h"
 #include "pipec/Dialect/Pipe/Utils/Analysis.h"
 #include "pipec/Dialect/Pipe/Utils/Remarks.h"
+#include "pipec/Support/Numerals.h"
 
 namespace pipec {
 #define GEN_PASS_DEF_PINFAILURESPASS
@@ -34,7 +35,7 @@ struct PinFailuresPass : pipec::impl::PinFailuresPassBase<PinFailuresPass> {
       });
       if (pinned > 0)
         Remarks(getArgument())
-            .rewrote(stage->getLoc(), "keeps " + countOf(pinned, "step") +
+            .rewrote(stage->getLoc(), "keeps " + withNoun(pinned, "step") +
                                           " that can fail, since ignore_errors follows");
     }
   }

@@ -8,7 +8,8 @@
 // outside the window may then go unnoticed, as the language allows for unused work. It pays unless
 // the slice is in a nested region, where it could decode many times.
 
-#include "pipec/Dialect/Pipe/IR/PipeOps.h"
+#include "ImageUses.h"
+
 #include "pipec/Dialect/Pipe/Transforms/Passes.h"
 #include "pipec/Dialect/Pipe/Utils/Remarks.h"
 
@@ -27,14 +28,9 @@ namespace {
 
 constexpr unsigned kSpatialAxes = 2;
 
-bool asksForSize(Operation *op) {
-  auto dim = dyn_cast<tensor::DimOp>(op);
-  return dim && dim.getConstantIndex().value_or(kSpatialAxes) < kSpatialAxes;
-}
-
 /// Why `crop`, one of the `pixelUses` uses of `image`, cannot move into it. Empty if it can.
 StringRef findObstacle(Operation *image, tensor::ExtractSliceOp crop, size_t pixelUses) {
-  if (llvm::any_of(image->getUsers(), llvm::IsaPred<KeepOp>))
+  if (isPinned(image->getResult(0)))
     return "ignore_errors follows, so damage anywhere in it must show";
   if (pixelUses > 1)
     return "its pixels have other uses than this crop";
@@ -47,21 +43,11 @@ StringRef findObstacle(Operation *image, tensor::ExtractSliceOp crop, size_t pix
 
 void pushCrop(WindowOpInterface image, tensor::ExtractSliceOp crop) {
   OpBuilder builder(image);
-  SmallVector<Value> size;
-  for (Operation *user : llvm::make_early_inc_range(image->getUsers())) {
-    if (user == crop)
-      continue;
-    if (size.empty())
-      size = image.buildImageSize(builder);
-    user->getResult(0).replaceAllUsesWith(size[*cast<tensor::DimOp>(user).getConstantIndex()]);
-    user->erase();
-  }
+  replaceSizeUses(image->getResult(0), [&] { return image.buildImageSize(builder); });
 
   builder.setInsertionPoint(crop);
   SmallVector<OpFoldResult> offsets = crop.getMixedOffsets(), sizes = crop.getMixedSizes();
-  Value cropped = image.buildWindow(
-      builder, getValueOrCreateConstantIndexOp(builder, crop.getLoc(),
-                                               {offsets[0], offsets[1], sizes[0], sizes[1]}));
+  Value cropped = image.buildWindow(builder, buildWindow(builder, crop));
 
   // What is left of the slice picks channels or drops an axis.
   bool takesAllChannels = isConstantIntValue(sizes[2], crop.getSourceType().getDimSize(2)) &&
@@ -88,8 +74,8 @@ struct PushCropPass : pipec::impl::PushCropPassBase<PushCropPass> {
 
     Remarks remarks(getArgument());
     for (WindowOpInterface image : images) {
-      auto pixelUses = llvm::to_vector(image->getUsers());
-      llvm::erase_if(pixelUses, asksForSize);
+      auto pixelUses = llvm::map_to_vector(getPixelUses(image->getResult(0)),
+                                           [](OpOperand *use) { return use->getOwner(); });
       auto *found = llvm::find_if(pixelUses, llvm::IsaPred<tensor::ExtractSliceOp>);
       if (found == pixelUses.end())
         continue;

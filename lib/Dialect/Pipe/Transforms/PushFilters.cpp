@@ -7,6 +7,10 @@
 // The filter computes again what it needs of the map, with the same key. So it crosses a map
 // without effects, if that much is scalar work and no failure of the map has to show. It crosses
 // nothing that decides order: a filter above a shuffle would change the permutation.
+//
+// The size of an image counts as scalar work, since its header has it.
+
+#include "ImageUses.h"
 
 #include "pipec/Dialect/Pipe/Transforms/Passes.h"
 #include "pipec/Dialect/Pipe/Utils/Analysis.h"
@@ -25,25 +29,79 @@ using namespace pipec;
 
 namespace {
 
-/// The costliest of the map's ops that lead to a field which the filter reads.
-CostClass getCostOfFilteredFields(MapOp map, FilterOp filter) {
-  SetVector<Value> needed;
-  for (auto [result, field] : llvm::zip(map.getBody()->getTerminator()->getOperands(),
-                                        getFieldArguments(*filter.getBody())))
-    if (!field.use_empty())
-      needed.insert(result);
+/// What a filter may compute again to pass maps that are only scalar work. With no limit, a long
+/// chain of maps and filters would take quadratic time, to compile and to run.
+constexpr int64_t kMostRepeatedOps = 32;
+
+enum class Need : uint8_t { Nothing, ImageSize, Everything };
+
+/// The ops of a map that lead to some of its fields.
+struct NeededWork {
   CostClass cost = CostClass::Scalar;
+  int64_t ops = 0;
+  /// Of each field of the map's input.
+  SmallVector<Need> inputs;
+};
+
+SmallVector<Need> findNeeds(FilterOp filter) {
+  return llvm::map_to_vector(getFieldArguments(*filter.getBody()), [](Value field) {
+    if (field.use_empty())
+      return Need::Nothing;
+    return getPixelUses(field).empty() ? Need::ImageSize : Need::Everything;
+  });
+}
+
+NeededWork findNeededWork(MapOp map, ArrayRef<Need> fields, bool readsHeaders = false) {
+  auto sourceOf = [&](Value value, bool isOnlyForSize) -> Value {
+    auto decode = value.getDefiningOp<DecodeImageOp>();
+    return readsHeaders && isOnlyForSize && decode && decode.isWholeImage() ? decode.getData()
+                                                                            : value;
+  };
+  SetVector<Value> needed;
+  for (auto [result, need] : llvm::zip(map.getBody()->getTerminator()->getOperands(), fields))
+    if (need != Need::Nothing)
+      needed.insert(sourceOf(result, need == Need::ImageSize));
+  NeededWork work;
   for (size_t next = 0; next < needed.size(); ++next) {
     Operation *op = needed[next].getDefiningOp();
     if (!op || op->getBlock() != map.getBody())
       continue;
-    cost = std::max(cost, getCostClass(op));
-    needed.insert_range(getUsedValues(op));
+    work.cost = std::max(work.cost, getCostClass(op));
+    op->walk([&](Operation *part) { work.ops += !part->hasTrait<OpTrait::ConstantLike>(); });
+    for (Value used : getUsedValues(op))
+      needed.insert(sourceOf(used, asksForSize(op)));
   }
-  return cost;
+  for (Value field : getFieldArguments(*map.getBody()))
+    work.inputs.push_back(needed.contains(field) ? Need::Everything : Need::Nothing);
+  return work;
+}
+
+/// To pass only some of the scalar maps above it would gain nothing, so it looks at all of them.
+bool wouldRepeatTooMuch(FilterOp filter) {
+  NeededWork work{.inputs = findNeeds(filter)};
+  int64_t ops = 0;
+  for (auto map = filter.getInput().getDefiningOp<MapOp>();
+       map && ops <= kMostRepeatedOps && getCostClass(*map.getBody()) == CostClass::Scalar;
+       map = map.getInput().getDefiningOp<MapOp>()) {
+    work = findNeededWork(map, work.inputs);
+    ops += std::max<int64_t>(work.ops, 1);
+  }
+  return ops > kMostRepeatedOps;
+}
+
+void readSizesFromHeaders(Block &body) {
+  for (auto decode : llvm::make_early_inc_range(body.getOps<DecodeImageOp>())) {
+    if (!decode.isWholeImage() || isPinned(decode) || !getPixelUses(decode).empty())
+      continue;
+    OpBuilder builder(decode);
+    replaceSizeUses(decode, [&] { return decode.buildImageSize(builder); });
+    decode.erase();
+  }
 }
 
 struct PushFiltersPass : pipec::impl::PushFiltersPassBase<PushFiltersPass> {
+  using Base::Base;
+
   void runOnOperation() override {
     for (FilterOp filter : collect<FilterOp>(getOperation()))
       while (step(filter))
@@ -67,10 +125,16 @@ struct PushFiltersPass : pipec::impl::PushFiltersPassBase<PushFiltersPass> {
     if (auto map = dyn_cast<MapOp>(producer)) {
       if (hasPinnedFailures(map))
         return refuse("its failures are counted");
-      if (getCostOfFilteredFields(map, filter) != CostClass::Scalar)
+      bool isCostly = findNeededWork(map, findNeeds(filter)).cost != CostClass::Scalar;
+      if (findNeededWork(map, findNeeds(filter), readsHeaders).cost != CostClass::Scalar)
         return refuse("it needs the map's costly work");
-      remarks().rewrote(filter.getLoc(), "moved above the " + describe(map));
+      if (wouldRepeatTooMuch(filter))
+        return refuse("it would repeat more work than it saves");
+      remarks().rewrote(filter.getLoc(), "moved above the " + describe(map) +
+                                             (isCostly ? ", and reads sizes from headers" : ""));
       moveAboveMap(filter);
+      if (isCostly)
+        readSizesFromHeaders(*filter.getBody());
     } else {
       remarks().rewrote(filter.getLoc(), "fused with the " + describe(producer));
       absorbFilter(filter);

@@ -5,6 +5,7 @@
 #include "pipec/Dialect/Pipe/Transforms/Passes.h"
 #include "pipec/Dialect/Pipe/Utils/Remarks.h"
 #include "pipec/Dialect/Pipe/Utils/Rewriting.h"
+#include "pipec/Support/Numerals.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -61,9 +62,9 @@ struct SimplifyPass : pipec::impl::SimplifyPassBase<SimplifyPass> {
     Remarks remarks(getArgument());
     Location loc = getOperation().getLoc();
     if (folded > 0)
-      remarks.rewrote(loc, "folded or dropped " + countOf(folded, "operation"));
+      remarks.rewrote(loc, "folded or dropped " + withNoun(folded, "operation"));
     if (merged > 0)
-      remarks.rewrote(loc, "merged " + countOf(merged, "repeated operation"));
+      remarks.rewrote(loc, "merged " + withNoun(merged, "repeated operation"));
   }
 
   /// Body by body: on a whole pipeline, CSE would merge stages too.

@@ -33,18 +33,36 @@ bool pipec::hasPinnedFailures(Operation *op) {
   return op->walk([](KeepOp) { return WalkResult::interrupt(); }).wasInterrupted();
 }
 
+SmallVector<Operation *> pipec::getFeeders(Operation *stage) {
+  auto interface = dyn_cast<StageOpInterface>(stage);
+  if (!interface)
+    return {};
+  SmallVector<Value> datasets = interface.getInputDatasets();
+  if (Block *nested = interface.getNestedBody())
+    datasets.push_back(getNestedOutput(*nested));
+  return llvm::map_to_vector(datasets, [](Value dataset) { return dataset.getDefiningOp(); });
+}
+
+Operation *pipec::findEndlessRepeat(Operation *stage) {
+  if (isa<TakeOp, TakeWhileOp>(stage) || cast<StageOpInterface>(stage).getDatasetType().getLength())
+    return nullptr;
+  if (auto repeat = dyn_cast<RepeatOp>(stage); repeat && !repeat.getCount())
+    return repeat;
+  Operation *found = nullptr;
+  for (Operation *feeder : getFeeders(stage)) {
+    Operation *repeat = findEndlessRepeat(feeder);
+    if (!repeat && isa<ZipOp, MixOp>(stage))
+      return nullptr;
+    found = found ? found : repeat;
+  }
+  return found;
+}
+
 SetVector<Operation *> pipec::findStagesAboveIgnoreErrors(PipelineOp pipeline) {
   SetVector<Operation *> stages;
   pipeline.walk([&](IgnoreErrorsOp op) { stages.insert(op.getInput().getDefiningOp()); });
-  for (size_t next = 0; next < stages.size(); ++next) {
-    auto stage = dyn_cast<StageOpInterface>(stages[next]);
-    if (!stage)
-      continue;
-    for (Value input : stage.getInputDatasets())
-      stages.insert(input.getDefiningOp());
-    if (Block *nested = stage.getNestedBody())
-      stages.insert(getNestedOutput(*nested).getDefiningOp());
-  }
+  for (size_t next = 0; next < stages.size(); ++next)
+    stages.insert_range(getFeeders(stages[next]));
   return stages;
 }
 

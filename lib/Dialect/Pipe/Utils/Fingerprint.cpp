@@ -62,13 +62,22 @@ private:
       mention(stage ? owner->getOperand(0) : owner->getResult(0));
   }
 
+  static Attribute withoutLocation(Attribute attribute) {
+    auto options = dyn_cast<DictionaryAttr>(attribute);
+    if (!options)
+      return attribute;
+    NamedAttrList rest(options);
+    rest.erase(kLocationOption);
+    return rest.getDictionary(options.getContext());
+  }
+
   void describe(Operation *op) {
     out << op->getName();
     if (OpOperand *path = getLoadedPath(op))
       result.loadedPaths.push_back(path->get());
     for (NamedAttribute attribute : op->getAttrDictionary())
       if (attribute.getName() != "parallel")
-        out << ' ' << attribute.getName().getValue() << attribute.getValue();
+        out << ' ' << attribute.getName().getValue() << withoutLocation(attribute.getValue());
     for (Value operand : op->getOperands())
       mention(operand);
     for (Region &region : op->getRegions()) {

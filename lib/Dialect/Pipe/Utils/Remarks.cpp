@@ -32,7 +32,3 @@ std::string pipec::describe(Operation *op) {
     name += " (line " + std::to_string(place.getLine()) + ")";
   return name;
 }
-
-std::string pipec::countOf(int64_t count, StringRef noun) {
-  return (Twine(count) + " " + noun + (count == 1 ? "" : "s")).str();
-}

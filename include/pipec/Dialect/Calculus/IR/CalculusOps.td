@@ -70,7 +70,13 @@ def Calculus_GradOp : Calculus_Op<"grad", [
 
 def Calculus_YieldOp : Calculus_Op<"yield", [Pure, Terminator, HasParent<"GradOp">]> {
   let summary = "Ends the body of a gradient";
-  let description = [{ `calculus.yield %0 : tensor<3xf32>` }];
+  let description = [{
+    `calculus.grad` differentiates the sum of this value's elements.
+
+    ```mlir
+    calculus.yield %0 : tensor<3xf32>
+    ```
+  }];
   let arguments = (ins Calculus_Floats:$value);
   let assemblyFormat = "$value attr-dict `:` type($value)";
 }

@@ -5,8 +5,13 @@ include "mlir/Pass/PassBase.td"
 def DifferentiatePass : Pass<"calculus-differentiate"> {
   let summary = "Replace each gradient with the ops that compute it, in reverse mode";
   let description = [{
-    The gradient of `y = math.sin x` becomes `math.cos x`. Inner gradients go first, and the pass
-    makes only ops that it can differentiate again. Any other op on the path is an error.
+    A sweep goes backward over the body, and gives each value the gradient of the output with
+    respect to it. Inner gradients go first, and the pass makes only ops that it can differentiate
+    again. Any other op on the path is an error.
+
+    ```text
+    grad(x => sin(x) * x)(p)   =>   sin(p) + p * cos(p)
+    ```
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
                            "::mlir::math::MathDialect", "::mlir::tensor::TensorDialect"];
@@ -17,6 +22,10 @@ def LowerMatmulPass : Pass<"calculus-lower-matmul"> {
   let description = [{
     Plain loops, or a packed and tiled kernel for vectors of the given width. Both run the same
     chain of operations for each result.
+
+    ```text
+    c = matmul(a, b)   =>   for i, j: c[i, j] = 0; for k: c[i, j] = fma(a[i, k], b[k, j], c[i, j])
+    ```
   }];
   let options = [
     Option<"vectorBits", "vector-bits", "unsigned", "0", "The width of a register; 0 for no tiling">

@@ -23,11 +23,25 @@ class Kernel_Op<string mnemonic, list<Trait> traits = []> : Op<Kernel_Dialect, m
 def Kernel_CallType : TypeDef<Kernel_Dialect, "Call"> {
   let mnemonic = "call";
   let summary = "the data of one kernel call";
+  let description = [{
+    A kernel's first argument, from which it gets its columns, its keys and the runtime's services.
+
+    ```mlir
+    !kernel.call
+    ```
+  }];
 }
 
 def Kernel_ColumnOp : Kernel_Op<"column", [Pure]> {
   let summary = "The address of a column";
-  let description = [{ `%0 = kernel.column %call inputs[1]` }];
+  let description = [{
+    A column has a cell for each row. The tables are the call's `inputs` and `outputs`, and the
+    pipeline's `values`.
+
+    ```mlir
+    %0 = kernel.column %call inputs[1]
+    ```
+  }];
   let arguments = (ins Kernel_CallType:$call, Kernel_Table:$table, I64Attr:$index);
   let results = (outs I64:$address);
   let assemblyFormat = "$call $table `[` $index `]` attr-dict";
@@ -35,7 +49,13 @@ def Kernel_ColumnOp : Kernel_Op<"column", [Pure]> {
 
 def Kernel_KeysOp : Kernel_Op<"keys", [Pure]> {
   let summary = "The address of the rows' random keys";
-  let description = [{ `%0 = kernel.keys %call` }];
+  let description = [{
+    There is a 64-bit key for each row, if the plan says that the kernel draws.
+
+    ```mlir
+    %0 = kernel.keys %call
+    ```
+  }];
   let arguments = (ins Kernel_CallType:$call);
   let results = (outs I64:$address);
   let assemblyFormat = "$call attr-dict";
@@ -43,7 +63,14 @@ def Kernel_KeysOp : Kernel_Op<"keys", [Pure]> {
 
 def Kernel_PaddingOp : Kernel_Op<"padding", [Pure]> {
   let summary = "The address of the bytes that say which rows are padding";
-  let description = [{ `%0 = kernel.padding %call` }];
+  let description = [{
+    There is a byte for each row, if the plan says that the kernel asks. `pipe.is_padding` becomes a
+    load from it.
+
+    ```mlir
+    %0 = kernel.padding %call
+    ```
+  }];
   let arguments = (ins Kernel_CallType:$call);
   let results = (outs I64:$address);
   let assemblyFormat = "$call attr-dict";
@@ -51,7 +78,13 @@ def Kernel_PaddingOp : Kernel_Op<"padding", [Pure]> {
 
 def Kernel_EpochOp : Kernel_Op<"epoch", [Pure]> {
   let summary = "The epoch of the call's rows";
-  let description = [{ `%0 = kernel.epoch %call` }];
+  let description = [{
+    All rows of a call belong to one epoch. `pipe.epoch` becomes this op.
+
+    ```mlir
+    %0 = kernel.epoch %call
+    ```
+  }];
   let arguments = (ins Kernel_CallType:$call);
   let results = (outs I64:$epoch);
   let assemblyFormat = "$call attr-dict";
@@ -59,7 +92,13 @@ def Kernel_EpochOp : Kernel_Op<"epoch", [Pure]> {
 
 def Kernel_ViewOp : Kernel_Op<"view", [Pure]> {
   let summary = "The contiguous memory at an address";
-  let description = [{ `%0 = kernel.view %address[%h, %w] : memref<?x?x3xi8>` }];
+  let description = [{
+    Makes a row-major memref without a copy. There is a size for each `?` extent.
+
+    ```mlir
+    %0 = kernel.view %address[%h, %w] : memref<?x?x3xi8>
+    ```
+  }];
   let arguments = (ins I64:$address, Variadic<Index>:$dynamic_sizes);
   let results = (outs AnyMemRef:$result);
   let assemblyFormat = "$address (`[` $dynamic_sizes^ `]`)? attr-dict `:` type($result)";
@@ -68,7 +107,13 @@ def Kernel_ViewOp : Kernel_Op<"view", [Pure]> {
 
 def Kernel_PackStringOp : Kernel_Op<"pack_string", [Pure]> {
   let summary = "The string of the bytes at an address";
-  let description = [{ `%0 = kernel.pack_string %address, %size` }];
+  let description = [{
+    The string points to the bytes, and does not own them.
+
+    ```mlir
+    %0 = kernel.pack_string %address, %size
+    ```
+  }];
   let arguments = (ins I64:$address, I64:$size);
   let results = (outs Pipe_StringType:$result);
   let assemblyFormat = "$address `,` $size attr-dict";
@@ -76,7 +121,13 @@ def Kernel_PackStringOp : Kernel_Op<"pack_string", [Pure]> {
 
 def Kernel_UnpackStringOp : Kernel_Op<"unpack_string", [Pure]> {
   let summary = "The address and the size of a string";
-  let description = [{ `%address, %size = kernel.unpack_string %0` }];
+  let description = [{
+    The inverse of `kernel.pack_string`. No byte is copied.
+
+    ```mlir
+    %address, %size = kernel.unpack_string %0
+    ```
+  }];
   let arguments = (ins Pipe_StringType:$string);
   let results = (outs I64:$address, I64:$size);
   let assemblyFormat = "$string attr-dict";
@@ -116,7 +167,14 @@ def Kernel_AssertOp : Kernel_Op<"assert"> {
 
 def Kernel_UnfaultedOp : Kernel_Op<"unfaulted", [MemoryEffects<[MemRead]>]> {
   let summary = "On the GPU, whether the fault flag is still clear";
-  let description = [{ `%0 = kernel.unfaulted %call` }];
+  let description = [{
+    A `kernel.assert` that fails in a thread sets that flag. Work that relies on the check reads it
+    first.
+
+    ```mlir
+    %0 = kernel.unfaulted %call
+    ```
+  }];
   let arguments = (ins Kernel_CallType:$call);
   let results = (outs I1:$result);
   let assemblyFormat = "$call attr-dict";
@@ -142,7 +200,15 @@ def Kernel_AttemptOp : Kernel_Op<"attempt"> {
 
 def Kernel_CompleteOp : Kernel_Op<"complete", [Terminator, HasParent<"AttemptOp">]> {
   let summary = "Ends an attempt in which every check held";
-  let description = [{ `kernel.complete` }];
+  let description = [{
+    The `kernel.attempt` around it then gives true.
+
+    ```mlir
+    %done = kernel.attempt {
+      kernel.complete
+    }
+    ```
+  }];
   let assemblyFormat = "attr-dict";
 }
 

@@ -40,6 +40,13 @@ class Pipe_Type<string name, string typeMnemonic, list<Trait> traits = []>
 
 def Pipe_StringType : Pipe_Type<"String", "string", [MemRefElementTypeInterface]> {
   let summary = "a string of any bytes";
+  let description = [{
+    Its length is known only at run time, and it need not be text. A tensor may hold strings.
+
+    ```mlir
+    tensor<?x!pipe.string>
+    ```
+  }];
 }
 
 def Pipe_KeyType : Pipe_Type<"Key", "key"> {

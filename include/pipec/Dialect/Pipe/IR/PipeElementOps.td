@@ -35,7 +35,14 @@ def Pipe_RequireOp : Pipe_Op<"require", [CanFail, AllTypesMatch<["value", "resul
 def Pipe_KeepOp : Pipe_Op<"keep", [
     MemoryEffects<[MemWrite<Resource<"::pipec::FailureResource">>]>]> {
   let summary = "Makes the work behind a value run, so that its failure shows";
-  let description = [{ `pipe.keep %image : tensor<?x?x3xi8>` }];
+  let description = [{
+    Work whose result is unused is dropped, with its failure. Above `pipe.ignore_errors` that would
+    change which elements pass, so `pipe-pin-failures` adds this use. It blocks no rewrite.
+
+    ```mlir
+    pipe.keep %image : tensor<?x?x3xi8>
+    ```
+  }];
   let arguments = (ins AnyType:$value);
   let assemblyFormat = "$value attr-dict `:` type($value)";
 }
@@ -78,21 +85,39 @@ class Pipe_BuiltinCall<string mnemonic, string cost>
 def Pipe_ParseOp : Pipe_BuiltinCall<"parse", "Heavy"> {
   let summary = "Parses a record into the fields of a schema";
   let description = [{
-    `%1 = pipe.parse "parse_json"(%0) {schema = [...]} as (!pipe.string) -> i64 : (!pipe.string) -> i64`
+    Calls a costly function of the runtime, which is specialised to the types and the options when a
+    loader opens. `signature` has the declared types, with their structure and signedness. The image
+    passes call their decoders through it too.
+
+    ```mlir
+    %1 = pipe.parse "parse_json"(%0) {schema = [ {name = "age", path = ["age"], type = f32} ]}
+        as (!pipe.string) -> !pipe.record<age: f32> : (!pipe.string) -> f32
+    ```
   }];
 }
 
 def Pipe_TextOp : Pipe_BuiltinCall<"text", "Tensor"> {
   let summary = "Applies a function on text to a string, or to each of a tensor";
   let description = [{
-    `%1 = pipe.text "parse_int"(%0) {} as (!pipe.string) -> i64 : (!pipe.string) -> i64`
+    Calls a function of the runtime as `pipe.parse` does, but a cheap one, which a cache need not
+    stay below.
+
+    ```mlir
+    %1 = pipe.text "parse_int"(%0) {} as (!pipe.string) -> i64 : (!pipe.string) -> i64
+    ```
   }];
 }
 
 def Pipe_FetchOp : Pipe_BuiltinCall<"fetch", "Blocking"> {
   let summary = "Reads the file at a path or a URL";
   let description = [{
-    `%1 = pipe.fetch "read_file"(%0) {} as (!pipe.string) -> !pipe.string : (!pipe.string) -> !pipe.string`
+    Calls a function of the runtime as `pipe.parse` does, but one that may wait. Its kernel
+    therefore runs on the threads for waiting.
+
+    ```mlir
+    %1 = pipe.fetch "read_file"(%0) {} as (!pipe.string) -> !pipe.string
+        : (!pipe.string) -> !pipe.string
+    ```
   }];
 }
 
@@ -100,7 +125,13 @@ def Pipe_FetchOp : Pipe_BuiltinCall<"fetch", "Blocking"> {
 
 def Pipe_StringOp : Pipe_Op<"string", [ConstantLike, Pure]> {
   let summary = "A constant string";
-  let description = [{ `%0 = pipe.string "train"` }];
+  let description = [{
+    The bytes need not be UTF-8. Strings that fold become this op.
+
+    ```mlir
+    %0 = pipe.string "train"
+    ```
+  }];
   let arguments = (ins StrAttr:$value);
   let results = (outs Pipe_StringType:$result);
   let assemblyFormat = "$value attr-dict";
@@ -109,7 +140,13 @@ def Pipe_StringOp : Pipe_Op<"string", [ConstantLike, Pure]> {
 
 def Pipe_ConcatOp : Pipe_Op<"concat", [Pure]> {
   let summary = "Joins two strings";
-  let description = [{ `%2 = pipe.concat %0, %1` }];
+  let description = [{
+    The bytes of `lhs`, and then those of `rhs`. It folds where both are constants.
+
+    ```mlir
+    %2 = pipe.concat %0, %1
+    ```
+  }];
   let arguments = (ins Pipe_StringType:$lhs, Pipe_StringType:$rhs);
   let results = (outs Pipe_StringType:$result);
   let assemblyFormat = "$lhs `,` $rhs attr-dict";
@@ -118,7 +155,14 @@ def Pipe_ConcatOp : Pipe_Op<"concat", [Pure]> {
 
 def Pipe_CompareOp : Pipe_Op<"compare", [Pure]> {
   let summary = "Orders two strings bytewise";
-  let description = [{ The result is negative, zero or positive: `%2 = pipe.compare %0, %1` }];
+  let description = [{
+    The result is negative, zero or positive as `lhs` comes before `rhs`, equals it or comes after
+    it.
+
+    ```mlir
+    %2 = pipe.compare %0, %1
+    ```
+  }];
   let arguments = (ins Pipe_StringType:$lhs, Pipe_StringType:$rhs);
   let results = (outs I64:$result);
   let assemblyFormat = "$lhs `,` $rhs attr-dict";
@@ -126,7 +170,13 @@ def Pipe_CompareOp : Pipe_Op<"compare", [Pure]> {
 
 def Pipe_LengthOp : Pipe_Op<"length", [Pure]> {
   let summary = "The number of bytes in a string";
-  let description = [{ `%1 = pipe.length %0` }];
+  let description = [{
+    It counts bytes, and not characters.
+
+    ```mlir
+    %1 = pipe.length %0
+    ```
+  }];
   let arguments = (ins Pipe_StringType:$string);
   let results = (outs I64:$result);
   let assemblyFormat = "$string attr-dict";
@@ -171,7 +221,14 @@ def Pipe_DecodeImageOp : Pipe_Op<"decode_image", [
 
 def Pipe_ImageSizeOp : Pipe_Op<"image_size", [CanFail]> {
   let summary = "Reads the height and the width from an image's header";
-  let description = [{ `%h, %w = pipe.image_size %0 exif` }];
+  let description = [{
+    Decodes no pixel, which lets a crop be drawn before the decode. With `exif`, the size is that of
+    the upright image.
+
+    ```mlir
+    %h, %w = pipe.image_size %0 exif
+    ```
+  }];
   let arguments = (ins Pipe_StringType:$data, UnitAttr:$exif);
   let results = (outs Index:$height, Index:$width);
   let assemblyFormat = "$data (`exif` $exif^)? attr-dict";
@@ -265,7 +322,13 @@ def Pipe_CropBoxOp : Pipe_Op<"crop_box", [CanFail]> {
 
 def Pipe_EpochOp : Pipe_Op<"epoch", [Pure]> {
   let summary = "The epoch to which a key belongs, from 0";
-  let description = [{ `%0 = pipe.epoch %key` }];
+  let description = [{
+    It takes the key so that whatever depends on the epoch is seen to vary, and is never cached.
+
+    ```mlir
+    %0 = pipe.epoch %key
+    ```
+  }];
   let arguments = (ins Pipe_KeyType:$key);
   let results = (outs I64:$result);
   let assemblyFormat = "$key attr-dict";
@@ -273,7 +336,14 @@ def Pipe_EpochOp : Pipe_Op<"epoch", [Pure]> {
 
 def Pipe_IsPaddingOp : Pipe_Op<"is_padding", [Pure]> {
   let summary = "Whether `pipe.distribute` added the element to even out the ranks";
-  let description = [{ `%0 = pipe.is_padding %key` }];
+  let description = [{
+    True only below a `pipe.distribute` whose remainder is `pad`. A batch is padding if all its rows
+    are.
+
+    ```mlir
+    %0 = pipe.is_padding %key
+    ```
+  }];
   let arguments = (ins Pipe_KeyType:$key);
   let results = (outs I1:$result);
   let assemblyFormat = "$key attr-dict";

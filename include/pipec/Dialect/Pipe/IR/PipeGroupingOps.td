@@ -33,6 +33,8 @@ def Pipe_BatchOp : Pipe_Stage<"batch"> {
   let stageDeclaration = [{
     ::mlir::Block *getElementBody() { return getRegion().empty() ? nullptr : &getRegion().front(); }
   }];
+  let seeks = 1;
+  let grouping = "Batches";
 }
 
 def Pipe_PaddedBatchOp : Pipe_Stage<"padded_batch"> {
@@ -52,6 +54,8 @@ def Pipe_PaddedBatchOp : Pipe_Stage<"padded_batch"> {
   }];
   let argumentNames = ["size"];
   let hasVerifier = 1;
+  let seeks = 1;
+  let grouping = "Batches";
 }
 
 def Pipe_RaggedBatchOp : Pipe_Stage<"ragged_batch"> {
@@ -70,16 +74,22 @@ def Pipe_RaggedBatchOp : Pipe_Stage<"ragged_batch"> {
   }];
   let argumentNames = ["size"];
   let hasVerifier = 1;
+  let seeks = 1;
+  let grouping = "Batches";
 }
 
 def Pipe_BucketByLengthOp : Pipe_Stage<"bucket_by_length", [SingleBlock]> {
   let summary = "Makes padded batches of elements whose lengths are alike";
   let description = [{
+    The body gives an element's length, and the boundaries say which bucket that is. A bucket is
+    yielded when it holds its batch size, and the rest at the end, shortest first.
+
     ```mlir
     %1 = pipe.bucket_by_length %0 at %b : tensor<1xi64> sizes %s : tensor<2xi64> pad(%zero : i64)
         : <tensor<?xi64>> -> <tensor<?x?xi64>> {
     ^bb0(%key: !pipe.key, %x: tensor<?xi64>):
-      ...
+      %extent = tensor.dim %x, %axis : tensor<?xi64>
+      %length = arith.index_cast %extent : index to i64
       pipe.yield %length : i64
     }
     ```
@@ -99,11 +109,15 @@ def Pipe_BucketByLengthOp : Pipe_Stage<"bucket_by_length", [SingleBlock]> {
   let canBeParallel = 1;
   let hasRegionVerifier = 1;
   let stageDeclaration = kElementBody;
+  let grouping = "Buckets";
 }
 
 def Pipe_UnbatchOp : Pipe_Stage<"unbatch"> {
   let summary = "The slices of each element along its first axis";
   let description = [{
+    The fields of an element must have equal first extents. A slice's identity comes from its
+    element's and its ordinal.
+
     ```mlir
     %1 = pipe.unbatch %0 : <tensor<?xi64>> -> <i64>
     ```
@@ -111,11 +125,15 @@ def Pipe_UnbatchOp : Pipe_Stage<"unbatch"> {
   let arguments = (ins Pipe_DatasetType:$input);
   let assemblyFormat = "$input attr-dict `:` type($input) `->` type($result)";
   let hasVerifier = 1;
+  let grouping = "Pieces";
 }
 
 def Pipe_WindowOp : Pipe_Stage<"window"> {
   let summary = "Stacks each full window of consecutive elements";
   let description = [{
+    A window starts at every `shift`th element, so windows overlap where that is less than `size`.
+    One that the input's end cuts short is dropped.
+
     ```mlir
     %1 = pipe.window %0 size %n shift %s : <i64> -> <tensor<?xi64>>
     ```
@@ -126,6 +144,8 @@ def Pipe_WindowOp : Pipe_Stage<"window"> {
   }];
   let argumentNames = ["size", "shift"];
   let hasVerifier = 1;
+  let seeks = 1;
+  let grouping = "Windows";
 }
 
 def Pipe_PackOp : Pipe_Stage<"pack"> {
@@ -141,11 +161,14 @@ def Pipe_PackOp : Pipe_Stage<"pack"> {
   let assemblyFormat = "$input `length` $length attr-dict `:` type($input) `->` type($result)";
   let argumentNames = ["length"];
   let hasVerifier = 1;
+  let grouping = "Pieces";
 }
 
 def Pipe_ZipOp : Pipe_Stage<"zip"> {
   let summary = "Pairs the elements of several datasets, until the shortest ends";
   let description = [{
+    Its fields are those of its inputs, in order, and its identity comes from theirs.
+
     ```mlir
     %2 = pipe.zip %0, %1 : !pipe.dataset<i64>, !pipe.dataset<f32> -> <tuple<i64, f32>>
     ```
@@ -156,11 +179,15 @@ def Pipe_ZipOp : Pipe_Stage<"zip"> {
   let hasVerifier = 1;
   let touchesData = 0;
   let fieldFlow = "Forwarded";
+  let seeks = 1;
 }
 
 def Pipe_EnumerateOp : Pipe_Stage<"enumerate"> {
   let summary = "Puts a count before the fields of each element";
   let description = [{
+    The count is `start` plus the element's position in the pass, so it changes with the order. A
+    failed element uses up its number.
+
     ```mlir
     %1 = pipe.enumerate %0 from %zero : <f32> -> <tuple<i64, f32>>
     ```
@@ -170,6 +197,7 @@ def Pipe_EnumerateOp : Pipe_Stage<"enumerate"> {
   let touchesData = 0;
   let argumentNames = ["start"];
   let hasVerifier = 1;
+  let seeks = 1;
 }
 
 #endif // PIPEC_DIALECT_PIPE_IR_PIPEGROUPINGOPS_TD

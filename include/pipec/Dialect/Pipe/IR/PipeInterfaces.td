@@ -21,12 +21,17 @@ def StageOpInterface : OpInterface<"StageOpInterface"> {
     InterfaceMethod<"Whether it may hold many elements at once.", "bool", "holdsElements">,
     InterfaceMethod<"How its fields come from its input fields.",
       "::pipec::FieldFlow", "getFieldFlow">,
+    InterfaceMethod<"How its elements are made of its input's.", "::pipec::Grouping", "getGrouping">,
     InterfaceMethod<"Whether each output is one input element, with the same identity.",
       "bool", "isOneToOne">,
     InterfaceMethod<"Whether it waits for files or callbacks itself, apart from any body.",
       "bool", "isBlocking">,
     InterfaceMethod<"Whether it looks at its input's data, rather than passing on references.",
       "bool", "touchesData">,
+    InterfaceMethod<"Whether it can give the element at any position, where its inputs can.",
+      "bool", "seeks">,
+    InterfaceMethod<"Whether it reads files of records, and so seeks unless they are compressed.",
+      "bool", "readsRecords">,
     InterfaceMethod<[{
         The function that it applies to each element, or null. The block takes a key and the
         input fields.
@@ -41,6 +46,10 @@ def StageOpInterface : OpInterface<"StageOpInterface"> {
   ];
   let extraSharedClassDeclaration = [{
     ::mlir::Value getDataset() { return $_op->getResult(0); }
+    bool makesBatches() {
+      return ::llvm::is_contained({::pipec::Grouping::Batches, ::pipec::Grouping::Buckets},
+                                  $_op.getGrouping());
+    }
     ::pipec::DatasetType getDatasetType() {
       return ::mlir::cast<::pipec::DatasetType>(getDataset().getType());
     }

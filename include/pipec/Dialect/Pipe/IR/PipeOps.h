@@ -32,6 +32,15 @@ enum class FieldFlow {
   Opaque,    ///< It needs all of its input fields, and yields all of its own.
 };
 
+/// How the elements of a stage are made of its input's.
+enum class Grouping {
+  None,    ///< It neither joins nor cuts them.
+  Batches, ///< Of a fixed number of consecutive samples.
+  Buckets, ///< Batches of samples that it chooses.
+  Windows, ///< Each is one sample, made of several elements.
+  Pieces,  ///< Each is one sample, cut from elements.
+};
+
 /// The effect of `pipe.keep`. It keeps work alive, and stands in the way of no rewrite.
 struct FailureResource : mlir::SideEffects::Resource::Base<FailureResource> {
   llvm::StringRef getName() final { return "pipe.failure"; }

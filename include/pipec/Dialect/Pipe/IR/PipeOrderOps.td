@@ -10,6 +10,7 @@ class Pipe_Mover<string mnemonic> : Pipe_Selector<mnemonic> { let onlyMoves = 1;
 class Pipe_PassThrough<string mnemonic>
     : Pipe_Selector<mnemonic, [AllTypesMatch<["input", "result"]>]> {
   let isOneToOne = 1;
+  let seeks = 1;
 }
 
 def Pipe_ShuffleOp : Pipe_PassThrough<"shuffle"> {
@@ -43,11 +44,14 @@ def Pipe_RepeatOp : Pipe_Mover<"repeat"> {
   let assemblyFormat = "$input (`count` $count^)? attr-dict `:` type($input) `->` type($result)";
   let keepsOrder = 0;
   let argumentNames = ["count"];
+  let seeks = 1;
 }
 
 def Pipe_TakeOp : Pipe_Mover<"take"> {
   let summary = "The first elements";
   let description = [{
+    Yields at most `count` elements, and all of them if that is negative.
+
     ```mlir
     %1 = pipe.take %0 count %n : <i64, 9> -> <i64>
     ```
@@ -55,11 +59,14 @@ def Pipe_TakeOp : Pipe_Mover<"take"> {
   let arguments = (ins Pipe_DatasetType:$input, I64:$count);
   let assemblyFormat = "$input `count` $count attr-dict `:` type($input) `->` type($result)";
   let argumentNames = ["count"];
+  let seeks = 1;
 }
 
 def Pipe_SkipOp : Pipe_Mover<"skip"> {
   let summary = "All but the first elements";
   let description = [{
+    Drops `count` elements, with their failures, and all of them if that is negative.
+
     ```mlir
     %1 = pipe.skip %0 count %n : <i64, 9> -> <i64>
     ```
@@ -67,11 +74,14 @@ def Pipe_SkipOp : Pipe_Mover<"skip"> {
   let arguments = (ins Pipe_DatasetType:$input, I64:$count);
   let assemblyFormat = "$input `count` $count attr-dict `:` type($input) `->` type($result)";
   let argumentNames = ["count"];
+  let seeks = 1;
 }
 
 def Pipe_ShardOp : Pipe_Mover<"shard"> {
   let summary = "Every nth element, from an index on";
   let description = [{
+    Keeps the elements whose position leaves the remainder `index` when it is divided by `count`.
+
     ```mlir
     %1 = pipe.shard %0 count %n index %i : <i64, 9> -> <i64>
     ```
@@ -81,6 +91,7 @@ def Pipe_ShardOp : Pipe_Mover<"shard"> {
     $input `count` $count `index` $index attr-dict `:` type($input) `->` type($result)
   }];
   let argumentNames = ["count", "index"];
+  let seeks = 1;
 }
 
 def Pipe_SplitOp : Pipe_Mover<"split"> {
@@ -102,6 +113,10 @@ def Pipe_SplitOp : Pipe_Mover<"split"> {
 def Pipe_DistributeOp : Pipe_Mover<"distribute"> {
   let summary = "The elements that are dealt to this rank";
   let description = [{
+    Elements go to the ranks in turn, and the rank and the world size are given at run time. A last
+    turn that does not reach every rank is dropped (`drop`), filled with the first elements (`pad`),
+    or dealt as it is (`uneven`).
+
     ```mlir
     %1 = pipe.distribute %0 drop : <i64, 9> -> <i64>
     ```
@@ -109,6 +124,7 @@ def Pipe_DistributeOp : Pipe_Mover<"distribute"> {
   let arguments = (ins Pipe_DatasetType:$input, Pipe_Remainder:$remainder);
   let assemblyFormat = "$input $remainder attr-dict `:` type($input) `->` type($result)";
   let keepsOrder = 0;
+  let seeks = 1;
 }
 
 def Pipe_IgnoreErrorsOp : Pipe_Selector<"ignore_errors"> {
@@ -128,6 +144,9 @@ def Pipe_IgnoreErrorsOp : Pipe_Selector<"ignore_errors"> {
 def Pipe_ConcatenateOp : Pipe_Selector<"concatenate"> {
   let summary = "The elements of one input after another";
   let description = [{
+    The inputs have the same fields. The number of its input joins an element's identity, so two
+    inputs that are alike draw differently.
+
     ```mlir
     %2 = pipe.concatenate %0, %1 : !pipe.dataset<i64>, !pipe.dataset<i64> -> <i64>
     ```
@@ -135,11 +154,15 @@ def Pipe_ConcatenateOp : Pipe_Selector<"concatenate"> {
   let arguments = (ins Variadic<Pipe_DatasetType>:$inputs);
   let assemblyFormat = "$inputs attr-dict `:` type($inputs) `->` type($result)";
   let fieldFlow = "Opaque";
+  let seeks = 1;
 }
 
 def Pipe_MixOp : Pipe_Selector<"mix"> {
   let summary = "Draws each element from one of its inputs, until one of them ends";
   let description = [{
+    There is a weight for each input, and they need not sum to 1. `site` is its place among the
+    pipeline's random calls.
+
     ```mlir
     %2 = pipe.mix(%0, %1 : !pipe.dataset<i64>, !pipe.dataset<i64>) weights %w : tensor<2xf64>
         site 0 -> <i64>

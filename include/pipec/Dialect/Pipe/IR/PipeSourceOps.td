@@ -8,6 +8,9 @@ include "pipec/Dialect/Pipe/IR/PipeStage.td"
 def Pipe_RangeOp : Pipe_Source<"range"> {
   let summary = "The integers from a start up to a stop";
   let description = [{
+    The stop is left out. The step may be negative, and a step of 0 is an error when the source is
+    opened.
+
     ```mlir
     %0 = pipe.range %start to %stop step %step : <i64>
     ```
@@ -67,6 +70,9 @@ def Pipe_FilesOp : Pipe_Source<"files"> {
 def Pipe_ListFilesOp : Pipe_Source<"list_files"> {
   let summary = "The paths of files";
   let description = [{
+    A path may be a glob or a range. The matches are sorted bytewise, and none is read. No match is
+    an error.
+
     ```mlir
     %0 = pipe.list_files %glob : !pipe.string -> <!pipe.string>
     ```
@@ -80,6 +86,9 @@ def Pipe_ListFilesOp : Pipe_Source<"list_files"> {
 def Pipe_FixedRecordsOp : Pipe_Source<"fixed_records"> {
   let summary = "The records of one size in binary files";
   let description = [{
+    After `header` bytes of each file, a record of `size` bytes starts every `stride` bytes. A
+    partial last record is damage, unless `drop_remainder` is set.
+
     ```mlir
     %0 = pipe.fixed_records %path : !pipe.string size %n header %h stride %n : <!pipe.string>
     ```
@@ -91,6 +100,7 @@ def Pipe_FixedRecordsOp : Pipe_Source<"fixed_records"> {
     (`drop_remainder` $drop_remainder^)? attr-dict `:` type($result)
   }];
   let isBlocking = 1;
+  let readsRecords = 1;
   let argumentNames = ["path", "size", "header", "stride"];
 }
 
@@ -104,44 +114,81 @@ class Pipe_Reader<string mnemonic> : Pipe_Source<mnemonic> {
     `->` type($result)
   }];
   let hasVerifier = 0;
+  let readsRecords = 1;
   let isBlocking = 1;
   let argumentNames = ["path"];
 }
 
 def Pipe_TfRecordOp : Pipe_Reader<"tfrecord"> {
   let summary = "The records of TFRecord files";
-  let description = [{ `%0 = pipe.tfrecord %path : !pipe.string {} -> <!pipe.string>` }];
+  let description = [{
+    Each record is a string, whose checksum is verified. Compression is detected.
+
+    ```mlir
+    %0 = pipe.tfrecord %path : !pipe.string {} -> <!pipe.string>
+    ```
+  }];
 }
 
 def Pipe_WebDatasetOp : Pipe_Reader<"webdataset"> {
   let summary = "The samples of tar files, in which neighbouring members share a key";
   let description = [{
-    `%0 = pipe.webdataset %path : !pipe.string {fields = ["cls"]} -> <!pipe.record<cls: !pipe.string>>`
+    The option `fields` lists the members' extensions as they were written. The result's record says
+    which of them, and whether `key`, it yields.
+
+    ```mlir
+    %0 = pipe.webdataset %path : !pipe.string {fields = ["cls"]}
+        -> <!pipe.record<key: !pipe.string, cls: !pipe.string>>
+    ```
   }];
 }
 
 def Pipe_TextLinesOp : Pipe_Reader<"text_lines"> {
   let summary = "The lines of text files";
-  let description = [{ `%0 = pipe.text_lines %path : !pipe.string {} -> <!pipe.string>` }];
+  let description = [{
+    Each line is a string without its line ending. Compression is detected.
+
+    ```mlir
+    %0 = pipe.text_lines %path : !pipe.string {} -> <!pipe.string>
+    ```
+  }];
 }
 
 def Pipe_CsvOp : Pipe_Reader<"csv"> {
   let summary = "The rows of tables";
   let description = [{
-    `%0 = pipe.csv %path : !pipe.string {schema = [...]} -> <!pipe.record<age: f32>>`
+    The options have the whole schema, and what is not left to be detected. Only the columns that
+    the result's record still names are converted.
+
+    ```mlir
+    %0 = pipe.csv %path : !pipe.string {schema = [ {name = "age", path = ["age"], type = f32} ]}
+        -> <!pipe.record<age: f32>>
+    ```
   }];
 }
 
 def Pipe_JsonlOp : Pipe_Reader<"jsonl"> {
   let summary = "The objects of JSON Lines files";
   let description = [{
-    `%0 = pipe.jsonl %path : !pipe.string {schema = [...]} -> <!pipe.record<age: f32>>`
+    The options have the whole schema, in which `path` lists the keys that lead to a field. It
+    yields the fields that the result's record still names.
+
+    ```mlir
+    %0 = pipe.jsonl %path : !pipe.string {schema = [ {name = "age", path = ["age"], type = f32} ]}
+        -> <!pipe.record<age: f32>>
+    ```
   }];
 }
 
 def Pipe_NpyOp : Pipe_Reader<"npy"> {
   let summary = "The slices of NumPy's array files along their first axis";
-  let description = [{ `%0 = pipe.npy %path : !pipe.string {} -> <tensor<28x28xf32>>` }];
+  let description = [{
+    The result's element is the type of one slice, which each file's header must agree with.
+
+    ```mlir
+    %0 = pipe.npy %path : !pipe.string {} -> <tensor<28x28xf32>>
+    ```
+  }];
 }
 
 def Pipe_ExternSourceOp : Pipe_Source<"extern_source"> {

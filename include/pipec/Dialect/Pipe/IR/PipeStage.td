@@ -37,6 +37,14 @@ def Pipe_PipelineOp : Pipe_Op<"pipeline", [
 
 def Pipe_YieldOp : Pipe_Op<"yield", [Pure, Terminator]> {
   let summary = "Gives what a body computes, or the dataset of a pipeline or a nested block";
+  let description = [{
+    Ends every region of this dialect. A body that computes an element yields its flat fields, in
+    order, and a predicate yields an `i1`.
+
+    ```mlir
+    pipe.yield %image, %label : tensor<?x?x3xi8>, i64
+    ```
+  }];
   let arguments = (ins Variadic<AnyType>:$values);
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }
@@ -56,7 +64,10 @@ class Pipe_Stage<string mnemonic, list<Trait> traits = []>
   bit holdsElements = 0;
   bit isBlocking = 0;
   bit touchesData = 1;
+  bit seeks = 0;
+  bit readsRecords = 0;
   string fieldFlow = "Opaque";
+  string grouping = "None";
   list<string> argumentNames = [];
   bit canBeParallel = 0;
   code stageDeclaration = "";
@@ -68,7 +79,9 @@ class Pipe_Stage<string mnemonic, list<Trait> traits = []>
       Pipe_Answer<"isOneToOne", isOneToOne>.text # Pipe_Answer<"onlyMoves", onlyMoves>.text #
       Pipe_Answer<"holdsElements", holdsElements>.text #
       Pipe_Answer<"isBlocking", isBlocking>.text # Pipe_Answer<"touchesData", touchesData>.text #
+      Pipe_Answer<"seeks", seeks>.text # Pipe_Answer<"readsRecords", readsRecords>.text #
       "FieldFlow getFieldFlow() { return FieldFlow::" # fieldFlow # "; }\n" #
+      "Grouping getGrouping() { return Grouping::" # grouping # "; }\n" #
       "::llvm::SmallVector<::llvm::StringRef> getArgumentNames() { return {" #
       !interleave(!foreach(name, argumentNames, "\"" # name # "\""), ", ") # "}; }\n" #
       !if(canBeParallel, "bool markParallel() { setParallel(true); return true; }\n", "") #
@@ -77,6 +90,7 @@ class Pipe_Stage<string mnemonic, list<Trait> traits = []>
 
 class Pipe_Source<string mnemonic> : Pipe_Stage<mnemonic> {
   let keepsIdentity = 1;
+  let seeks = 1;
   let fieldFlow = "Forwarded";
   let hasVerifier = 1;
 }

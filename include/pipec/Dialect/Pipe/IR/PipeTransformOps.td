@@ -35,6 +35,7 @@ def Pipe_MapOp : Pipe_Stage<"map", [SingleBlock]> {
   let fieldFlow = "Computed";
   let canBeParallel = 1;
   let stageDeclaration = kElementBody;
+  let seeks = 1;
 }
 
 class Pipe_Predicate<string mnemonic> : Pipe_Selector<mnemonic, [SingleBlock]> {
@@ -53,6 +54,9 @@ class Pipe_Predicate<string mnemonic> : Pipe_Selector<mnemonic, [SingleBlock]> {
 def Pipe_FilterOp : Pipe_Predicate<"filter"> {
   let summary = "Keeps the elements for which a condition holds";
   let description = [{
+    The body takes the element's key and fields, and yields an `i1`. A failed element ends the
+    stream, unless `pipe.ignore_errors` follows.
+
     ```mlir
     %1 = pipe.filter %0 : <i64, 9> -> <i64> {
     ^bb0(%key: !pipe.key, %x: i64):
@@ -66,6 +70,9 @@ def Pipe_FilterOp : Pipe_Predicate<"filter"> {
 def Pipe_TakeWhileOp : Pipe_Predicate<"take_while"> {
   let summary = "Ends at the first element for which a condition fails";
   let description = [{
+    The body is like that of `pipe.filter`. The element for which it yields false is not delivered,
+    nor is any failure after it.
+
     ```mlir
     %1 = pipe.take_while %0 : <i64, 9> -> <i64> {
     ^bb0(%key: !pipe.key, %x: i64):
@@ -112,6 +119,9 @@ class Pipe_Nested<string mnemonic> : Pipe_Stage<mnemonic, [SingleBlock]> {
 def Pipe_FlatMapOp : Pipe_Nested<"flat_map"> {
   let summary = "Joins the datasets of the elements, one after another";
   let description = [{
+    The block is like a pipeline's, with the element's key and fields for parameters. The identities
+    in its dataset include the element's.
+
     ```mlir
     %1 = pipe.flat_map %0 : <i64> -> <i64> {
     ^bb0(%key: !pipe.key, %n: i64):
@@ -130,7 +140,8 @@ def Pipe_FlatMapOp : Pipe_Nested<"flat_map"> {
 def Pipe_InterleaveOp : Pipe_Nested<"interleave"> {
   let summary = "Takes blocks in turn from the datasets of several elements";
   let description = [{
-    The order is tf.data's.
+    Keeps `cycle_length` datasets open, and takes `block_length` elements from each in turn. One
+    that ends passes the turn on, and the next takes its place. The order is tf.data's.
 
     ```mlir
     %1 = pipe.interleave %0 cycle %c block %b : <i64> -> <i64> {
@@ -154,6 +165,8 @@ def Pipe_InterleaveOp : Pipe_Nested<"interleave"> {
 def Pipe_MixEachOp : Pipe_Nested<"mix_each"> {
   let summary = "Mixes the datasets of all the elements, as `pipe.mix` does its inputs";
   let description = [{
+    There is a weight for each element of the input. The block is like that of `pipe.flat_map`.
+
     ```mlir
     %1 = pipe.mix_each %0 weights %w : tensor<?xf64> site 0 : <i64> -> <i64> {
     ^bb0(%key: !pipe.key, %n: i64):

@@ -7,13 +7,15 @@
 
 namespace pipec {
 
+struct PassOptions;
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "pipec/Dialect/Pipe/Transforms/Passes.h.inc"
 
-/// Adds the passes that take an imported module to one that is ready for lowering. Without
-/// `optimize` that is only what the program's meaning needs.
-void buildOptimizationPipeline(mlir::OpPassManager &passes, bool optimize, int64_t autoCacheBytes);
+/// Adds the passes that take an imported module to one that is ready for lowering. At -O0 that
+/// is only what the program's meaning needs.
+void buildOptimizationPipeline(mlir::OpPassManager &passes, const PassOptions &options);
 
 } // namespace pipec
 

@@ -10,6 +10,11 @@ def InlinePass : Pass<"pipe-inline", "::mlir::ModuleOp"> {
   let description = [{
     Later passes then see the whole of what a stage computes. An inlined op keeps its own location,
     with the call's as its caller. Functions cannot recurse, so none is left.
+
+    ```text
+    fn twice(x) { x * 2 }
+    range(9).map(x => twice(x) + 1)   =>   range(9).map(x => x * 2 + 1)
+    ```
   }];
   let options = [
     Option<"maxOperations", "max-operations", "int64_t", "200000",
@@ -22,6 +27,10 @@ def NormalizePass : Pass<"pipe-normalize", "::pipec::PipelineOp"> {
   let description = [{
     A dataset that a nested block uses from outside is copied into it, and stages that nothing
     uses are erased.
+
+    ```text
+    let d = range(3); range(2).flat_map(x => d)   =>   range(2).flat_map(x => range(3))
+    ```
   }];
 }
 
@@ -52,6 +61,10 @@ def PushFiltersPass : Pass<"pipe-push-filters", "::pipec::PipelineOp"> {
   let description = [{
     `map(f).filter(p)` becomes `filter(x => p(f(x))).map(f)` where `p` needs little of `f`.
   }];
+  let options = [
+    Option<"readsHeaders", "reads-headers", "bool", "false",
+           "Pass a decode of which only the size is needed, and read that from the header">
+  ];
   let dependentDialects = ["::mlir::scf::SCFDialect"];
 }
 
@@ -60,6 +73,10 @@ def SimplifyPass : Pass<"pipe-simplify", "::pipec::PipelineOp"> {
   let description = [{
     MLIR's canonicalisation and CSE, less the patterns that change a rounding. Stages are never
     merged with each other.
+
+    ```text
+    map(x => exp(x) * (2.0 + 1.0) + exp(x))   =>   map(x => { let e = exp(x); e * 3.0 + e })
+    ```
   }];
 }
 
@@ -96,6 +113,10 @@ def DropVaryingCachesPass : Pass<"pipe-drop-varying-caches", "::pipec::PipelineO
   let description = [{
     Such a cache would freeze random draws. This pass runs at every level, so that no output rests
     on hoisting.
+
+    ```text
+    map(random_flip).cache()   =>   map(random_flip)
+    ```
   }];
 }
 

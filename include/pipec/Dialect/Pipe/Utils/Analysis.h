@@ -30,6 +30,12 @@ inline mlir::Value getNestedOutput(mlir::Block &nested) {
   return nested.getTerminator()->getOperand(0);
 }
 
+/// The stages from which a stage takes elements: its inputs, and the last that it nests.
+llvm::SmallVector<mlir::Operation *> getFeeders(mlir::Operation *stage);
+
+/// The `repeat()` that keeps a stage from ending, if it has any elements at all. Null if none.
+mlir::Operation *findEndlessRepeat(mlir::Operation *stage);
+
 /// Whether `body` draws or asks for the epoch.
 inline bool usesKey(mlir::Block &body) { return !body.getArgument(0).use_empty(); }
 

@@ -7,6 +7,9 @@
 
 namespace pipec {
 
+/// An option of a call that holds a place in the program, and so is no part of a fingerprint.
+constexpr llvm::StringLiteral kLocationOption = "location";
+
 /// Covers all that a dataset is made from. Locations, names of values, and what only decides how
 /// it runs, such as caches and prefetches, are left out.
 struct Fingerprint {

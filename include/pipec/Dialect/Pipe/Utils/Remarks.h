@@ -29,9 +29,6 @@ std::string spellPlace(mlir::Location loc);
 /// Names an op as its author knows it: `shuffle (line 12)`.
 std::string describe(mlir::Operation *op);
 
-/// `1 row`, `2 rows`.
-std::string countOf(int64_t count, llvm::StringRef noun);
-
 } // namespace pipec
 
 #endif // PIPEC_DIALECT_PIPE_UTILS_REMARKS_H

@@ -1,0 +1,3 @@
+#!/bin/bash
+# Draws the timelines of docs/performance-guide.md. `--help` lists the options.
+exec python3 -B "$(dirname "$0")/timelines.py" "$@"

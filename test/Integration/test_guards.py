@@ -1,0 +1,116 @@
+"""Bounds on the work for each batch of the benchmark's programs, so that a slowdown needs no clock.
+
+The work of starting is taken away by subtracting a short run from a longer one. The bounds leave
+room for timing, which decides the size of chunks, but not for a task or a copy for each sample.
+"""
+
+import json
+import os
+from dataclasses import dataclass
+
+import pytest
+from harness import BUILD
+from small_workloads import PHOTO_HEIGHT, PHOTO_WIDTH, PHOTOS
+
+SHORT, LONG = 2, 8
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """For one batch. Copies are those of libc, in bytes."""
+
+    allocations: int
+    tasks: float
+    copied_bytes: int
+    filled_bytes: int
+
+
+KB = 1000
+BOUNDS = {
+    # 16 samples. libjpeg allocates for each image, and zeroes each block.
+    "photos": Bounds(700, 15, 700 * KB, 1500 * KB),
+    "photos-cached": Bounds(330, 15, 10 * KB, 50 * KB),
+    # 256 samples. A kernel fills the frame of each.
+    "small-images": Bounds(100, 4, 60 * KB, 400 * KB),
+    # 1,024 samples.
+    "records": Bounds(300, 16, 120 * KB, 800 * KB),
+    "csv": Bounds(120, 4, 80 * KB, 10 * KB),
+    # 256 samples, and many batches in a chunk.
+    "increment": Bounds(2, 0.1, 200, 200),
+    # 64 samples of 256 documents. Each token is copied into its row, and that into the batch.
+    "packed-tokens": Bounds(300, 40, 380 * KB, 30 * KB),
+}
+
+
+def steady_work(pipec, workload, *options):
+    """The counts of the epochs after the first few."""
+    pipec("build", *workload.source, *options, "-o", "loader.so")
+    counts = pipec.folder / "counts.json"
+    usual = pipec.environment
+    preload = {"LD_PRELOAD": str(BUILD / "lib/libtest-count-work.so"), "WORK_COUNTS": str(counts)}
+    pipec.environment = usual | preload
+
+    def run(epochs):
+        report = pipec.report("loader.so", *workload.parameters, "--epochs", epochs, "--threads", 2)
+        return report | json.loads(counts.read_text())
+
+    short, long = run(SHORT), run(LONG)
+    pipec.environment = usual
+    return {name: long[name] - count for name, count in short.items() if isinstance(count, int)}
+
+
+def excesses(work, bounds):
+    each = {name: work[name] / work["outputs"] for name in vars(bounds)}
+    return {name: count for name, count in each.items() if count > getattr(bounds, name)}
+
+
+@pytest.mark.parametrize("name", BOUNDS)
+def test_a_batch_takes_little_work(pipec, workload, name):
+    assert excesses(steady_work(pipec, workload(name)), BOUNDS[name]) == {}
+
+
+@pytest.mark.parametrize("name", BOUNDS)
+def test_the_bounds_catch_a_pipeline_that_is_not_optimised(pipec, workload, name):
+    found = excesses(steady_work(pipec, workload(name), "-O0"), BOUNDS[name])
+    assert {"allocations", "tasks"} <= found.keys()
+
+
+@pytest.mark.parametrize("name", ["photos", "small-images", "records"])
+def test_the_bounds_catch_one_more_copy_of_each_sample(pipec, workload, name):
+    work = steady_work(pipec, workload(name), "--disable-pass", "pipe-fuse-map-batch")
+    assert "copied_bytes" in excesses(work, BOUNDS[name])
+
+
+@pytest.mark.parametrize("name", ["photos", "records", "csv", "packed-tokens"])
+def test_an_epoch_reads_its_input_once(pipec, workload, name):
+    epoch_bytes = steady_work(pipec, workload(name))["bytes_read"] / (LONG - SHORT)
+    assert 1 <= epoch_bytes / workload(name).input_bytes < 1.1
+
+
+def test_a_photo_is_decoded_once_and_only_its_crop(pipec, workload):
+    work = steady_work(pipec, workload("photos"))
+    assert work["decodes"] == work["samples"] == (LONG - SHORT) * PHOTOS
+    assert work["decoded_pixels"] / work["decodes"] < 0.6 * PHOTO_HEIGHT * PHOTO_WIDTH
+
+
+@pytest.mark.parametrize("name", ["photos-cached", "small-images"])
+def test_a_full_cache_reads_and_decodes_nothing(pipec, workload, name):
+    work = steady_work(pipec, workload(name))
+    assert work["samples"] > 0
+    assert (work["decodes"], work["files_read"], work["bytes_read"]) == (0, 0, 0)
+
+
+def test_no_more_threads_compute_than_there_are_cores(pipec):
+    def count_threads(oversubscribes):
+        pipec.environment["PIPEC_OVERSUBSCRIBE"] = str(oversubscribes)
+        call = ["run", "loader.so", "--print", "--threads", 40]
+        with pipec.start(*call, preexec_fn=lambda: os.sched_setaffinity(0, [core])) as process:
+            process.stdout.readline()
+            count = len(os.listdir(f"/proc/{process.pid}/task"))
+            process.kill()
+        return count
+
+    core = min(os.sched_getaffinity(0))
+    pipec("build", pipec.main("range(9).repeat().map(n => n + 1)"), "-o", "loader.so")
+    # Beside the one worker, some threads only wait. Forty workers may not all have started yet.
+    assert count_threads(0) <= 8 < count_threads(1)
