@@ -1,5 +1,6 @@
-/* Preloaded into a process, this counts its allocations and the bytes that libc copies and fills
- * for it. At exit it writes them, as JSON, to the file that WORK_COUNTS names. */
+/* Preloaded into a process, this counts its allocations, its checks of open files, and the bytes
+ * that libc copies and fills for it. At exit it writes them, as JSON, to the file that WORK_COUNTS
+ * names. */
 
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
 
@@ -8,7 +9,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static atomic_long allocations, copiedBytes, filledBytes;
+struct stat;
+
+static atomic_long allocations, copiedBytes, filledBytes, fileChecks;
 
 /* Defines a function that adds to a counter, and then calls the one that it hides. */
 #define COUNTED(Result, name, parameters, arguments, counter, amount)                              \
@@ -32,6 +35,8 @@ COUNTED(void *, mmap, (void *at, size_t size, int access, int flags, int file, o
 COUNTED(void *, memcpy, (void *to, const void *from, size_t size), (to, from, size), copiedBytes, size)
 COUNTED(void *, memmove, (void *to, const void *from, size_t size), (to, from, size), copiedBytes, size)
 COUNTED(void *, memset, (void *to, int byte, size_t size), (to, byte, size), filledBytes, size)
+
+COUNTED(int, fstat, (int file, struct stat *status), (file, status), fileChecks, 1)
 // clang-format on
 
 __attribute__((destructor)) static void writeCounts(void) {
@@ -39,7 +44,9 @@ __attribute__((destructor)) static void writeCounts(void) {
   FILE *file = path ? fopen(path, "w") : NULL;
   if (!file)
     return;
-  fprintf(file, "{\"allocations\": %ld, \"copied_bytes\": %ld, \"filled_bytes\": %ld}\n",
-          (long)allocations, (long)copiedBytes, (long)filledBytes);
+  fprintf(file,
+          "{\"allocations\": %ld, \"copied_bytes\": %ld, \"filled_bytes\": %ld, \"file_checks\": "
+          "%ld}\n",
+          (long)allocations, (long)copiedBytes, (long)filledBytes, (long)fileChecks);
   fclose(file);
 }

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 import pytest
 from harness import BUILD
-from small_workloads import PHOTO_HEIGHT, PHOTO_WIDTH, PHOTOS
+from records import put
+from small_workloads import PHOTO_HEIGHT, PHOTO_WIDTH, PHOTOS, Workload
 
 SHORT, LONG = 2, 8
 
@@ -98,6 +99,16 @@ def test_a_full_cache_reads_and_decodes_nothing(pipec, workload, name):
     work = steady_work(pipec, workload(name))
     assert work["samples"] > 0
     assert (work["decodes"], work["files_read"], work["bytes_read"]) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("reader", ['text_lines("part-*")', 'fixed_records("part-*", 8)'])
+def test_shuffled_records_share_the_checks_of_their_files(pipec, reader):
+    files, lines = 8, b"1234567\n" * 4096
+    for file in range(files):
+        put(pipec, f"part-{file}", lines)
+    program = pipec.main(f"{reader}.shuffle().map(record => len(record)).batch(256)")
+    work = steady_work(pipec, Workload(program, "main", {}, files * len(lines)))
+    assert 0 < work["file_checks"] < work["samples"] / 10
 
 
 def test_no_more_threads_compute_than_there_are_cores(pipec):

@@ -82,24 +82,21 @@ public:
     std::byte *room =
         total <= context.pool->budget() / 8 ? target.arena.allocate(total, kAlignment) : nullptr;
 
-    OpenFiles::Held held;
+    OpenFiles::Reader reader(openFiles, files->plan, target.chunk, begin, end);
     for (int64_t row = begin; Span &span : spans) {
       try {
         std::byte *data =
             room ? room : target.arena.allocate(span.bytes + FrameInput::kPadding, kAlignment);
         room += room ? padded(span.bytes) : 0;
-        readSpan(span, reinterpret_cast<char *>(data), held);
+        readSpan(span, reinterpret_cast<char *>(data), reader);
       } catch (const Error &error) {
-        failUnread(target.chunk, row, row + std::ssize(span.extents), error, files->plan);
+        reader.fail(row, row + std::ssize(span.extents), error);
       }
       row += std::ssize(span.extents);
     }
     // This comes first, so that a change is not taken for damage, and skipped.
-    try {
-      OpenFiles::confirm(held);
-    } catch (const Error &error) {
-      return failUnread(target.chunk, begin, end, error, files->plan);
-    }
+    if (!reader.confirm())
+      return;
     for (const Span &span : spans) {
       if (span.data)
         splitSpan(span, begin, target);
@@ -186,8 +183,8 @@ private:
     return spans;
   }
 
-  void readSpan(Span &span, char *data, OpenFiles::Held &held) const {
-    if (openFiles.read(span.file(), span.offset(), data, span.bytes, held) < span.bytes)
+  void readSpan(Span &span, char *data, OpenFiles::Reader &reader) const {
+    if (reader.read(span.file(), span.offset(), data, span.bytes) < span.bytes)
       throw dataError("{} is gone: the file has shrunk", describe(span.extents.back().handle));
     span.data = data;
   }

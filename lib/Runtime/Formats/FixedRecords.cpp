@@ -63,27 +63,23 @@ public:
     auto *data = reinterpret_cast<char *>(target.arena.allocate((end - begin) * files.size, 1));
     for (int64_t row = begin; row < end; ++row)
       target.cells[row] = {data + (row - begin) * files.size, files.size};
-    OpenFiles::Held held;
+    OpenFiles::Reader reader(openFiles, plan, target.chunk, begin, end);
     for (int64_t row = begin, run = 1; row < end; row += run, run = 1) {
       while (files.stride == files.size && row + run < end &&
              handles[row + run] == handles[row] + run)
         ++run;
       int64_t whole = 0;
       try {
-        whole = openFiles.read(fileOf(handles[row]), files.offsetOf(recordOf(handles[row])),
-                               data + (row - begin) * files.size, run * files.size, held) /
+        whole = reader.read(fileOf(handles[row]), files.offsetOf(recordOf(handles[row])),
+                            data + (row - begin) * files.size, run * files.size) /
                 files.size;
         if (whole < run)
           throw dataError("{} is gone: the file has shrunk", describe(handles[row + whole]));
       } catch (const Error &error) {
-        failUnread(target.chunk, row + whole, row + run, error, plan);
+        reader.fail(row + whole, row + run, error);
       }
     }
-    try {
-      OpenFiles::confirm(held);
-    } catch (const Error &error) {
-      failUnread(target.chunk, begin, end, error, plan);
-    }
+    reader.confirm();
   }
 
   std::string describe(int64_t handle) const override { return files.describe(handle); }

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <sys/resource.h>
-#include <tuple>
 #include <utility>
 
 namespace pipec::runtime {
@@ -52,32 +51,39 @@ std::pair<std::shared_ptr<const File>, bool> OpenFiles::open(size_t number) {
   return {file, slot.file == file};
 }
 
-int64_t OpenFiles::read(size_t file, int64_t offset, void *target, int64_t count, Held &held) {
-  if (!held.file || held.number != file) {
-    std::tie(held.file, held.staysOpen) = open(file);
-    held.number = file;
-    if (held.staysOpen)
-      held.unconfirmed.push_back(held.file);
+int64_t OpenFiles::Reader::read(size_t file, int64_t offset, void *target, int64_t count) {
+  auto kept = unconfirmed.find(file);
+  if (kept == unconfirmed.end() && (!passing || passingNumber != file)) {
+    auto [opened, staysOpen] = files.open(file);
+    if (staysOpen) {
+      kept = unconfirmed.emplace(file, std::move(opened)).first;
+    } else {
+      passing = std::move(opened);
+      passingNumber = file;
+    }
   }
-  int64_t bytes = held.staysOpen ? held.file->readUnchecked(offset, target, count)
-                                 : held.file->read(offset, target, count);
-  context.counters.bytesRead += bytes;
+  int64_t bytes = kept != unconfirmed.end() ? kept->second->readUnchecked(offset, target, count)
+                                            : passing->read(offset, target, count);
+  bytesRead += bytes;
   return bytes;
 }
 
-void OpenFiles::confirm(Held &held) {
-  std::ranges::sort(held.unconfirmed);
-  held.unconfirmed.erase(std::ranges::unique(held.unconfirmed).begin(), held.unconfirmed.end());
-  for (const std::shared_ptr<const File> &file : held.unconfirmed)
-    file->requireUnchanged();
-}
-
-void failUnread(Chunk &chunk, int64_t begin, int64_t end, const Error &error,
-                const StagePlan &plan) {
+void OpenFiles::Reader::fail(int64_t from, int64_t to, const Error &error) {
   ErrorKind kind = error.kind() == ErrorKind::Data ? ErrorKind::Transport : error.kind();
   Failure failure = makeFailure({kind, error.message(), plan.location});
-  for (int64_t row = begin; row < end; ++row)
+  for (int64_t row = from; row < to; ++row)
     chunk.fail(row, failure);
+}
+
+bool OpenFiles::Reader::confirm() {
+  try {
+    for (const auto &[number, file] : unconfirmed)
+      file->requireUnchanged();
+    return true;
+  } catch (const Error &error) {
+    fail(begin, end, error);
+    return false;
+  }
 }
 
 } // namespace pipec::runtime

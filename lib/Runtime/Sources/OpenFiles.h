@@ -6,18 +6,14 @@
 #include "Sources/File.h"
 #include "Sources/FileSet.h"
 
+#include <unordered_map>
+
 namespace pipec::runtime {
 
 /// Any thread may use it.
 class OpenFiles {
 public:
-  /// What one job has read.
-  struct Held {
-    size_t number = 0;
-    std::shared_ptr<const File> file; ///< The last one.
-    bool staysOpen = false;
-    std::vector<std::shared_ptr<const File>> unconfirmed;
-  };
+  class Reader;
 
   /// `files` must outlive it.
   OpenFiles(Context &context, const FileSet &files);
@@ -26,11 +22,6 @@ public:
   void expect(size_t file, std::string version) { slots[file].version = std::move(version); }
   /// Each epoch opens the files again, and so notices a change.
   void beginEpoch(int64_t epoch);
-
-  /// Returns less than `count` only at the end of the file. Throws Error.
-  int64_t read(size_t file, int64_t offset, void *target, int64_t count, Held &held);
-  /// Must follow a job's reads, before their bytes are used. Throws Error if a file has changed.
-  static void confirm(Held &held);
 
 private:
   struct Slot {
@@ -51,9 +42,35 @@ private:
   int64_t lastEpoch = 0;
 };
 
-/// Fails rows whose file is gone or has changed, in a way that is never skipped.
-void failUnread(Chunk &chunk, int64_t begin, int64_t end, const Error &error,
-                const StagePlan &plan);
+/// The reads of one job, for the rows from `begin` to `end` of a chunk.
+class OpenFiles::Reader {
+public:
+  Reader(OpenFiles &files, const StagePlan &plan, Chunk &chunk, int64_t begin, int64_t end)
+      : files(files), plan(plan), chunk(chunk), begin(begin), end(end) {}
+  Reader(const Reader &) = delete;
+  ~Reader() { files.context.counters.bytesRead += bytesRead; }
+
+  /// Returns less than `count` only at the end of the file. Throws Error.
+  int64_t read(size_t file, int64_t offset, void *target, int64_t count);
+  /// Fails rows whose file is gone or has changed, in a way that is never skipped.
+  void fail(int64_t from, int64_t to, const Error &error);
+  /// Must follow the reads, before their bytes are used. If a file has changed, it fails all the
+  /// job's rows and returns false.
+  bool confirm();
+
+private:
+  OpenFiles &files;
+  const StagePlan &plan;
+  Chunk &chunk;
+  const int64_t begin, end;
+  int64_t bytesRead = 0;
+
+  /// Files that stay open, by number. One check serves all the reads of each.
+  std::unordered_map<size_t, std::shared_ptr<const File>> unconfirmed;
+  /// The last of the other files, which are checked at each read.
+  std::shared_ptr<const File> passing;
+  size_t passingNumber = 0;
+};
 
 } // namespace pipec::runtime
 
