@@ -148,7 +148,7 @@ CUresult cuInit(unsigned flags) {
       gpu.random.seed(setting("seed", 0));
       gpu.contexts.resize(setting("devices", 1));
       for (CUctx_st &context : gpu.contexts)
-        context.legacy = gpu.allStreams.emplace_back(new CUstream_st{&context, false});
+        context.legacy = &gpu.allStreams.emplace_back(CUstream_st{&context, false});
       std::atexit(shutDown);
     }
     return CUDA_SUCCESS;

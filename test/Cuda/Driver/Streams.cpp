@@ -20,10 +20,10 @@ bool hasFinished(const Clock &clock, CUstream except = nullptr) {
 void step(const Clock &goal) {
   State &gpu = state();
   std::vector<CUstream> choices;
-  for (CUstream stream : gpu.allStreams)
-    if (!stream->queue.empty() && hasFinished(stream->queue.front().clock, stream) &&
-        (goal.follows(stream, stream->finished + 1) || gpu.random() % 4 == 0))
-      choices.push_back(stream);
+  for (CUstream_st &stream : gpu.allStreams)
+    if (!stream.queue.empty() && hasFinished(stream.queue.front().clock, &stream) &&
+        (goal.follows(&stream, stream.finished + 1) || gpu.random() % 4 == 0))
+      choices.push_back(&stream);
   CUstream stream = choices.at(gpu.random() % choices.size());
   stream->queue.front().run();
   stream->queue.pop_front();
@@ -35,9 +35,9 @@ Clock &catchUp(CUstream stream) {
   stream->clock.join(state().host);
   if (stream->isBlocking)
     stream->clock.join(stream->context->legacy->clock);
-  for (CUstream other : state().allStreams)
-    if (other->isBlocking && other->context->legacy == stream)
-      stream->clock.join(other->clock);
+  for (const CUstream_st &other : state().allStreams)
+    if (other.isBlocking && other.context->legacy == stream)
+      stream->clock.join(other.clock);
   return stream->clock;
 }
 
@@ -64,7 +64,7 @@ CUstream Call::stream(CUstream handle) const {
   if (handle == CU_STREAM_PER_THREAD) {
     thread_local std::map<CUcontext, CUstream> own;
     if (!own.contains(context()))
-      own[context()] = state().allStreams.emplace_back(new CUstream_st{context(), true});
+      own[context()] = &state().allStreams.emplace_back(CUstream_st{context(), true});
     return own[context()];
   }
   require(state().streams.contains(handle), "there is no such stream");
@@ -104,9 +104,9 @@ CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest) {
 CUresult cuCtxSynchronize() {
   return serve(__func__, [&](Call &call) {
     Clock all;
-    for (CUstream stream : state().allStreams)
-      if (stream->context == call.context())
-        all.join(stream->clock);
+    for (const CUstream_st &stream : state().allStreams)
+      if (stream.context == call.context())
+        all.join(stream.clock);
     return call.finish(all);
   });
 }
@@ -114,9 +114,9 @@ CUresult cuCtxSynchronize() {
 CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority) {
   return serve(__func__, [&](Call &call) {
     call.require(flags <= CU_STREAM_NON_BLOCKING, "unknown flags");
-    *stream = new CUstream_st{call.context(), flags != CU_STREAM_NON_BLOCKING};
+    *stream = &state().allStreams.emplace_back(
+        CUstream_st{call.context(), flags != CU_STREAM_NON_BLOCKING});
     state().streams.insert(*stream);
-    state().allStreams.push_back(*stream);
     return CUDA_SUCCESS;
   });
 }

@@ -103,11 +103,10 @@ struct State {
   Clock host;
   std::deque<CUctx_st> contexts;
   std::set<CUstream> streams;
-  /// With those that are destroyed, whose work goes on.
-  std::vector<CUstream> allStreams;
   std::set<CUevent> events;
   std::set<CUmodule> modules;
-  /// These own all that were ever made.
+  /// These own all that were ever made. The work of a destroyed stream goes on.
+  std::deque<CUstream_st> allStreams;
   std::deque<CUevent_st> allEvents;
   std::deque<CUmod_st> allModules;
   std::deque<CUfunc_st> allFunctions;
