@@ -11,17 +11,25 @@
 namespace pipec::runtime {
 namespace {
 
-/// The trainer and the other sources need descriptors too.
-size_t shareOfDescriptors() {
+/// Of the process's limit on descriptors, which the trainer needs too.
+constexpr size_t kShareOfOneSource = 16, kShareOfAllSources = 4;
+constexpr size_t kMostOfOneSource = 4096;
+
+/// The files that all sources of the process keep open.
+std::atomic<size_t> keptInProcess = 0;
+
+size_t readDescriptorLimit() {
   rlimit limit = {};
   getrlimit(RLIMIT_NOFILE, &limit);
-  return std::min<rlim_t>(limit.rlim_cur / 16, 4096);
+  return limit.rlim_cur;
 }
 
 } // namespace
 
 OpenFiles::OpenFiles(Context &context, const FileSet &files)
-    : context(context), files(files), mostOpen(shareOfDescriptors()), slots(files.size()) {}
+    : context(context), files(files), descriptorLimit(readDescriptorLimit()), slots(files.size()) {}
+
+OpenFiles::~OpenFiles() { keptInProcess -= keptCount; }
 
 void OpenFiles::beginEpoch(int64_t epoch) {
   std::lock_guard lock(mutex);
@@ -29,7 +37,12 @@ void OpenFiles::beginEpoch(int64_t epoch) {
     return;
   for (Slot &slot : slots)
     slot.file = nullptr;
-  openCount = 0;
+  keptInProcess -= std::exchange(keptCount, 0);
+}
+
+bool OpenFiles::mayKeepAnother() const {
+  return keptCount < std::min(descriptorLimit / kShareOfOneSource, kMostOfOneSource) &&
+         keptInProcess < descriptorLimit / kShareOfAllSources;
 }
 
 std::pair<std::shared_ptr<const File>, bool> OpenFiles::open(size_t number) {
@@ -44,9 +57,10 @@ std::pair<std::shared_ptr<const File>, bool> OpenFiles::open(size_t number) {
     throw dataError("'{}' has changed since the pipeline was opened", file->path());
   lock.lock();
   context.counters.filesRead += !std::exchange(slot.wasRead, true);
-  if (!slot.file && openCount < mostOpen) {
+  if (!slot.file && mayKeepAnother()) {
     slot.file = file;
-    ++openCount;
+    ++keptCount;
+    ++keptInProcess;
   }
   return {file, slot.file == file};
 }

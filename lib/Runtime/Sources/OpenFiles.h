@@ -17,6 +17,8 @@ public:
 
   /// `files` must outlive it.
   OpenFiles(Context &context, const FileSet &files);
+  OpenFiles(const OpenFiles &) = delete;
+  ~OpenFiles();
 
   /// From now on, to open the file in another version is an error.
   void expect(size_t file, std::string version) { slots[file].version = std::move(version); }
@@ -32,13 +34,15 @@ private:
 
   /// Also says whether it stays open.
   std::pair<std::shared_ptr<const File>, bool> open(size_t number);
+  /// Needs the lock.
+  bool mayKeepAnother() const;
 
   Context &context;
   const FileSet &files;
-  const size_t mostOpen;
+  const size_t descriptorLimit;
   std::mutex mutex; ///< Guards what follows.
   std::vector<Slot> slots;
-  size_t openCount = 0;
+  size_t keptCount = 0;
   int64_t lastEpoch = 0;
 };
 
