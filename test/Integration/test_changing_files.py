@@ -1,5 +1,6 @@
 """Files that change or go under a run cost it no state and no cache, and never its data."""
 
+import gzip
 import os
 import resource
 import shutil
@@ -79,15 +80,40 @@ def test_a_change_between_short_reads_delivers_no_new_byte(pipec, folder, reader
 
 
 @pytest.mark.parametrize("reader", READERS)
+def test_a_file_that_is_not_kept_open_is_checked_too(pipec, reader):
+    (pipec.folder / "d").mkdir()
+    for file in range(50):
+        put(pipec, f"d/{file:02}", f"{file:07}\n".encode() * 100)
+    few_descriptors = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (64, 64))
+    # A shard is addressed, and read in order, so only the first files are kept.
+    command = ("run", pipec.main(f"{reader}.shard(2, 1).ignore_errors()"), "--print")
+    whole = pipec(*command, "--threads", 1).stdout
+    with mishaps(pipec, read="spoil", file="d/49", offset=798):
+        result = pipec(*command, "--threads", 1, status=1, preexec_fn=few_descriptors)
+    assert "'d/49' has changed while it was read" in result.stderr
+    assert whole.startswith(result.stdout)
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_a_compressed_file_that_is_replaced_as_it_is_opened_is_an_error(pipec, reader):
+    (pipec.folder / "d").mkdir()
+    put(pipec, "d/0", gzip.compress(b"earlier\n"))
+    put(pipec, "new", gzip.compress(b"later!!\n" * 2))
+    with mishaps(pipec, read="replace", file="d/0", new_file="new"):
+        result = pipec("run", pipec.main(f"{reader}.ignore_errors()"), "--print", status=1)
+    assert "'d/0' has changed" in result.stderr
+    assert result.stdout == ""
+
+
+@pytest.mark.parametrize("reader", READERS)
 def test_a_copy_with_the_same_time_is_no_change(pipec, folder, reader):
     def copy():
         shutil.copy2(folder / "2", pipec.folder / "copy")
         (pipec.folder / "copy").replace(folder / "2")
 
     program = pipec.main(reader)
-    assert (
-        interrupted(pipec, copy, "run", program).stdout == pipec("run", program, "--print").stdout
-    )
+    result = interrupted(pipec, copy, "run", program)
+    assert (result.returncode, result.stdout) == (0, pipec("run", program, "--print").stdout)
 
 
 def test_a_state_is_saved_though_a_file_is_gone(pipec, folder):

@@ -4,8 +4,8 @@
  * MISHAP_ALLOCATION=N: the Nth allocation since a loader was begun fails.
  * MISHAP_FURTHER=N: so do the next N.
  * MISHAP_THREADS=N: no more than N threads may be started and live.
- * MISHAP_READ=hang|fail|shrink|remove|spoil: when a read passes the byte MISHAP_OFFSET of
- *   MISHAP_FILE. To spoil it is to write an X over that byte.
+ * MISHAP_READ=hang|fail|shrink|remove|spoil|replace: when a read passes the byte MISHAP_OFFSET of
+ *   MISHAP_FILE. To spoil it is to write an X over that byte. What replaces it is MISHAP_NEW_FILE.
  * MISHAP_COUNTS=FILE: gets the numbers of steps and of allocations, at exit.
  */
 
@@ -30,7 +30,7 @@
 #define REAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
 
 static long killAt, failAt, failFurther, mostThreads, readOffset;
-static const char *readMishap, *readFile;
+static const char *readMishap, *readFile, *newFile;
 static atomic_long steps, allocations, threads;
 static atomic_bool hasArtifact, hasLoader;
 static pthread_key_t threadEnd;
@@ -60,6 +60,7 @@ __attribute__((constructor)) static void readSettings(void) {
   readOffset = setting("MISHAP_OFFSET", 0);
   readMishap = getenv("MISHAP_READ");
   readFile = getenv("MISHAP_FILE");
+  newFile = getenv("MISHAP_NEW_FILE");
   pthread_key_create(&threadEnd, endThread);
   signal(SIGABRT, showStack);
   signal(SIGSEGV, showStack);
@@ -210,6 +211,8 @@ static bool isTheFile(int descriptor) {
 }
 
 static int damage(void) {
+  if (strcmp(readMishap, "replace") == 0)
+    return (int)syscall(SYS_rename, newFile, readFile);
   if (strcmp(readMishap, "spoil") != 0)
     return strcmp(readMishap, "shrink") == 0 ? truncate(readFile, readOffset) : unlink(readFile);
   int file = open(readFile, O_WRONLY);

@@ -42,6 +42,7 @@ private:
     context.scheduler.throwIfCancelled();
     const std::string &path = files.paths()[number];
     File file(context, path);
+    files.requireSame(number, file);
     IndexCache::Key key(context, format, path, file);
     IndexedFile &result = indexed[number];
     result = {cache.load(key, format), file.version(), file.size()};

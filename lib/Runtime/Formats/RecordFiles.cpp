@@ -21,8 +21,14 @@ std::vector<size_t> RecordFiles::fieldPieces() const {
 std::unique_ptr<FrameInput> RecordFiles::open(size_t file, StreamOpener openStream) const {
   auto opened = std::make_unique<File>(context, paths()[file]);
   requireSame(file, *opened);
+  // A stream opens the path again, which may by then be another file's.
+  StreamOpener openSame = [this, file, open = std::move(openStream)](StreamOptions options) {
+    std::unique_ptr<InputStream> stream = open(options);
+    requireSame(file, stream->file());
+    return stream;
+  };
   return std::make_unique<FrameInput>(openBytes(std::move(opened), format->encoding,
-                                                context.counters.bytesRead, std::move(openStream)),
+                                                context.counters.bytesRead, std::move(openSame)),
                                       name(file), format->encoding, *context.pool);
 }
 
