@@ -3,6 +3,8 @@
 import gzip
 import lzma
 import os
+import resource
+from functools import partial
 
 import pytest
 from mock_storage import MockStorage
@@ -143,6 +145,41 @@ def test_references_pass_through_concatenate_and_a_cache(pipec):
     put(pipec, "records", tfrecord("cd"))
     program = pipec.main('text_lines("text").concatenate(tfrecord("records")).cache().shuffle()')
     assert sorted(pipec.outputs_at_both_levels(program, "--epochs", 2)) == list("aabbccdd")
+
+
+@pytest.mark.parametrize("links", [23, 24, 70])
+@pytest.mark.parametrize(
+    "source", ['fixed_records("{}", 1)', 'text_lines("{}")', 'files("{}").map(file => file.data)']
+)
+def test_references_pass_through_a_long_chain_of_concatenations(pipec, source, links):
+    for name, content in {"head0": b"a", "head1": b"b", "tail": b"c"}.items():
+        put(pipec, name, content)
+    chain = source.format("head*") + f".concatenate({source.format('tail')})" * links
+    words = ["a", "b"] + ["c"] * links
+    order = pipec.outputs(pipec.main(f"range({len(words)}).shuffle()"))
+    shuffled = pipec.outputs_at_both_levels(pipec.main(chain + ".shuffle()"))
+    assert shuffled == [words[place] for place in order]
+
+
+def test_many_sources_leave_descriptors_free(pipec):
+    words = [f"{number:02}" for number in range(20)]
+    for word in words:
+        put(pipec, f"part{word}", word.encode())
+    source = 'fixed_records("part*", 2)'
+    program = pipec.main(source + f".concatenate({source})" * 19)
+    few_descriptors = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (128, 128))
+    result = pipec("run", program, "--print", "--epochs", 2, preexec_fn=few_descriptors)
+    assert result.stdout.replace('"', "").split() == words * 20 * 2
+
+
+def test_a_file_with_too_many_fixed_records_is_refused(pipec):
+    put(pipec, "sparse", b"")
+    program = pipec.main('fixed_records("sparse", 1).skip(1099511627774).map(byte => len(byte))')
+    os.truncate(pipec.folder / "sparse", 2**40 - 1)
+    assert pipec.outputs(program) == [1]
+    os.truncate(pipec.folder / "sparse", 2**40)
+    assert "'sparse' has 1099511627776 records" in pipec("run", program, status=1).stderr
+    (pipec.folder / "sparse").unlink()
 
 
 @pytest.mark.parametrize(

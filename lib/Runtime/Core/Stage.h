@@ -137,6 +137,8 @@ public:
   /// For a source that yields references: reads rows [begin, end), or fails them. May block.
   virtual void read(const int64_t *handles, int64_t begin, int64_t end,
                     const ReadTarget &target) const {}
+  /// Its references are from 0 up to this, exclusive, so that merged sources can each get a range.
+  virtual int64_t referenceCount() const { return INT64_MAX; }
   /// The most rows that one thread should read in one go.
   virtual int64_t readGrain() const { return 1; }
 };

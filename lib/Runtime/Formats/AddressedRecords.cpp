@@ -104,6 +104,8 @@ public:
     }
   }
 
+  int64_t referenceCount() const override { return saturatingProduct(starts.back(), slots); }
+
   int64_t readGrain() const override {
     return std::min(kMostReadRows, context.rowsPerChunk(4 * recordBytes));
   }

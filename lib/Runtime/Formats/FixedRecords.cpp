@@ -32,6 +32,7 @@ struct FixedFiles : FileSet {
   }
 };
 
+/// A reference is a record's position.
 class AddressedRecords final : public SourceStage, public ReadsAhead {
 public:
   /// `starts` has the position of each file's first record, and then the length.
@@ -49,15 +50,12 @@ public:
     openFiles.beginEpoch(request.pass.epoch);
     int64_t rows = request.rowsWithin(starts.back());
     Column handles = allocateHandles(rows);
-    for (int64_t row = 0; row < rows; ++row) {
-      int64_t position = request.position(row);
-      size_t file = std::ranges::upper_bound(starts, position) - starts.begin() - 1;
-      handles.cells<int64_t>()[row] = makeHandle(file, position - starts[file]);
-    }
-    return makeChunk(request, rows, {schema().fieldCount, handles}, handles);
+    for (int64_t row = 0; row < rows; ++row)
+      handles.cells<int64_t>()[row] = handleOf(request.position(row));
+    return makeChunk(request, rows, {schema().fieldCount, positionsOf(request, rows)}, handles);
   }
 
-  void read(const int64_t *handles, int64_t begin, int64_t end,
+  void read(const int64_t *positions, int64_t begin, int64_t end,
             const ReadTarget &target) const override {
     Activity activity(context, &plan);
     auto *data = reinterpret_cast<char *>(target.arena.allocate((end - begin) * files.size, 1));
@@ -65,16 +63,18 @@ public:
       target.cells[row] = {data + (row - begin) * files.size, files.size};
     OpenFiles::Reader reader(openFiles, plan, target.chunk, begin, end);
     for (int64_t row = begin, run = 1; row < end; row += run, run = 1) {
-      while (files.stride == files.size && row + run < end &&
-             handles[row + run] == handles[row] + run)
+      int64_t handle = handleOf(positions[row]);
+      int64_t leftInFile = starts[fileOf(handle) + 1] - positions[row];
+      while (files.stride == files.size && run < std::min(end - row, leftInFile) &&
+             positions[row + run] == positions[row] + run)
         ++run;
       int64_t whole = 0;
       try {
-        whole = reader.read(fileOf(handles[row]), files.offsetOf(recordOf(handles[row])),
+        whole = reader.read(fileOf(handle), files.offsetOf(recordOf(handle)),
                             data + (row - begin) * files.size, run * files.size) /
                 files.size;
         if (whole < run)
-          throw dataError("{} is gone: the file has shrunk", describe(handles[row + whole]));
+          throw dataError("{} is gone: the file has shrunk", describe(handle + whole));
       } catch (const Error &error) {
         reader.fail(row + whole, row + run, error);
       }
@@ -84,15 +84,23 @@ public:
 
   std::string describe(int64_t handle) const override { return files.describe(handle); }
   Describer describer() const override { return files.describer(); }
+  int64_t referenceCount() const override { return starts.back(); }
   int64_t readGrain() const override { return context.rowsPerChunk(files.size); }
 
   bool isRemote() const override { return files.hasRemote(); }
-  void announce(std::span<const int64_t> handles, ReadAhead &ranges) const override {
-    for (int64_t handle : handles)
+  void announce(std::span<const int64_t> positions, ReadAhead &ranges) const override {
+    for (int64_t position : positions) {
+      int64_t handle = handleOf(position);
       ranges.add(files.paths()[fileOf(handle)], files.offsetOf(recordOf(handle)), files.size);
+    }
   }
 
 private:
+  int64_t handleOf(int64_t position) const {
+    size_t file = std::ranges::upper_bound(starts, position) - starts.begin() - 1;
+    return makeHandle(file, position - starts[file]);
+  }
+
   const StagePlan &plan;
   const FixedFiles files;
   const std::vector<int64_t> starts;
@@ -216,6 +224,9 @@ StagePtr openFixedRecords(Scope &scope, const StagePlan &plan, Marks wanted) {
     bool isPlain = detectCompression(file, {}) == Compression::None && file.isSeekable();
     // A file that is cut short is streamed too, so that it fails where its gzip would.
     std::optional<int64_t> count = isPlain ? files.countRecords(file.size()) : std::nullopt;
+    if (count > kMostRecordsInFile)
+      throw dataError("'{}' has {} records, and one file may have at most {}; split it",
+                      file.path(), *count, kMostRecordsInFile);
     mustStream |= !count;
     starts.push_back(starts.back() + count.value_or(0));
     versions.push_back(file.version());

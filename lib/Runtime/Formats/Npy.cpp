@@ -184,13 +184,13 @@ struct NpyFormat final : Format {
       throw dataError("'{}' has the shape {}, so its slices are {}, but the program says {}",
                       input.path(), spellShape(header.shape), header.sliceType().spelling(),
                       wanted->spelling());
-    if (header.shape[0] >> kRecordBits || saturatingProduct(std::max<int64_t>(header.shape[0], 1),
-                                                            header.sliceBytes()) > kLargestArray)
+    if (header.shape[0] > kMostRecordsInFile ||
+        saturatingProduct(std::max<int64_t>(header.shape[0], 1), header.sliceBytes()) >
+            kLargestArray)
       throw dataError(
           "the header of '{}' is malformed: it claims the shape {}, but the limit is {} "
           "slices and {}",
-          input.path(), spellShape(header.shape), (int64_t{1} << kRecordBits) - 1,
-          spellBytes(kLargestArray));
+          input.path(), spellShape(header.shape), kMostRecordsInFile, spellBytes(kLargestArray));
     return std::make_unique<SliceFramer>(std::move(header), input.offset());
   }
 

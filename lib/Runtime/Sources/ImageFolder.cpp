@@ -77,6 +77,8 @@ public:
       readWholeFile(context, pathOf(handles[row]), plan.location, target, row);
   }
 
+  int64_t referenceCount() const override { return *traits().length; }
+
   /// Few, so that slow files are read side by side.
   int64_t readGrain() const override { return 4; }
 

@@ -2,22 +2,35 @@
 
 #include "Stages/MergedInputs.h"
 
+#include "Core/Messages.h"
 #include "Core/Rows.h"
 
 namespace pipec::runtime {
 
-std::string MergedInputs::References::describe(int64_t handle) const {
-  return sources[handle % std::ssize(sources)]->describe(handle / std::ssize(sources));
+void MergedInputs::References::add(const Source &source) {
+  if (source.referenceCount() > INT64_MAX - starts.back())
+    throw dataError("the inputs have more records than an i64 can count");
+  sources.push_back(&source);
+  starts.push_back(starts.back() + source.referenceCount());
 }
 
-void MergedInputs::References::read(const int64_t *handles, int64_t begin, int64_t end,
+size_t MergedInputs::References::sourceOf(int64_t reference) const {
+  return std::ranges::upper_bound(starts, reference) - starts.begin() - 1;
+}
+
+std::string MergedInputs::References::describe(int64_t reference) const {
+  size_t source = sourceOf(reference);
+  return sources[source]->describe(reference - starts[source]);
+}
+
+void MergedInputs::References::read(const int64_t *references, int64_t begin, int64_t end,
                                     const ReadTarget &target) const {
-  int64_t count = std::ssize(sources);
   std::vector<int64_t> own(end);
   for (int64_t row = begin; begin < end; begin = row) {
-    int64_t source = handles[begin] % count;
-    for (; row < end && handles[row] % count == source; ++row)
-      own[row] = handles[row] / count;
+    size_t source = sourceOf(references[begin]);
+    for (; row < end && references[row] >= starts[source] && references[row] < starts[source + 1];
+         ++row)
+      own[row] = references[row] - starts[source];
     sources[source]->read(own.data(), begin, row, target);
   }
 }
@@ -36,9 +49,9 @@ MergedInputs::MergedInputs(Context &context, std::vector<StagePtr> stages)
   for (size_t field = 0; field < fields.size(); ++field) {
     if (!fields[field].source)
       continue;
-    References &joined = references.emplace_back();
+    References &joined = references[field];
     for (const StagePtr &input : inputs)
-      joined.sources.push_back(input->schema().columns[field].source);
+      joined.add(*input->schema().columns[field].source);
     fields[field] = ColumnSpec::pointingTo(joined);
   }
   Marks marks;
@@ -83,16 +96,16 @@ ChunkPtr MergedInputs::pull(size_t input, const Request &request) {
 ChunkPtr MergedInputs::renumberReferences(size_t input, const ChunkPtr &chunk) {
   ChunkPtr output = Chunk::like(*chunk);
   output->columns = chunk->columns;
-  for (size_t field = 0; field < merged.fieldCount; ++field)
-    if (merged.columns[field].source)
-      output->columns[field] = Column::allocate(*context.pool, merged.columns[field], chunk->rows);
+  for (const auto &[field, joined] : references)
+    output->columns[field] = Column::allocate(*context.pool, merged.columns[field], chunk->rows);
   context.scheduler.submit(
       Lane::Immediate, {&chunk, 1}, output, [this, input, chunk, &to = *output] {
         to.inheritFailures(*chunk, 0, 0, to.rows);
-        for (size_t field = 0; field < merged.fieldCount; ++field)
-          for (int64_t row = 0; row < to.rows && merged.columns[field].source; ++row)
+        // Unsigned, since the cell of a failed row holds anything.
+        for (const auto &[field, joined] : references)
+          for (int64_t row = 0; row < to.rows; ++row)
             to.columns[field].cells<uint64_t>()[row] =
-                chunk->columns[field].cells<uint64_t>()[row] * size() + input;
+                chunk->columns[field].cells<uint64_t>()[row] + joined.firstOf(input);
       });
   return output;
 }

@@ -5,7 +5,7 @@
 
 #include "Stages/Stages.h"
 
-#include <deque>
+#include <map>
 
 namespace pipec::runtime {
 
@@ -28,23 +28,32 @@ public:
   ChunkPtr pull(size_t input, const Request &request);
 
 private:
-  /// Refers to the elements of several sources. A handle is that of one of them times their number,
-  /// plus its place among them.
+  /// Refers to the elements of several sources, whose references it numbers one after another.
   class References final : public Source {
   public:
-    std::string describe(int64_t handle) const override;
-    void read(const int64_t *handles, int64_t begin, int64_t end,
+    /// Throws Error.
+    void add(const Source &source);
+    int64_t firstOf(size_t source) const { return starts[source]; }
+
+    std::string describe(int64_t reference) const override;
+    void read(const int64_t *references, int64_t begin, int64_t end,
               const ReadTarget &target) const override;
+    int64_t referenceCount() const override { return starts.back(); }
     int64_t readGrain() const override;
 
+  private:
+    size_t sourceOf(int64_t reference) const;
+
     std::vector<const Source *> sources;
+    std::vector<int64_t> starts = {0};
   };
 
   ChunkPtr renumberReferences(size_t input, const ChunkPtr &chunk);
 
   Context &context;
   const std::vector<StagePtr> inputs;
-  std::deque<References> references;
+  /// By the number of the field.
+  std::map<size_t, References> references;
   Schema merged;
 };
 
