@@ -40,6 +40,13 @@ def numbers(pipec):
     return (pipec.main(f'{NUMBERS}.cache("store")', "n: i64"), *parameters(n=3000)), digest
 
 
+@pytest.mark.parametrize("cache", [".cache()", '.cache("store{}")'])
+def test_a_long_chain_of_caches_runs(pipec, cache):
+    chain = "".join(".map(x => x + 1)" + cache.format(link) for link in range(60))
+    program = pipec.main("range(5)" + chain)
+    assert pipec.outputs_at_both_levels(program, "--epochs", 2) == [60, 61, 62, 63, 64] * 2
+
+
 def test_a_later_epoch_or_process_reads_and_decodes_nothing(pipec, photos):
     body = f'{DECODED}.cache("store")'
     first = run_photos(pipec, body, photos, "--epochs", 3)

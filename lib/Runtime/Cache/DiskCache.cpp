@@ -82,9 +82,10 @@ public:
 
   int64_t grain() const override {
     int64_t hits = context.rowsPerChunk(entry.usualRecordBytes() + schema().rowBytes());
+    int64_t inputGrain = chain.input().grain();
     if (!recording || !recording->isWhole() || !mayReplay)
-      hits = std::min(hits, chain.input().grain());
-    return std::max(chain.grain(), std::min(hits, hitStreak));
+      hits = std::min(hits, inputGrain);
+    return std::max(chain.grainAfter(inputGrain), std::min(hits, hitStreak));
   }
 
 private:

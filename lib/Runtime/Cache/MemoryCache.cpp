@@ -47,8 +47,9 @@ public:
       return context.rowsPerChunk(schema().rowBytes());
     // Hits cost nothing, so a run of them earns longer requests than the covered maps would like.
     constexpr int64_t kMostHitsAtOnce = 16;
-    return std::max(chain.grain(),
-                    std::min({hitStreak / 8, kMostHitsAtOnce, chain.input().grain()}));
+    int64_t inputGrain = chain.input().grain();
+    return std::max(chain.grainAfter(inputGrain),
+                    std::min({hitStreak / 8, kMostHitsAtOnce, inputGrain}));
   }
 
 private:

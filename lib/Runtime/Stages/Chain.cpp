@@ -38,8 +38,8 @@ const Schema &Chain::schema() const {
   return transforms.empty() ? head->schema() : transforms.back()->schema();
 }
 
-int64_t Chain::grain() const {
-  int64_t rows = head->grain();
+int64_t Chain::grainAfter(int64_t inputGrain) const {
+  int64_t rows = inputGrain;
   for (const auto &transform : transforms)
     rows = std::min(rows, transform->grain());
   return rows;

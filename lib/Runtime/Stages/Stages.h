@@ -19,7 +19,10 @@ public:
   Stage &input() const { return *head; }
   const Schema &schema() const;
   const Traits &traits() const { return chainTraits; }
-  int64_t grain() const;
+  int64_t grain() const { return grainAfter(head->grain()); }
+  /// For a stage that needs the input's grain too. If each asked twice, the cost would double with
+  /// each.
+  int64_t grainAfter(int64_t inputGrain) const;
   ChunkPtr apply(ChunkPtr chunk, const Pass &pass) const;
 
   /// A stage that transforms every chunk.
