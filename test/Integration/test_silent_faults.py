@@ -112,9 +112,11 @@ def test_the_ends_that_writers_give_an_archive_are_sound(pipec, record, copies):
         (f"range(5).repeat().batch(4).skip({2**62})", []),
         (f"range(5).repeat().batch(4).take({LAST}).shuffle().take(9)", None),
         (f"range(5).repeat().shard(9, 0).take({LAST}).shuffle().take(9)", None),
+        ("range(7).repeat()" + ".shard(2, 0)" * 62 + ".take(4)", None),
     ],
 )
 def test_a_position_past_i64_is_an_error(pipec, body, before):
     outputs, error = outcome(pipec, pipec.main(body))
     assert "than an i64 can count" in error
     assert before in (outputs, None)
+    assert ".pipe:" in pipec("run", pipec.main(body), status=1).stderr

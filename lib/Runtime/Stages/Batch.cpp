@@ -91,7 +91,7 @@ private:
       while (batch < request.count && std::ssize(rows) == (batch - first) * size) {
         int64_t start = saturatingProduct(request.picks[batch++], size);
         if (traits().isEndless && start > INT64_MAX - size)
-          throw pastLastPosition();
+          throw pastLastPosition(plan);
         int64_t count = std::min(size, usedRows - start);
         if (count > context.pool->budget() / rowBytes)
           return Chunk::end(batchTooLarge(*context.pool, plan, count, rowBytes));

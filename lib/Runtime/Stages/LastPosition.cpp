@@ -17,7 +17,7 @@ public:
   ChunkPtr pull(const Request &request) override {
     ChunkPtr chunk = input->pull(request);
     if (chunk->isLast && !chunk->breakage)
-      chunk->breakage = makeFailure(located(pastLastPosition(), plan.location));
+      chunk->breakage = makeFailure(pastLastPosition(plan));
     return chunk;
   }
   void collect(const Pass &pass, int64_t position, Hints &hints) const override {
@@ -32,8 +32,9 @@ private:
 
 } // namespace
 
-Error pastLastPosition() {
-  return dataError("this reaches further into an endless stream than an i64 can count");
+Error pastLastPosition(const StagePlan &plan) {
+  return located(dataError("this reaches further into an endless stream than an i64 can count"),
+                 plan.location);
 }
 
 StagePtr guardLastPosition(const StagePlan &plan, Traits input, StagePtr stage) {

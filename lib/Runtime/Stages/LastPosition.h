@@ -8,7 +8,7 @@
 
 namespace pipec::runtime {
 
-Error pastLastPosition();
+Error pastLastPosition(const StagePlan &plan);
 
 /// For a stage that steps through an input with these traits. Where that cannot end, the stage's
 /// end becomes an error.

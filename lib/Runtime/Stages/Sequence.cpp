@@ -16,8 +16,8 @@ using Place = Parts::Place;
 
 class MeasuredSequence final : public Stage {
 public:
-  MeasuredSequence(Context &context, std::unique_ptr<Parts> given)
-      : context(context), parts(std::move(given)) {
+  MeasuredSequence(Context &context, const StagePlan &plan, std::unique_ptr<Parts> given)
+      : context(context), plan(plan), parts(std::move(given)) {
     outputSchema = parts->schema;
     outputTraits = parts->traits;
   }
@@ -27,7 +27,7 @@ public:
     if (rows == 0)
       return Chunk::end();
     if (request.picks && std::count(request.picks, request.picks + rows, INT64_MAX) > 0)
-      throw pastLastPosition();
+      throw pastLastPosition(plan);
     ChunkPtr chunk = parts->pullAcross(request, rows);
     if (!chunk)
       chunk = request.picks ? pullPicks(request) : pullRun(request, rows);
@@ -85,6 +85,7 @@ private:
   }
 
   Context &context;
+  const StagePlan &plan;
   const std::unique_ptr<Parts> parts;
 };
 
@@ -175,7 +176,7 @@ private:
 
 StagePtr makeSequence(Scope &scope, const StagePlan &plan, std::unique_ptr<Parts> parts) {
   if (parts->areMeasured)
-    return std::make_unique<MeasuredSequence>(scope.context, std::move(parts));
+    return std::make_unique<MeasuredSequence>(scope.context, plan, std::move(parts));
   return std::make_unique<StreamedSequence>(scope, plan, std::move(parts));
 }
 
