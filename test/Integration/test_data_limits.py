@@ -182,6 +182,15 @@ def test_ranges_of_too_many_paths(pipec, storage, path, message):
     assert storage.requests == []
 
 
+def test_globs_of_too_many_files_of_records(pipec):
+    (pipec.folder / "d").mkdir()
+    for number in range(4096):
+        put(pipec, f"d/{number}", b"")
+    patterns = ", ".join(['"d/*"'] * 2048 + ['"d/0"'])
+    stderr = pipec("run", pipec.main(f"fixed_records([{patterns}], 1)"), status=1).stderr
+    assert "matches 8388609 files, more than the limit of 8388608" in stderr
+
+
 def test_a_range_of_a_million_urls_is_listed(pipec, storage):
     program = pipec.main('list_files("s3://data/{000..999}/{000..999}").skip(999999)')
     assert run_bounded(pipec, "run", program, "--print").stdout == '"s3://data/999/999"\n'

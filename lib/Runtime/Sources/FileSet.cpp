@@ -41,6 +41,10 @@ FileSet::FileSet(Scope &scope, const StagePlan &plan, const std::string &unit) {
   Listing found{unit, expandPaths(context, arguments.strings("path"))};
   if (found.paths.empty())
     throw arguments.invalid("path", "is an empty list");
+  if (found.paths.size() > kMostFilesInSet)
+    throw arguments.invalid("path", fmt::format("matches {} files, more than the limit of {}; read "
+                                                "them through list_files and interleave",
+                                                found.paths.size(), kMostFilesInSet));
   if (std::ranges::any_of(found.paths, isRemotePath))
     for (const std::string &path : found.paths)
       found.names.push_back(File(context, path).path());

@@ -12,6 +12,7 @@ namespace pipec::runtime {
 /// A handle holds the number of a file above that of a record in it.
 constexpr int kRecordBits = 40;
 constexpr int64_t kMostRecordsInFile = (int64_t{1} << kRecordBits) - 1;
+constexpr size_t kMostFilesInSet = size_t{1} << (63 - kRecordBits);
 
 inline int64_t makeHandle(size_t file, int64_t record) { return (file << kRecordBits) | record; }
 inline size_t fileOf(int64_t handle) { return static_cast<uint64_t>(handle) >> kRecordBits; }
