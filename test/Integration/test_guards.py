@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import pytest
 from harness import BUILD
 from records import put
-from small_workloads import PHOTO_HEIGHT, PHOTO_WIDTH, PHOTOS, Workload
+from small_workloads import PHOTO_HEIGHT, PHOTO_WIDTH, PHOTOS
 
 SHORT, LONG = 2, 8
 
@@ -43,20 +43,21 @@ BOUNDS = {
 }
 
 
-def steady_work(pipec, workload, *options):
-    """The counts of the epochs after the first few."""
-    pipec("build", *workload.source, *options, "-o", "loader.so")
+def count_work(pipec, epochs, *arguments):
+    """The counts of a whole run of loader.so."""
     counts = pipec.folder / "counts.json"
     usual = pipec.environment
     preload = {"LD_PRELOAD": str(BUILD / "lib/libtest-count-work.so"), "WORK_COUNTS": str(counts)}
     pipec.environment = usual | preload
-
-    def run(epochs):
-        report = pipec.report("loader.so", *workload.parameters, "--epochs", epochs, "--threads", 2)
-        return report | json.loads(counts.read_text())
-
-    short, long = run(SHORT), run(LONG)
+    report = pipec.report("loader.so", *arguments, "--epochs", epochs, "--threads", 2)
     pipec.environment = usual
+    return report | json.loads(counts.read_text())
+
+
+def steady_work(pipec, workload, *options):
+    """The counts of the epochs after the first few."""
+    pipec("build", *workload.source, *options, "-o", "loader.so")
+    short, long = (count_work(pipec, epochs, *workload.parameters) for epochs in (SHORT, LONG))
     return {name: long[name] - count for name, count in short.items() if isinstance(count, int)}
 
 
@@ -107,8 +108,10 @@ def test_shuffled_records_share_the_checks_of_their_files(pipec, reader):
     for file in range(files):
         put(pipec, f"part-{file}", lines)
     program = pipec.main(f"{reader}.shuffle().map(record => len(record)).batch(256)")
-    work = steady_work(pipec, Workload(program, "main", {}, files * len(lines)))
-    assert 0 < work["file_checks"] < work["samples"] / 10
+    pipec("build", program, "-o", "loader.so")
+    # The checks are too few for a subtraction: those of starting vary by more.
+    work = count_work(pipec, LONG)
+    assert files * LONG <= work["file_checks"] < work["samples"] / 10
 
 
 def test_no_more_threads_compute_than_there_are_cores(pipec):
