@@ -4,11 +4,10 @@
 #include "Cache/HeldImage.h"
 #include "Cache/ImageBudget.h"
 #include "Codecs/Reduction.h"
+#include "Core/CodecMemory.h"
 #include "Core/Messages.h"
 #include "Core/Metering/Charge.h"
 #include "pipec/Runtime/Kernels/Resize.h"
-
-#include <cerrno>
 
 #include <simdjson.h>
 
@@ -40,12 +39,6 @@ std::string_view viewOf(PipecString string) {
   return {string.data, static_cast<size_t>(string.size)};
 }
 
-/// libwebp and libspng call an image corrupt when they run out of memory.
-void throwIfOutOfMemory() {
-  if (errno == ENOMEM)
-    throw std::bad_alloc();
-}
-
 /// `Site::apply(Arguments, Arena &)` gives `Results`.
 template <typename Site, typename Arguments, typename Results>
 class CodecSite : public BuiltinSite {
@@ -53,14 +46,9 @@ public:
   void call(const std::byte *arguments, std::byte *results, Arena &scratch) const final {
     Arguments given;
     std::memcpy(&given, arguments, sizeof given);
-    errno = 0;
-    try {
-      Results computed = static_cast<const Site *>(this)->apply(given, scratch);
-      std::memcpy(results, &computed, sizeof computed);
-    } catch (const ImageError &) {
-      throwIfOutOfMemory();
-      throw;
-    }
+    Results computed =
+        runCodec([&] { return static_cast<const Site *>(this)->apply(given, scratch); });
+    std::memcpy(results, &computed, sizeof computed);
   }
 
 private:
@@ -141,9 +129,8 @@ public:
 
   PipecString apply(PipecString file, Arena &scratch) const {
     try {
-      return holdAsChosen(viewOf(file), scratch);
+      return runCodec([&] { return holdAsChosen(viewOf(file), scratch); });
     } catch (const ImageError &) {
-      throwIfOutOfMemory();
       if (isStrict)
         throw;
     }

@@ -3,6 +3,7 @@
 #include "Core/KernelCall.h"
 
 #include "Core/Activity.h"
+#include "Core/CodecMemory.h"
 #include "Core/CropBox.h"
 #include "Core/Messages.h"
 #include "Core/Metering/CallTimer.h"
@@ -11,7 +12,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cerrno>
 
 namespace pipec::runtime {
 namespace {
@@ -83,20 +83,9 @@ struct KernelCall::Services {
     call.context.pool->requireScratch("the work on one element", call.scratch.allocated());
   }
 
-  /// libwebp and libspng call an image corrupt when they run out of memory, and `ignore_errors`
-  /// would skip it.
   template <typename Body>
   static int64_t guardedCodec(PipecCall *call, Body body) noexcept {
-    return guarded(call, [&](KernelCall &call) {
-      errno = 0;
-      try {
-        return body(call);
-      } catch (const ImageError &) {
-        if (errno == ENOMEM)
-          throw std::bad_alloc();
-        throw;
-      }
-    });
+    return guarded(call, [&](KernelCall &call) { return runCodec([&] { return body(call); }); });
   }
 
   static DecodeOptions decodeOptions(const KernelCall &call, int64_t flags, int64_t channels) {

@@ -1,4 +1,4 @@
-// Moves rows between chunks, and holds them, without copying their payloads.
+// Moves rows between chunks, without copying their payloads.
 
 #ifndef PIPEC_RUNTIME_CORE_ROWS_H
 #define PIPEC_RUNTIME_CORE_ROWS_H

@@ -2,6 +2,7 @@
 
 #include "Operators/Inputs.h"
 
+#include "Core/OperatorTable.h"
 #include "Stages/Order.h"
 
 namespace pipec::runtime {
@@ -14,7 +15,7 @@ bool isOneOf(const StagePlan &plan, Names names) {
 /// Whether a row of the stage may take many calls of an extern: it, or one above it, groups rows
 /// that take one. `isGrouped` says that a stage below does so.
 bool groupsCalls(const Builder &builder, const StagePlan &plan, bool isGrouped = false) {
-  isGrouped |= isOneOf(plan, {"batch", "padded_batch", "ragged_batch", "window"});
+  isGrouped |= factsOf(plan.name).has(OperatorFacts::FixedBatch) || plan.name == "window";
   if (isGrouped && (plan.mayStall || (plan.kernel && plan.kernel->cost == Cost::Blocking)))
     return true;
   return std::ranges::any_of(plan.inputs, [&](size_t input) {

@@ -66,7 +66,6 @@ private:
   // The chunk that is being assembled.
   ChunkPtr output;
   int64_t filled = 0;
-  /// What the pool had in use when the output was begun.
   ChunkLimit::Gathering gathering;
   bool stopsEarly = false;
   /// From chunks that are not ready.
