@@ -31,7 +31,7 @@ static void matchBrackets(Pieces &pieces) {
   std::vector<size_t> open;
   for (size_t index = 0; index < pieces.size(); ++index) {
     Piece &piece = pieces[index];
-    piece.isCloser = piece.token.is(")") || piece.token.is("]") || piece.token.is("}");
+    piece.isCloser = piece.token.isCloser();
     if (piece.isCloser) {
       piece.partner = open.back();
       pieces[open.back()].partner = index;

@@ -104,8 +104,7 @@ private:
       return false;
     const Token &last = tokens.back();
     bool isMember = tokens.size() > 1 && tokens[tokens.size() - 2].is(".");
-    return isMember || last.is(")") || last.is("]") || last.is("}") ||
-           (last.kind != Kind::Symbol && last.kind != Kind::Keyword);
+    return isMember || last.isCloser() || (last.kind != Kind::Symbol && last.kind != Kind::Keyword);
   }
 
   Kind lexNumber() {

@@ -22,6 +22,7 @@ struct Token {
   bool is(llvm::StringRef spelling) const {
     return (kind == Kind::Keyword || kind == Kind::Symbol) && text == spelling;
   }
+  bool isCloser() const { return is(")") || is("]") || is("}"); }
 };
 
 /// The last token is `End`. `earlier` tokens of the program count toward its limit.

@@ -14,8 +14,6 @@ static bool isOneOf(const Token &token, std::initializer_list<StringRef> spellin
   return llvm::any_of(spellings, [&](StringRef spelling) { return token.is(spelling); });
 }
 
-static bool isCloser(const Token &token) { return isOneOf(token, {")", "]", "}"}); }
-
 static bool isSymbolOrKeyword(const Token &token) {
   return token.kind == Kind::Symbol || token.kind == Kind::Keyword;
 }
@@ -24,7 +22,7 @@ static bool isSymbolOrKeyword(const Token &token) {
 static bool separatesStatements(const Token &last, const Token &first) {
   if (isOneOf(first, {"let", "var", "for", "while"}))
     return true;
-  return (!isSymbolOrKeyword(last) || isOneOf(last, {")", "]", "}", "?", "true", "false"})) &&
+  return (!isSymbolOrKeyword(last) || last.isCloser() || isOneOf(last, {"?", "true", "false"})) &&
          (!isSymbolOrKeyword(first) || isOneOf(first, {"(", "[", "{", "if", "not"}));
 }
 
@@ -110,7 +108,7 @@ void Parser::skipItem() {
 
 /// Whether what `skipItem` has passed over could have held a name.
 bool Parser::hasSkippedMoreThanClosers() const {
-  return !llvm::all_of(getTokens().slice(itemStart, next - itemStart), isCloser);
+  return !std::ranges::all_of(getTokens().slice(itemStart, next - itemStart), &Token::isCloser);
 }
 
 } // namespace pipec::frontend

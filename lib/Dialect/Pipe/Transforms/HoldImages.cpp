@@ -146,11 +146,10 @@ private:
     OpBuilder builder(decode);
     NamedAttrList options;
     if (auto call = dyn_cast<ParseOp>(decode)) {
+      NamedAttrList ofCall(call.getOptions());
+      ofCall.set("held", builder.getBoolAttr(true));
+      call.setOptionsAttr(ofCall.getDictionary(builder.getContext()));
       // This cache may have been written for pixels, which small images are then kept as too.
-      options = call.getOptions();
-      options.set("held", builder.getBoolAttr(true));
-      call.setOptionsAttr(options.getDictionary(builder.getContext()));
-      options = {};
       for (StringRef name : {"channels", "exif", "raw"})
         options.set(name, call.getOptions().get(name));
       options.set("pixels", builder.getBoolAttr(true));

@@ -125,11 +125,12 @@ struct PushFiltersPass : pipec::impl::PushFiltersPassBase<PushFiltersPass> {
     if (auto map = dyn_cast<MapOp>(producer)) {
       if (hasPinnedFailures(map))
         return refuse("its failures are counted");
-      bool isCostly = findNeededWork(map, findNeeds(filter)).cost != CostClass::Scalar;
-      if (findNeededWork(map, findNeeds(filter), readsHeaders).cost != CostClass::Scalar)
+      SmallVector<Need> needs = findNeeds(filter);
+      if (findNeededWork(map, needs, readsHeaders).cost != CostClass::Scalar)
         return refuse("it needs the map's costly work");
       if (wouldRepeatTooMuch(filter))
         return refuse("it would repeat more work than it saves");
+      bool isCostly = readsHeaders && findNeededWork(map, needs).cost != CostClass::Scalar;
       remarks().rewrote(filter.getLoc(), "moved above the " + describe(map) +
                                              (isCostly ? ", and reads sizes from headers" : ""));
       moveAboveMap(filter);
