@@ -1,5 +1,6 @@
 // Runs an artifact for one epoch and then for a given time, and prints as JSON where the time went.
 
+#include "Bindings.h"
 #include "Rounds.h"
 
 #include "pipec/Runtime.h"
@@ -14,7 +15,6 @@
 #include <map>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace {
 
@@ -100,10 +100,7 @@ int main(int argc, char **argv) try {
     return 2;
   }
   pipec::LoaderOptions options{.pipeline = argv[2], .threads = std::stoi(argv[3])};
-  for (const std::string &binding : std::vector<std::string>(argv + 5, argv + argc)) {
-    size_t equals = binding.find('=');
-    options.params[binding.substr(0, equals)] = pipec::Value::fromText(binding.substr(equals + 1));
-  }
+  pipec::bench::bindParameters(options, {argv + 5, argv + argc});
   const char *separator = "{";
   for (const auto &[name, value] :
        probe(pipec::Artifact::load(argv[1]), options, std::stod(argv[4])))

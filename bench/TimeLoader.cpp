@@ -1,5 +1,6 @@
 // Times the epochs of an artifact as a trainer would see them, linked with the runtime alone.
 
+#include "Bindings.h"
 #include "Rounds.h"
 
 #include "pipec/Runtime.h"
@@ -10,7 +11,6 @@
 #include <stdexcept>
 #include <string>
 #include <utility>
-#include <vector>
 
 using namespace pipec;
 using namespace pipec::bench;
@@ -69,10 +69,7 @@ int main(int argc, char **argv) try {
     options.threads = threads;
     report.setting = "threads=" + std::to_string(threads);
   }
-  for (const std::string &binding : std::vector<std::string>(argv + 6, argv + argc)) {
-    size_t equals = binding.find('=');
-    options.params[binding.substr(0, equals)] = Value::fromText(binding.substr(equals + 1));
-  }
+  bindParameters(options, {argv + 6, argv + argc});
 
   Clock::time_point start = Clock::now();
   Loader loader(Artifact::load(argv[1]), options);

@@ -1,10 +1,12 @@
 // Runs a pipeline in two loaders, one of them profiled, in short turns. Separate processes would
 // differ by far more than profiling costs. Each line has the usual and the profiled rate.
 
+#include "Bindings.h"
+#include "Rounds.h"
+
 #include "pipec/Runtime.h"
 
 #include <array>
-#include <chrono>
 #include <cstdio>
 #include <string>
 #include <vector>
@@ -29,9 +31,9 @@ int64_t take(pipec::Loader &loader, int64_t outputs) {
 /// The first half of a turn empties the loader's queues, while the other's fill.
 double takeTurn(pipec::Loader &loader, int64_t outputs) {
   take(loader, outputs);
-  auto start = std::chrono::steady_clock::now();
+  auto start = pipec::bench::Clock::now();
   auto samples = static_cast<double>(take(loader, outputs));
-  return samples / std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return samples / pipec::bench::secondsSince(start);
 }
 
 } // namespace
@@ -43,10 +45,7 @@ int main(int argc, char **argv) try {
   }
   pipec::Artifact artifact = pipec::Artifact::load(argv[1]);
   pipec::LoaderOptions options;
-  for (const std::string &binding : std::vector<std::string>(argv + 5, argv + argc)) {
-    size_t equals = binding.find('=');
-    options.params[binding.substr(0, equals)] = pipec::Value::fromText(binding.substr(equals + 1));
-  }
+  pipec::bench::bindParameters(options, {argv + 5, argv + argc});
   int profiled = std::stoi(argv[4]) != 0;
   std::vector<pipec::Loader> loaders;
   for (int number : {0, 1}) {

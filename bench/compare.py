@@ -11,7 +11,15 @@ from loaders import PEERS, Libjpeg, Peer, Pipec, benchmarking
 from measurement import Timing
 from recipes import Photos
 from report import tables
-from script import BenchError, add_photos_option, argument_parser, describe_machine, positive, say
+from script import (
+    BenchError,
+    add_inputs_option,
+    add_photos_option,
+    argument_parser,
+    describe_machine,
+    positive,
+    say,
+)
 from workloads import WORKLOADS, Workload
 
 Loader = Pipec | Peer | Libjpeg
@@ -26,7 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--workloads", nargs="+", choices=WORKLOADS, help="default: all that have their input")
     add("--loaders", nargs="+", choices=loaders, default=loaders, help="default: all")
     add("--epochs", type=positive, default=5, help="timed rounds after the warm-up (default: 5)")
-    add("--inputs", type=Path, metavar="DIR", help="keep the generated inputs here, and reuse them")
+    add_inputs_option(parser)
     add("--output", type=Path, metavar="JSON", help="replace these workloads' results in this file")
     return parser.parse_args()
 

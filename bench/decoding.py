@@ -11,7 +11,15 @@ from pathlib import Path
 
 from inputs import prepare_input
 from loaders import Pipec, benchmarking
-from script import BENCH, add_photos_option, argument_parser, describe_machine, positive, run
+from script import (
+    BENCH,
+    add_inputs_option,
+    add_photos_option,
+    argument_parser,
+    describe_machine,
+    positive,
+    run,
+)
 from workloads import WORKLOADS
 
 PARTS = ("gain", "error", "cache")
@@ -132,7 +140,7 @@ def report_cache(pipec: Pipec, sets: list[Data], runs: int) -> None:
 def main() -> None:
     parser = argument_parser("bench/decoding.sh", __doc__)
     add_photos_option(parser, required=True)
-    parser.add_argument("--inputs", type=Path, metavar="DIR", help="keep the generated inputs here")
+    add_inputs_option(parser)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="what to measure")
     parser.add_argument(
         "--runs", type=positive, default=5, metavar="N", help="of each; 5 by default"

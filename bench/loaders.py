@@ -38,12 +38,15 @@ class Pipec:
             if not (self.build / "bin" / tool).exists():
                 raise BenchError(f"{self.build / 'bin' / tool} is not built")
 
-    def compile(self, workload: Workload, options: Sequence[str] = ()) -> Path:
-        artifact = self.scratch / f"{workload.name}.so"
-        source: list[str | Path] = [BENCH / "pipelines" / workload.program, *options]
-        command = self.build / "bin" / "pipec"
-        run([command, "build", *source, "--pipeline", workload.pipeline, "-o", artifact])
+    def build_artifact(self, name: str, program: Path, *options: str) -> Path:
+        artifact = self.scratch / f"{name}.so"
+        run([self.build / "bin" / "pipec", "build", program, *options, "-o", artifact])
         return artifact
+
+    def compile(self, workload: Workload, options: Sequence[str] = (), name: str = "") -> Path:
+        program = BENCH / "pipelines" / workload.program
+        chosen = ["--pipeline", workload.pipeline, *options]
+        return self.build_artifact(name or workload.name, program, *chosen)
 
     def measure(
         self,

@@ -10,9 +10,17 @@ from pathlib import Path
 
 from inputs import prepare_input
 from loaders import Pipec, benchmarking
-from probe import HEADLINES, Probe, Ratio, in_turns, print_table, probe_workload, rate
-from script import BenchError, add_photos_option, argument_parser, describe_machine, positive, say
-from workloads import Workload
+from probe import Probe, Ratio, in_turns, print_table, probe_workload, rate
+from script import (
+    BenchError,
+    add_inputs_option,
+    add_photos_option,
+    argument_parser,
+    describe_machine,
+    positive,
+    say,
+)
+from workloads import HEADLINES, Workload
 
 USUAL = "`-O2`"
 SECONDS = 0.3
@@ -27,7 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     names = [workload.name for workload in HEADLINES]
     add("--workloads", nargs="+", choices=names, default=names, help="default: all")
     add("--rounds", type=positive, default=5, help="runs of each setting (default: 5)")
-    add("--inputs", type=Path, metavar="DIR", help="keep the generated inputs here, and reuse them")
+    add_inputs_option(parser)
     return parser.parse_args()
 
 

@@ -9,14 +9,13 @@ from typing import TypeVar
 
 from inputs import Input, prepare_input
 from loaders import Pipec
-from script import BENCH, CORES, run
-from workloads import WORKLOADS, Workload
+from script import CORES, run
+from workloads import Workload
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
 Figures = dict[str, float]
 
-HEADLINES = [workload for workload in WORKLOADS.values() if not workload.is_variant]
 # In place of a time to run for.
 ONE_OUTPUT, ONE_EPOCH = -1, 0
 
@@ -41,18 +40,11 @@ class Probe:
         return figures
 
 
-def build_artifact(pipec: Pipec, name: str, program: Path, *options: str) -> Path:
-    artifact = pipec.scratch / f"{name}.so"
-    run([pipec.build / "bin" / "pipec", "build", program, *options, "-o", artifact])
-    return artifact
-
-
 def probe_workload(
     pipec: Pipec, workload: Workload, params: Mapping[str, object], *options: str
 ) -> Probe:
     name = f"{workload.name}-{len(list(pipec.scratch.glob('*.so')))}"
-    program = BENCH / "pipelines" / workload.program
-    artifact = build_artifact(pipec, name, program, "--pipeline", workload.pipeline, *options)
+    artifact = pipec.compile(workload, options, name)
     return Probe(pipec.build, artifact, workload.pipeline, params)
 
 

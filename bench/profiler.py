@@ -10,9 +10,18 @@ from typing import Any
 
 from inputs import prepare_input
 from loaders import Pipec, benchmarking
-from probe import HEADLINES, build_artifact, print_table
-from script import BENCH, add_photos_option, argument_parser, describe_machine, positive, run, say
-from workloads import WORKLOADS
+from probe import print_table
+from script import (
+    BENCH,
+    add_inputs_option,
+    add_photos_option,
+    argument_parser,
+    describe_machine,
+    positive,
+    run,
+    say,
+)
+from workloads import HEADLINES, WORKLOADS
 
 MOST_COST = 0.02
 MOST_FORECAST_ERROR = 0.25
@@ -55,7 +64,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--workloads", nargs="*", choices=WORKLOADS, default=names, help="default: the headlines")
     add("--no-forecasts", action="store_true", help="only measure the cost")
     add("--seconds", type=positive, default=30, help="for each workload (default: 30)")
-    add("--inputs", type=Path, metavar="DIR", help="keep the generated inputs here, and reuse them")
+    add_inputs_option(parser)
     return parser.parse_args()
 
 
@@ -125,8 +134,8 @@ def print_forecasts(pipec: Pipec, arguments: argparse.Namespace) -> list[str]:
     for case in CASES:
         say(f"forecasting: {case.title}")
         disabling = [f"--disable-pass={name}" for name in case.disabled_passes]
-        cached = build_artifact(pipec, "cached", cached_source, *disabling)
-        plain = build_artifact(pipec, "plain", source, *disabling)
+        cached = pipec.build_artifact("cached", cached_source, *disabling)
+        plain = pipec.build_artifact("plain", source, *disabling)
         options: list[str | Path] = ["--pipeline", case.pipeline, "--step-time", case.step]
         options += [] if case.pipeline == "generated" else [f"--param=root={arguments.photos}"]
         epochs = count_epochs(pipec, [cached, *options])

@@ -2,13 +2,19 @@
 
 import argparse
 import sys
-from pathlib import Path
 
 import scaling_sizes
 import scaling_threads
 from loaders import benchmarking
 from probe import Study
-from script import add_photos_option, argument_parser, describe_machine, positive, say
+from script import (
+    add_inputs_option,
+    add_photos_option,
+    argument_parser,
+    describe_machine,
+    positive,
+    say,
+)
 
 CHECKS = {
     "two-threads": scaling_threads.two_threads,
@@ -26,7 +32,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--checks", nargs="+", choices=CHECKS, default=CHECKS, help="default: all")
     add("--rounds", type=positive, default=5, help="runs of each setting (default: 5)")
-    add("--inputs", type=Path, metavar="DIR", help="keep the generated inputs here, and reuse them")
+    add_inputs_option(parser)
     return parser.parse_args()
 
 

@@ -17,7 +17,6 @@ from probe import (
     Probe,
     Ratio,
     Study,
-    build_artifact,
     in_turns,
     print_table,
     probe_workload,
@@ -67,7 +66,7 @@ def compare_inputs(
 
 
 def probe_program(study: Study, pipeline: str, parameter: str) -> Probe:
-    artifact = build_artifact(study.pipec, "scaling", PROGRAMS / "scaling.pipe")
+    artifact = study.pipec.build_artifact("scaling", PROGRAMS / "scaling.pipe")
     return Probe(study.pipec.build, artifact, pipeline, {parameter: ""})
 
 

@@ -4,9 +4,9 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
-from probe import HEADLINES, Figures, Ratio, Study, in_turns, print_table, rate
+from probe import Figures, Ratio, Study, in_turns, print_table, rate
 from script import BenchError
-from workloads import WORKLOADS, Workload
+from workloads import HEADLINES, WORKLOADS, Workload
 
 LEAST_GAIN_OF_TWO = 1.85
 MANY_THREADS = 64

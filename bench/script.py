@@ -37,6 +37,11 @@ def add_photos_option(parser: argparse.ArgumentParser, required: bool = False) -
     parser.add_argument("--photos", type=Path, metavar="DIR", required=required, help=meaning)
 
 
+def add_inputs_option(parser: argparse.ArgumentParser) -> None:
+    meaning = "keep the generated inputs here, and reuse them"
+    parser.add_argument("--inputs", type=Path, metavar="DIR", help=meaning)
+
+
 def say(message: str) -> None:
     print(f"==> {message}", file=sys.stderr, flush=True)
 

@@ -1,6 +1,6 @@
 """The benchmark's workloads: pipec's program, the recipe for the peers, and which of them run."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from recipes import Increment, Photos, Recipe, Records, SmallImages, Tokens
 
@@ -18,7 +18,10 @@ class Workload:
     recipe: Recipe
     peers: tuple[str, ...]
     target: float = 1.5
-    is_variant: bool = True
+
+    @property
+    def is_variant(self) -> bool:
+        return self not in HEADLINES
 
 
 def photo_variant(name: str, pipeline: str, recipe: Photos, *more_peers: str) -> Workload:
@@ -99,7 +102,4 @@ VARIANTS = (
     Workload("tokens", "tokens.pipe", "train", Tokens(), TENSORFLOW),
 )
 
-WORKLOADS = {
-    workload.name: workload
-    for workload in (*(replace(headline, is_variant=False) for headline in HEADLINES), *VARIANTS)
-}
+WORKLOADS = {workload.name: workload for workload in (*HEADLINES, *VARIANTS)}
